@@ -1,0 +1,79 @@
+# make              build/agentsbx
+# make install      honours DESTDIR and prefix
+# make WERROR=1     warnings are errors
+# make SANITIZE=1   build/sanitize/agentsbx, under ASan and UBSan
+# The targets for tests are in conformance/rules.mk.
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all install uninstall clean distclean
+
+ifeq ($(filter clean distclean,$(MAKECMDGOALS)),)
+include config.mk
+endif
+
+ifdef SANITIZE
+BUILD := build/sanitize
+CHECKS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
+else
+BUILD := build
+CHECKS := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
+endif
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
+	-Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
+# The spec has a section named linux, which GNU C defines as a macro.
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ulinux -I. -Iruntime $(LIBRARY_CFLAGS) \
+	-DAGENTSBX_VERSION='"$(VERSION)"' -DKEEPER_PROGRAM='"$(BUILD)/keeper"'
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(BRANCH_CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(CHECKS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(CHECKS) -pie -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
+
+# The keeper is a program of its own, without libc, that the binary carries inside it.
+KEEPER_SOURCE := runtime/keeper/keeper.c
+KEEPER_FLAGS := -Os -static -nostdlib -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
+	-fno-asynchronous-unwind-tables -s -Wl,-z,noexecstack,-z,noseparate-code,--build-id=none
+
+SOURCES := $(filter-out $(KEEPER_SOURCE),$(wildcard oci/*.c hooks/*.c runtime/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+all: $(BUILD)/agentsbx
+
+configure: configure.ac
+	autoconf --force
+
+# A second run keeps the options of the first.
+config.mk: configure contrib/config.mk.in
+	if [ -x config.status ]; then ./config.status --recheck && ./config.status; else ./configure; fi
+
+$(BUILD)/%.o: %.c config.mk Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/keeper: $(KEEPER_SOURCE) $(wildcard runtime/keeper/*.h) config.mk Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(KEEPER_FLAGS) -o $@ $<
+
+$(BUILD)/runtime/keeper/launch.o: $(BUILD)/keeper
+
+$(BUILD)/libagentsbx.a: $(filter-out %/cli/main.o,$(OBJECTS))
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/agentsbx: $(BUILD)/runtime/cli/main.o $(BUILD)/libagentsbx.a
+	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
+
+install: $(BUILD)/agentsbx
+	install -D -m 755 $< $(DESTDIR)$(bindir)/agentsbx
+
+uninstall:
+	rm -f $(DESTDIR)$(bindir)/agentsbx
+
+clean:
+	rm -rf build
+
+distclean: clean
+	rm -rf autom4te.cache configure configure~ config.log config.mk config.status
+
+include conformance/rules.mk
+-include $(OBJECTS:.o=.d)
