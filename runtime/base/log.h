@@ -1,0 +1,17 @@
+/* The runtime's own messages, in runc's log formats. Every message is one printable line. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* With no path, the log is standard error. */
+int log_open(const char *path, bool json, bool debug);
+/* For a process that must keep no file of the host's open, or must keep the log's. */
+void log_close(void);
+int log_fd(void);
+
+/* An error goes to standard error as well as the log: containerd shows one, Podman the other. */
+void log_error(const char *format, ...) PRINTF_LIKE(1);
+void log_warning(const char *format, ...) PRINTF_LIKE(1);
+void log_debug(const char *format, ...) PRINTF_LIKE(1);

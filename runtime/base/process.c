@@ -1,0 +1,115 @@
+#include "base/process.h"
+
+#include <linux/sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/text.h"
+
+/* Field 22 of /proc/PID/stat, counted from the one after the name. */
+enum { START_TIME_FIELD = 19 };
+/* PROC_USER_INIT_INO, fixed since Linux 3.8. */
+#define HOST_USER_NAMESPACE_INODE 0xEFFFFFFDU
+
+int process_identify(pid_t pid, struct process_id *id)
+{
+    const char *stat = file_read(AT_FDCWD, arena_printf("/proc/%d/stat", pid), 4096, NULL);
+
+    if (!stat)
+        return -1;
+    /* The name is the process's own choice, and may hold spaces and brackets. */
+    const char *after_name = strrchr(stat, ')');
+    string_list fields = text_split(after_name ? after_name + 1 : "", " ");
+    if (fields.count <= START_TIME_FIELD)
+        return error_new("/proc/%d/stat is cut short", pid);
+    if (text_to_uint(fields.items[START_TIME_FIELD], UINT64_MAX, &id->start_time) < 0)
+        return -1;
+    id->pid = pid;
+    return 0;
+}
+
+int process_pidfd(pid_t pid)
+{
+    int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+    return pidfd < 0 ? error_errno("open process %d", pid) : pidfd;
+}
+
+int process_open(struct process_id id)
+{
+    OWNED_FD int pidfd = process_pidfd(id.pid);
+    struct process_id found;
+
+    if (pidfd < 0 || process_identify(id.pid, &found) < 0) {
+        /* EINVAL: the pid is unset, or now names a thread. */
+        if (error_number() != ESRCH && error_number() != ENOENT && error_number() != EINVAL)
+            return -1;
+    } else if (found.start_time == id.start_time) {
+        int ended = fd_wait_readable(pidfd, 0);
+
+        if (ended <= 0)
+            return ended < 0 ? -1 : fd_take(&pidfd);
+    }
+    errno = ESRCH;
+    return error_errno("process %d", id.pid);
+}
+
+int process_signal(int pidfd, int signal)
+{
+    if (syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0) < 0)
+        return error_errno("send signal %d", signal);
+    return 0;
+}
+
+pid_t process_clone(uint64_t flags, int *cgroup)
+{
+    if (cgroup && *cgroup >= 0) {
+        struct clone_args arguments = {.flags = flags | CLONE_INTO_CGROUP,
+                                       .exit_signal = flags & CLONE_PARENT ? 0 : SIGCHLD,
+                                       .cgroup = (uint64_t)*cgroup};
+        pid_t pid = (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
+
+        if (pid >= 0)
+            return pid;
+        /* Seccomp profiles around us deny clone3. If the cgroup is at fault, the move says so. */
+        *cgroup = -1;
+    }
+    pid_t pid = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
+    return pid < 0 ? error_errno("clone") : pid;
+}
+
+int process_reap(pid_t pid, int *status)
+{
+    if (TEMP_FAILURE_RETRY(waitpid(pid, status, 0)) < 0)
+        return error_errno("wait for process %d", pid);
+    return 0;
+}
+
+int process_exit_code(int status)
+{
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void process_reset_signals(void)
+{
+    sigset_t none;
+
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+bool process_in_user_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/user", &status) == 0 && status.st_ino != HOST_USER_NAMESPACE_INODE;
+}

@@ -1,0 +1,34 @@
+/* Processes, held by pidfd so that a reused pid is never signalled. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A pid and the clock tick at which its process started: together they name it until a reboot. */
+struct process_id {
+    pid_t pid;
+    uint64_t start_time;
+};
+
+int process_identify(pid_t pid, struct process_id *id);
+/* A pidfd, or -1 with ESRCH if that process has ended, even if nobody has reaped it. */
+int process_open(struct process_id id);
+
+int process_pidfd(pid_t pid);
+int process_signal(int pidfd, int signal);
+
+/* Like fork, with CLONE_ flags. With a cgroup v2 folder in `*cgroup`, the child starts inside it;
+ * where the kernel can't do that, `*cgroup` becomes -1 and the child must move itself. */
+pid_t process_clone(uint64_t flags, int *cgroup);
+
+/* Waits for a child and gives its wait status. */
+int process_reap(pid_t pid, int *status);
+/* The status as a shell reports it: the exit code, or 128 + the signal. */
+int process_exit_code(int status);
+
+/* Default handlers and an empty mask, as a program expects to find them. */
+void process_reset_signals(void);
+
+/* Whether we are in a user namespace other than the host's. */
+bool process_in_user_namespace(void);
