@@ -1,0 +1,32 @@
+/* A policy applied to a config: the config is rewritten, and what a config cannot say is the plan.
+ * Both are pure functions of their arguments. At level `off` they change nothing. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* What the rewrite needs to know of the machine; container/facts.h gathers it. */
+struct policy_facts {
+    bool rootless;
+    bool memory_controller, cpu_controller, pids_controller;
+    uint64_t open_files_limit; /* the runtime's own hard limit */
+};
+
+struct plan {
+    bool supervised;                  /* by a keeper and a supervisor */
+    bool isolated;                    /* the workload runs in an inner network namespace */
+    bool in_pod;                      /* its log is read by a Kubernetes engine */
+    bool scratch;                     /* at /tmp, /var/tmp and HOME, over a read-only root */
+    uint64_t scratch_size;            /* bytes, or POLICY_NONE */
+    const struct oci_seccomp *filter; /* loaded as well as the config's, or NULL */
+    string_list secrets;              /* values for `redact` */
+    string_list unenforced;           /* keys */
+};
+
+/* `policy` is brought in line with what will be enforced, as for `docker run -m 8g` or a pause
+ * container. Paths in the config are absolute by now. */
+int policy_apply(struct policy *policy, const struct policy_facts *facts, struct oci_config *config,
+                 struct plan *plan);
+/* `config` is the container's own, as the engine wrote it. */
+int policy_apply_exec(const struct policy *policy, const struct policy_facts *facts,
+                      const struct oci_config *config, struct oci_process *process,
+                      struct plan *plan);

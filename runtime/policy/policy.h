@@ -1,0 +1,53 @@
+/* The policy: what a sandbox may do. Nothing here changes the machine. */
+#pragma once
+
+#include "oci/config.h"
+
+/* The value `none` of a limit: looser than any number. */
+#define POLICY_NONE UINT64_MAX
+
+/* Words run from tight to loose. */
+enum policy_level { LEVEL_STRICT, LEVEL_STANDARD, LEVEL_LIGHT, LEVEL_MINIMAL, LEVEL_OFF };
+enum policy_network { NETWORK_ISOLATED, NETWORK_ENGINE };
+enum policy_overflow { OVERFLOW_KILL, OVERFLOW_TRUNCATE };
+enum policy_root { ROOT_READONLY, ROOT_EPHEMERAL, ROOT_ENGINE };
+enum policy_privileges { PRIVILEGES_DROPPED, PRIVILEGES_REDUCED, PRIVILEGES_ENGINE };
+
+struct policy {
+    uint32_t level;
+    uint64_t network, on_overflow, root, privileges; /* the words above */
+    string_list allow, ingress, redact;              /* each entry in its one canonical spelling */
+    string_map patterns;                             /* the operator's names for `redact` */
+    uint64_t connections, connection_rate;
+    uint64_t timeout, exec_timeout;                        /* nanoseconds */
+    uint64_t output, output_tail, memory, file_size, disk; /* bytes */
+    uint64_t cpus;                                         /* thousandths */
+    uint64_t pids, open_files;
+    const char *on_violation; /* or NULL */
+};
+
+/* What the operator said on the command line. */
+struct policy_sources {
+    const char *file;     /* --policy, or NULL for the usual places */
+    const char *profile;  /* --profile or the NAME of agentsbx-NAME, or NULL */
+    string_list settings; /* --set KEY=VALUE */
+    bool rootless;
+};
+
+/* The operator's policy with the container's requests. */
+int policy_resolve(const struct policy_sources *sources, const struct oci_config *config,
+                   struct policy *policy);
+/* A container's policy with the requests in an exec's environment. */
+int policy_resolve_exec(const struct policy *container, const struct oci_process *process,
+                        struct policy *policy);
+
+/* All of a policy, ceilings too, as the container's state keeps it. */
+struct json *policy_save(const struct policy *policy);
+int policy_load(const struct json *saved, struct policy *policy);
+/* The level and each key's value, as a record shows them. */
+struct json *policy_describe(const struct policy *policy);
+/* A key's value as people write it, such as "30m", for a notice. */
+const char *policy_value(const struct policy *policy, const char *key);
+
+/* Refuses a container whose network keys are tighter than those of the first in its namespace. */
+int policy_check_join(const struct policy *first, const struct policy *joining);
