@@ -1,8 +1,48 @@
-# Tests. Included by the Makefile at the top.
+# Tests. Included by the Makefile at the top. README.md here describes them.
+#
+# make check        the unit tests, then the bats suites of this host (SUITES=... for some)
+# make check-unit   the unit tests alone, which need no root
+# make test-tools   what conformance/run needs besides the runtime
+
+.PHONY: check check-unit test-tools
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard conformance/unit/*.c))
 
 $(UNIT_TESTS): %: %.o $(BUILD)/libagentsbx.a
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS) -lcmocka
+
+# The tools are static, to start fast under emulation and to run in any root.
+TEST_BIN := $(BUILD)/conformance/bin
+TEST_TOOLS := $(patsubst conformance/tools/%.c,$(TEST_BIN)/%,$(wildcard conformance/tools/*.c))
+BUILD_TOOL = $(CC) $(LANGUAGE) $(WARNINGS) -O1 -s -static -pthread -o $@ $(filter %.c,$^) -lseccomp
+
+$(TEST_BIN)/%: conformance/tools/%.c conformance/tools/tool.h
+	@mkdir -p $(@D)
+	$(BUILD_TOOL)
+
+$(TEST_BIN)/payload: $(wildcard conformance/payload/*.[ch]) conformance/tools/tool.h
+	@mkdir -p $(@D)
+	$(BUILD_TOOL)
+
+$(BUILD)/conformance/rootfs: conformance/lib/make-rootfs $(TEST_BIN)/payload
+	$< $@ $(TEST_BIN)/payload
+
+test-tools: $(TEST_TOOLS) $(BUILD)/conformance/rootfs
+
+# Shared, the two sanitizers keep separate logs, and UBSan's ignores log_path.
+ifdef SANITIZE
+LDFLAGS += -static-libasan -static-libubsan
+endif
+
+# Every folder of bats files, but for those that have a target of their own.
+SUITES ?= $(filter-out conformance/vm/ conformance/kubernetes/, \
+	$(sort $(dir $(wildcard conformance/*/*.bats))))
+RUN_SUITES = BUILD_DIR=$(abspath $(BUILD)) conformance/run
+
+check-unit: $(UNIT_TESTS)
+	@$(RUN_SUITES) $(UNIT_TESTS)
+
+check: all test-tools $(UNIT_TESTS)
+	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
 
 -include $(UNIT_TESTS:=.d)
