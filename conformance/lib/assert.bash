@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Assertions. Each says what it expected and what it got.
-# shellcheck disable=SC2154 # bats' run sets status, output and stderr
 
 fail() {
     printf '%s\n' "$@" >&2

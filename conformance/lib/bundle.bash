@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # The test's bundle. Edits are collected, and one jq applies them when the runtime is next called.
 
 # json_quote TEXT: sets REPLY to a JSON string.
@@ -110,7 +111,6 @@ add_env() {
 
 # annotate KEY VALUE
 annotate() {
-    # shellcheck disable=SC2016 # jq's variables
     config --arg key "$1" --arg value "$2" '.annotations[$key] = $value'
 }
 

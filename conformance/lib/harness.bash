@@ -1,7 +1,7 @@
+# shellcheck shell=bash
 # What every bats file loads: `load ../lib/harness`. conformance/README.md lists what it gives.
 # The suites also run under emulation, where a process costs a tenth of a second, so these helpers
 # use the shell's builtins wherever they can.
-# shellcheck disable=SC2034 # the variables are for the tests
 
 bats_require_minimum_version 1.8.0
 : "${TESTBED:?run the suites through conformance/run}"

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Finding what a test or the runtime left behind: processes, cgroups, mounts and state.
 
 # Sets FOUND to the processes that have lost their parent. Every daemon of the runtime's is one.

@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Calling the runtime under test, which may be another one, such as runc.
-# shellcheck disable=SC2034 # the variables are for the tests
 
 # Global flags, such as (--set timeout=1s), and a command to run the runtime under.
 SBX_FLAGS=()
