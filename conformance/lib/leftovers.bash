@@ -30,7 +30,8 @@ find_mounts() {
     local id point
     FOUND=()
     while read -r id _ _ _ point _; do
-        FOUND+=("$id:$point")
+        # dockerd keeps this one from the first --network host on.
+        [[ $point == /run/docker/netns/default ]] || FOUND+=("$id:$point")
     done </proc/self/mountinfo
 }
 
