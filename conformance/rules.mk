@@ -4,7 +4,7 @@
 # make check-unit   the unit tests alone, which need no root
 # make test-tools   what conformance/run needs besides the runtime
 
-.PHONY: check check-unit test-tools
+.PHONY: check check-unit test-tools test-programs
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard conformance/unit/*.c))
 
@@ -42,7 +42,10 @@ RUN_SUITES = BUILD_DIR=$(abspath $(BUILD)) conformance/run
 check-unit: $(UNIT_TESTS)
 	@$(RUN_SUITES) $(UNIT_TESTS)
 
-check: all test-tools $(UNIT_TESTS)
+test-programs: test-tools $(UNIT_TESTS)
+
+check: all test-programs
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
 
+include conformance/lint.mk
 -include $(UNIT_TESTS:=.d)

@@ -1,0 +1,32 @@
+# make lint: every linter on all the code that git knows or would add, tests included.
+# With -j it uses more cores, and clang-tidy reads again only the files that have changed.
+
+.PHONY: lint lint-format lint-tidy lint-shell lint-python
+
+lint: lint-format lint-tidy lint-shell lint-python
+
+PROJECT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
+# Scripts are known by their first line as well as by their names.
+scripts_for = $(shell awk 'FNR == 1 { if (/^\#!.*[\/ ]($1)$$/) print FILENAME; nextfile }' \
+	$(PROJECT_FILES))
+SHELL_FILES = $(sort $(filter %.sh %.bash %.bats,$(PROJECT_FILES)) $(call scripts_for,sh|bash))
+PYTHON_FILES = $(sort $(filter %.py,$(PROJECT_FILES)) $(call scripts_for,python3))
+
+lint-format:
+	clang-format --dry-run --Werror $(filter %.c %.h,$(PROJECT_FILES))
+
+TIDY_SOURCES := $(wildcard oci/*.c hooks/*.c runtime/*/*.c contrib/*/*.c conformance/*/*.c)
+lint-tidy: $(TIDY_SOURCES:%=build/tidy/%.ok)
+
+build/tidy/%.ok: % .clang-tidy $(wildcard oci/*.h hooks/*.h runtime/*/*.h conformance/*/*.h)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@touch $@
+
+lint-shell:
+	shellcheck $(SHELL_FILES)
+
+lint-python:
+	$(if $(PYTHON_FILES),flake8 --max-line-length 100 $(PYTHON_FILES))
+	$(foreach file,$(PYTHON_FILES),mypy --cache-dir build/mypy --ignore-missing-imports \
+		--no-error-summary $(if $(filter conformance/%,$(file)),,--strict) $(file) &&) true
