@@ -1,0 +1,125 @@
+/* Writing limits to a cgroup. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cgroup/settings.h"
+#include "cgroup/systemd.h"
+#include "cgroup/tree.h"
+
+static int write_setting(const struct cgroup *cgroup, const struct setting *setting)
+{
+    const char *controller = arena_copy(setting->file, strcspn(setting->file, "."));
+    const char *folder = cgroup_folder(cgroup, controller);
+
+    if (folder) {
+        int result = control_write(folder, setting->file, setting->value);
+
+        if (result < 0 && setting->other_file && (errno == ENOENT || errno == EOPNOTSUPP))
+            result = control_write(folder, setting->other_file, setting->other_value);
+        if (result < 0 && errno == EBUSY && text_equal(controller, "memory"))
+            return error_new("cannot set %s to %s: the container uses more than that",
+                             setting->file, setting->value);
+        if (result == 0 || errno != ENOENT)
+            return result;
+    }
+    if (setting->optional)
+        return 0;
+    /* Not errno's words, which Docker would read as a missing command. */
+    if (folder && (text_equal(controller, "cgroup") || cgroup_has_controller(cgroup, controller)))
+        return error_new("cannot set %s: this kernel has no such setting", setting->file);
+    return error_new("cannot set %s: the %s cgroup controller is not available here: enable or "
+                     "delegate it, or drop the limit",
+                     setting->file, controller);
+}
+
+/* Some values bound each other: memory and swap, quota and burst, weight and idle. Whichever way
+ * they move, a write that the old values refuse goes through after the rest. */
+static int write_settings(const struct cgroup *cgroup, const struct settings *settings)
+{
+    LIST(const struct setting *) refused = {0};
+
+    FOR_EACH(setting, settings->writes) {
+        if (write_setting(cgroup, setting) == 0)
+            continue;
+        if (error_number() != EINVAL)
+            return -1;
+        LIST_APPEND(refused, setting);
+    }
+    FOR_EACH(setting, refused)
+        if (write_setting(cgroup, *setting) < 0)
+            return -1;
+    return 0;
+}
+
+static int set_limits(const struct cgroup *cgroup, const struct oci_resources *resources)
+{
+    struct settings settings = {0};
+
+    if ((cgroup->layout == CGROUP_V1 ? settings_v1 : settings_v2)(resources, &settings) < 0 ||
+        write_settings(cgroup, &settings) < 0)
+        return error_wrap("linux.resources");
+    FOR_EACH(field, settings.ignored)
+        log_warning("linux.resources.%s has no effect on this host's cgroups", *field);
+    if (!cgroup->unit || !settings.writes.count)
+        return 0;
+    /* systemd hears only what the kernel took. It writes that back, rounded, so we go last. */
+    return systemd_keep_limits(cgroup, &settings) < 0 ? -1 : write_settings(cgroup, &settings);
+}
+
+int cgroup_apply(const struct cgroup *cgroup, const struct oci_resources *resources)
+{
+    const char *memory = cgroup_folder(cgroup, "memory");
+
+    /* Before Linux 5.11, a child of a v1 cgroup could be outside its parent's memory limit. */
+    if (cgroup->layout == CGROUP_V1 && memory &&
+        control_write(memory, "memory.use_hierarchy", "1") < 0)
+        return -1;
+    return set_limits(cgroup, resources);
+}
+
+static optional_int current_limit(const char *folder, const char *file)
+{
+    optional_uint limit = control_number(folder, file, NULL);
+
+    return (optional_int){limit.value > INT64_MAX ? -1 : (int64_t)limit.value, limit.set};
+}
+
+/* v2 takes a limit below the usage, and kills to meet it. */
+static int check_memory_in_use(const char *folder, const struct oci_memory *memory)
+{
+    uint64_t used = control_number(folder, "memory.current", NULL).value;
+
+    if (memory->check_before_update && memory->limit.value > 0 &&
+        (uint64_t)memory->limit.value <= used)
+        return error_new("rejecting memory limit %" PRId64 ": the container uses %" PRIu64,
+                         memory->limit.value, used);
+    return 0;
+}
+
+int cgroup_update(const struct cgroup *cgroup, const struct oci_resources *resources)
+{
+    struct oci_resources whole = *resources;
+
+    if (cgroup->layout == CGROUP_V2) {
+        const char *folder = cgroup->trees.items->path;
+
+        if (check_memory_in_use(folder, &resources->memory) < 0)
+            return -1;
+        /* These two are written in terms of another value, which stays as it is. */
+        if (whole.cpu.period.value && !whole.cpu.quota.value)
+            whole.cpu.quota = current_limit(folder, "cpu.max");
+        if (whole.memory.swap.value > 0 && !whole.memory.limit.value)
+            whole.memory.limit = current_limit(folder, "memory.max");
+    }
+    if (cgroup->layout == CGROUP_V2 || !cgroup->unit || cgroup_is_frozen(cgroup))
+        return set_limits(cgroup, &whole);
+
+    /* On v1, systemd answers any change by denying all devices and allowing each anew. */
+    if (cgroup_freeze(cgroup, true) < 0)
+        return -1;
+    int result = set_limits(cgroup, &whole);
+    return cgroup_freeze(cgroup, false) < 0 ? -1 : result;
+}
