@@ -1,6 +1,7 @@
 /* linux.resources as writes to control files. Pure: nothing here touches a cgroup. */
 #pragma once
 
+#include "base/error.h"
 #include "cgroup/cgroup.h"
 
 struct setting {

@@ -1,6 +1,7 @@
 /* What the files of this folder share: hierarchies, control files and waiting on them. */
 #pragma once
 
+#include "base/error.h"
 #include "cgroup/cgroup.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
