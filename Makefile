@@ -23,7 +23,7 @@ endif
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 # The spec has a section named linux, which GNU C defines as a macro.
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ulinux -I. -Iruntime $(LIBRARY_CFLAGS) \
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ulinux -iquote . -iquote runtime $(LIBRARY_CFLAGS) \
 	-DAGENTSBX_VERSION='"$(VERSION)"' -DKEEPER_PROGRAM='"$(BUILD)/keeper"'
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(BRANCH_CFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(CHECKS) -MMD -MP
