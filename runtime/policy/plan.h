@@ -2,13 +2,26 @@
  * Both are pure functions of their arguments. At level `off` they change nothing. */
 #pragma once
 
+#include "base/error.h"
 #include "policy/policy.h"
+
+/* What the source of a bind mount turns out to be. */
+struct bind_facts {
+    const struct oci_mount *mount;
+    bool host_root;
+    bool cgroup, cgroup_below; /* it is in a cgroup tree; one is mounted below it */
+    const char *engine_socket; /* one that it is or holds, or NULL */
+};
 
 /* What the rewrite needs to know of the machine; container/facts.h gathers it. */
 struct policy_facts {
     bool rootless;
     bool memory_controller, cpu_controller, pids_controller;
     uint64_t open_files_limit; /* the runtime's own hard limit */
+    uint32_t host_namespaces;  /* CLONE_NEW flags of the paths that lead to the host's own */
+    bool root_is_hosts;
+    LIST(struct bind_facts) binds;
+    oci_id_map own_uids, own_gids; /* of the runtime's user namespace; empty in the host's */
 };
 
 struct plan {
@@ -18,7 +31,7 @@ struct plan {
     bool scratch;                     /* at /tmp, /var/tmp and HOME, over a read-only root */
     uint64_t scratch_size;            /* bytes, or POLICY_NONE */
     const struct oci_seccomp *filter; /* loaded as well as the config's, or NULL */
-    string_list secrets;              /* values for `redact` */
+    string_list secrets;              /* values, whether or not `redact` has secrets */
     string_list unenforced;           /* keys */
 };
 
@@ -30,3 +43,6 @@ int policy_apply(struct policy *policy, const struct policy_facts *facts, struct
 int policy_apply_exec(const struct policy *policy, const struct policy_facts *facts,
                       const struct oci_config *config, struct oci_process *process,
                       struct plan *plan);
+/* The limits of an `update`: refused above a ceiling that the operator wrote, else rewritten as at
+ * `create`. `policy` is brought in line with them. */
+int policy_apply_update(struct policy *policy, struct oci_resources *resources);

@@ -13,6 +13,27 @@ enum policy_overflow { OVERFLOW_KILL, OVERFLOW_TRUNCATE };
 enum policy_root { ROOT_READONLY, ROOT_EPHEMERAL, ROOT_ENGINE };
 enum policy_privileges { PRIVILEGES_DROPPED, PRIVILEGES_REDUCED, PRIVILEGES_ENGINE };
 
+enum { POLICY_KEY_COUNT = 20 };
+
+/* Later ones win. */
+enum policy_origin { ORIGIN_LEVEL, ORIGIN_PROFILE, ORIGIN_FLAG, ORIGIN_REQUEST };
+
+/* The value of any key: its kind says which member holds it. */
+struct setting {
+    uint64_t number;
+    string_list list;
+    const char *text;
+};
+
+/* What the policy knows about a key beside its value. */
+struct policy_terms {
+    uint32_t origin;
+    const char *source; /* for people: "level standard", "variable AGENTSBX_TIMEOUT" */
+    struct setting ceiling;
+    bool ceiling_written; /* by the operator, so that it binds the engine's limits too */
+    uint64_t granted;     /* the number before the config's own limit was weighed */
+};
+
 struct policy {
     uint32_t level;
     uint64_t network, on_overflow, root, privileges; /* the words above */
@@ -24,6 +45,11 @@ struct policy {
     uint64_t cpus;                                         /* thousandths */
     uint64_t pids, open_files;
     const char *on_violation; /* or NULL */
+
+    const char *profile;
+    bool pause;                                  /* a pod's pause or infra container */
+    string_map requests;                         /* the container's, which an exec may repeat */
+    struct policy_terms terms[POLICY_KEY_COUNT]; /* in the order of policy_keys */
 };
 
 /* What the operator said on the command line. */
@@ -37,6 +63,8 @@ struct policy_sources {
 /* The operator's policy with the container's requests. */
 int policy_resolve(const struct policy_sources *sources, const struct oci_config *config,
                    struct policy *policy);
+/* Checks the whole policy file and names its profiles. */
+int policy_profiles(const struct policy_sources *sources, string_list *names);
 /* A container's policy with the requests in an exec's environment. */
 int policy_resolve_exec(const struct policy *container, const struct oci_process *process,
                         struct policy *policy);

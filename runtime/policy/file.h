@@ -1,0 +1,27 @@
+/* The operator's policy file. All of it is checked, whichever profile is used. */
+#pragma once
+
+#include "policy/keys.h"
+
+/* Some keys, with their values. */
+struct written {
+    bool has[POLICY_KEY_COUNT];
+    struct setting value[POLICY_KEY_COUNT];
+};
+
+struct profile {
+    const char *name;
+    uint32_t level;
+    struct written values, ceiling;
+};
+
+struct policy_file {
+    const char *path; /* NULL if there is none */
+    const char *default_profile;
+    string_map patterns;
+    LIST(struct profile *) profiles;
+};
+
+int policy_file_read(const struct policy_sources *sources, struct policy_file *file);
+/* The file's profile of that name, else the level of that name. */
+int policy_file_profile(const struct policy_file *file, const char *name, struct profile *profile);

@@ -1,0 +1,146 @@
+#include "policy/plan.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/limits.h"
+#include "policy/message.h"
+#include "policy/pod.h"
+#include "policy/privileges.h"
+#include "policy/request.h"
+
+/* A shorter value would also match ordinary output. */
+enum { SHORTEST_SECRET = 8 };
+
+static bool names_secret(const char *name, size_t length)
+{
+    static const char *const endings[] = {"TOKEN",   "SECRET",     "PASSWORD",
+                                          "API_KEY", "ACCESS_KEY", "PRIVATE_KEY"};
+
+    FOR_EACH_IN_ARRAY(ending, endings) {
+        size_t size = strlen(*ending);
+
+        if (length >= size && strncasecmp(name + length - size, *ending, size) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void collect_secrets(const struct oci_process *process, struct plan *plan)
+{
+    FOR_EACH(variable, process->env) {
+        const char *equals = strchr(*variable, '=');
+
+        if (equals && names_secret(*variable, (size_t)(equals - *variable)) &&
+            strlen(equals + 1) >= SHORTEST_SECRET && !text_listed(plan->secrets, equals + 1))
+            LIST_APPEND(plan->secrets, equals + 1);
+    }
+}
+
+static struct plan plan_for(const struct policy *policy, const struct oci_config *config)
+{
+    struct plan plan = {
+        .supervised = true,
+        .isolated = policy->network == NETWORK_ISOLATED,
+        .in_pod = pod_is_member(config),
+        .scratch = policy->root == ROOT_READONLY && !policy->pause,
+        .scratch_size = policy->disk,
+        .filter = policy->privileges == PRIVILEGES_ENGINE ? NULL : privileges_filter(),
+    };
+
+    if (config->process)
+        collect_secrets(config->process, &plan);
+    return plan;
+}
+
+/* Adds the way out that every refusal shares. */
+static int refuse(const struct policy *policy)
+{
+    const struct key *key = &policy_keys[KEY_PRIVILEGES];
+
+    return error_new("refused under privileges=%s: %s; or the operator can permit it with --set "
+                     "privileges=engine, or \"privileges\": \"engine\" in profile \"%s\" of the "
+                     "policy file",
+                     key_format(key, key_get(policy, key)), error_message(), policy->profile);
+}
+
+static int apply_root(const struct policy *policy, const struct policy_facts *facts,
+                      struct oci_config *config)
+{
+    const char *source = policy->terms[KEY_ROOT].source;
+
+    if (policy->root == ROOT_ENGINE)
+        return 0;
+    if (policy->root == ROOT_EPHEMERAL)
+        return error_new("root=ephemeral (%s) is not supported by this version: use readonly or "
+                         "engine",
+                         source);
+    if (!oci_namespace_find(config, CLONE_NEWNS) || (facts->host_namespaces & CLONE_NEWNS))
+        return error_new("root=readonly (%s) cannot be enforced in the host's mount namespace: add "
+                         "a new one to linux.namespaces",
+                         source);
+    config->root.readonly = true;
+    return 0;
+}
+
+static int apply_process(struct policy *policy, const struct policy_facts *facts,
+                         const struct oci_config *config, struct oci_process *process)
+{
+    process->env = requests_remove(process->env);
+    limits_apply_process(policy, facts, process);
+    if (policy->privileges == PRIVILEGES_ENGINE)
+        return 0;
+    return privileges_apply(policy, facts, config, process);
+}
+
+static int apply(struct policy *policy, const struct policy_facts *facts, struct oci_config *config,
+                 struct plan *plan)
+{
+    if (policy->privileges != PRIVILEGES_ENGINE) {
+        if (privileges_check(facts, config) < 0)
+            return refuse(policy);
+        privileges_filter_annotations(config);
+    }
+    if (pod_is_pause(config))
+        pod_limit_pause(policy, config);
+    *plan = plan_for(policy, config);
+    if (apply_root(policy, facts, config) < 0 ||
+        limits_apply_cgroup(policy, facts, &config->linux.resources, plan) < 0)
+        return -1;
+    return config->process ? apply_process(policy, facts, config, config->process) : 0;
+}
+
+int policy_apply(struct policy *policy, const struct policy_facts *facts, struct oci_config *config,
+                 struct plan *plan)
+{
+    *plan = (struct plan){.scratch_size = POLICY_NONE};
+    return policy->level == LEVEL_OFF ? 0 : policy_result(apply(policy, facts, config, plan));
+}
+
+/* What an exec leaves out, it has from the container, so that is what the policy must weigh. */
+static void inherit(const struct oci_process *container, struct oci_process *process)
+{
+    if (!process->capabilities)
+        process->capabilities = container->capabilities;
+    if (!process->rlimits.count)
+        process->rlimits = container->rlimits;
+}
+
+int policy_apply_exec(const struct policy *policy, const struct policy_facts *facts,
+                      const struct oci_config *config, struct oci_process *process,
+                      struct plan *plan)
+{
+    struct policy own = *policy;
+
+    *plan = (struct plan){.scratch_size = POLICY_NONE};
+    if (policy->level == LEVEL_OFF)
+        return 0;
+    if (config->process)
+        inherit(config->process, process);
+    if (policy->privileges != PRIVILEGES_ENGINE && privileges_check_process(process) < 0)
+        return policy_result(refuse(policy));
+    *plan = plan_for(policy, config);
+    collect_secrets(process, plan);
+    return policy_result(apply_process(&own, facts, config, process));
+}

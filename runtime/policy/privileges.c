@@ -1,0 +1,105 @@
+#include "policy/privileges.h"
+
+#include <sched.h>
+#include <strings.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+
+enum { NOBODY = 65534 };
+
+static string_list reduced(string_list capabilities)
+{
+    string_list kept = {0};
+
+    FOR_EACH(name, capabilities)
+        if (strcasecmp(*name, "CAP_NET_RAW") != 0 && strcasecmp(*name, "CAP_MKNOD") != 0)
+            LIST_APPEND(kept, *name);
+    return kept;
+}
+
+static struct oci_capabilities *capabilities_left(const struct policy *policy,
+                                                  const struct oci_capabilities *asked)
+{
+    struct oci_capabilities *left = arena_alloc(sizeof(*left));
+
+    if (asked && policy->privileges == PRIVILEGES_REDUCED)
+        *left = (struct oci_capabilities){reduced(asked->bounding), reduced(asked->effective),
+                                          reduced(asked->inheritable), reduced(asked->permitted),
+                                          reduced(asked->ambient)};
+    return left;
+}
+
+/* The two steps from a container's id to the host's. An empty map changes nothing. */
+struct id_path {
+    oci_id_map container, runtime;
+};
+
+static bool is_mapped(oci_id_map map, uint32_t *id)
+{
+    return !map.count || oci_id_to_host(map, *id, id);
+}
+
+static bool reaches_host(struct id_path path, uint32_t *id)
+{
+    return is_mapped(path.container, id) && is_mapped(path.runtime, id);
+}
+
+static bool is_hosts_root(struct id_path path, uint32_t id)
+{
+    return reaches_host(path, &id) && id == 0;
+}
+
+static int leave_root(struct id_path path, const char *kind, uint32_t *id)
+{
+    uint32_t nobody = NOBODY;
+
+    if (!is_hosts_root(path, *id))
+        return 0;
+    if (!reaches_host(path, &nobody) || nobody == 0)
+        return error_new("process.user.%s: privileges=dropped runs the host's root as %d, which "
+                         "the user namespace does not map to another id: map it, or choose a user",
+                         kind, NOBODY);
+    *id = NOBODY;
+    return 0;
+}
+
+/* Where a joined user namespace comes without its maps, id 0 is taken for the host's. */
+static int drop_root(const struct policy_facts *facts, const struct oci_config *config,
+                     struct oci_user *user)
+{
+    struct id_path uids = {config->linux.uid_mappings, facts->own_uids};
+    struct id_path gids = {config->linux.gid_mappings, facts->own_gids};
+    typeof(user->additional_gids) groups = {0};
+
+    if (facts->host_namespaces & CLONE_NEWUSER)
+        uids.container = gids.container = (oci_id_map){0};
+    FOR_EACH(gid, user->additional_gids)
+        if (!is_hosts_root(gids, *gid))
+            LIST_APPEND(groups, *gid);
+    user->additional_gids = groups;
+    return leave_root(uids, "uid", &user->uid) < 0 ? -1 : leave_root(gids, "gid", &user->gid);
+}
+
+int privileges_apply(const struct policy *policy, const struct policy_facts *facts,
+                     const struct oci_config *config, struct oci_process *process)
+{
+    process->no_new_privileges = true;
+    process->capabilities = capabilities_left(policy, process->capabilities);
+    return policy->privileges == PRIVILEGES_DROPPED ? drop_root(facts, config, &process->user) : 0;
+}
+
+void privileges_filter_annotations(struct oci_config *config)
+{
+    static const struct word stop_related[] = {
+        {"KillSignal", 0}, {"TimeoutStopUSec", 0}, {"TimeoutStopSec", 0}, {0}};
+    string_map kept = {0};
+
+    FOR_EACH(annotation, config->annotations) {
+        const char *property = text_after(annotation->key, "org.systemd.property.");
+
+        if (!property || word_by_name(stop_related, property))
+            LIST_APPEND(kept, *annotation);
+    }
+    config->annotations = kept;
+}

@@ -1,0 +1,228 @@
+/* Who may set what: the requests of a container or an exec, weighed against the ceilings. */
+#include "base/arena.h"
+#include "base/text.h"
+#include "policy/limits.h"
+#include "policy/message.h"
+#include "policy/operator.h"
+#include "policy/request.h"
+
+/* How loose a request may be. `engine` is the config's resources. */
+static struct setting ceiling_for(const struct policy *policy, const struct key *key,
+                                  const struct oci_resources *engine, struct setting asked)
+{
+    const struct policy_terms *terms = &policy->terms[key_index(key)];
+    bool relayed = key_index(key) == KEY_ALLOW || key_index(key) == KEY_INGRESS;
+
+    /* The gateway reaches only a part of the engine's network, so asking for it is tightening. */
+    if (relayed && policy->terms[KEY_NETWORK].ceiling.number == NETWORK_ENGINE)
+        return asked;
+    /* So is asking for less than the `docker run -m 8g` that would stand. */
+    uint64_t standing = terms->ceiling_written ? POLICY_NONE : limits_standing(engine, key);
+    if (standing != POLICY_NONE)
+        return key_looser(key, terms->ceiling, (struct setting){.number = standing});
+    return terms->ceiling;
+}
+
+static int check_ceiling(const struct policy *policy, const struct request *request,
+                         const struct oci_resources *engine)
+{
+    const struct key *key = request->key;
+    struct setting ceiling = ceiling_for(policy, key, engine, request->value);
+
+    if (key_within(key, request->value, ceiling))
+        return 0;
+    return error_new("%s: %s=%.150s is beyond the ceiling of %.150s: ask for less, or the operator "
+                     "can permit it with %s",
+                     request->source, key->name, key_format(key, request->value),
+                     key_format(key, ceiling),
+                     permitting_line(policy, key, key_looser(key, ceiling, request->value)));
+}
+
+/* Keeps the tightest of a key's requests, with the source of the last that tightened it. */
+static void tighten(struct request *tightest, struct request request)
+{
+    if (tightest->key && key_within(request.key, tightest->value, request.value))
+        return;
+    if (tightest->key)
+        request.value = key_tighter(request.key, tightest->value, request.value);
+    *tightest = request;
+}
+
+/* A level asks for each of its values. One that is no looser than the operator's own level is meant
+ * to tighten, so it yields to a lower ceiling and does not fail on it. */
+static int ask_for_level(const struct policy *policy, const struct request *request,
+                         struct request *tightest)
+{
+    uint32_t level = (uint32_t)request->value.number;
+    const char *source = arena_printf("%s (%s)", request->source, request->canonical.value);
+
+    if (level == LEVEL_OFF)
+        return error_new("%s: level off is the operator's alone: use --profile off",
+                         request->source);
+    FOR_EACH_IN_ARRAY(key, policy_keys) {
+        struct setting value = key_at_level(key, level);
+
+        if (key->kind == KIND_PROGRAM)
+            continue;
+        if (level <= policy->level)
+            value = key_tighter(key, value,
+                                ceiling_for(policy, key, &(struct oci_resources){0}, value));
+        tighten(&tightest[key_index(key)],
+                (struct request){.source = source, .key = key, .value = value});
+    }
+    return 0;
+}
+
+static int weigh(const struct policy *policy, request_list requests,
+                 const struct oci_resources *engine, struct request *tightest)
+{
+    FOR_EACH(request, requests) {
+        if (!request->key)
+            continue;
+        if (check_ceiling(policy, request, engine) < 0)
+            return -1;
+        tighten(&tightest[key_index(request->key)], *request);
+    }
+    FOR_EACH(request, requests)
+        if (!request->key && ask_for_level(policy, request, tightest) < 0)
+            return -1;
+    return 0;
+}
+
+static int grant(struct policy *policy, request_list requests, const struct oci_resources *engine)
+{
+    struct request tightest[POLICY_KEY_COUNT] = {0};
+
+    if (weigh(policy, requests, engine, tightest) < 0)
+        return -1;
+    FOR_EACH_IN_ARRAY(request, tightest) {
+        if (!request->key)
+            continue;
+        if (check_ceiling(policy, request, engine) < 0)
+            return -1;
+        key_set(policy, request->key, request->value);
+        policy->terms[key_index(request->key)].origin = ORIGIN_REQUEST;
+        policy->terms[key_index(request->key)].source = request->source;
+    }
+    return 0;
+}
+
+/* Whoever lists destinations believes that the others are closed. */
+static int check_allow_applies(const struct policy *policy)
+{
+    const struct policy_terms *allow = &policy->terms[KEY_ALLOW];
+
+    if (policy->network == NETWORK_ISOLATED || !policy->allow.count ||
+        allow->origin == ORIGIN_LEVEL || allow->origin < policy->terms[KEY_NETWORK].origin)
+        return 0;
+    return error_new("%s: allow closes nothing while network is engine: set network=isolated too",
+                     allow->source);
+}
+
+/* Notes the requests for the execs to come, and the tightest level among them. */
+static void remember(struct policy *policy, request_list requests)
+{
+    uint32_t level = LEVEL_OFF;
+
+    FOR_EACH(request, requests) {
+        LIST_APPEND(policy->requests, request->canonical);
+        if (!request->key && request->value.number < level)
+            level = (uint32_t)request->value.number;
+    }
+    if (level != LEVEL_OFF)
+        policy->level = level;
+}
+
+static int resolve(const struct policy_sources *sources, const struct oci_config *config,
+                   struct policy *policy)
+{
+    string_list env = config->process ? config->process->env : (string_list){0};
+    request_list requests;
+
+    if (operator_policy(sources, policy) < 0)
+        return -1;
+    if (policy->level == LEVEL_OFF)
+        return 0;
+    if (requests_read(config->annotations, env, policy->patterns, &requests) < 0 ||
+        grant(policy, requests, &config->linux.resources) < 0)
+        return -1;
+    remember(policy, requests);
+    FOR_EACH_IN_ARRAY(key, policy_keys)
+        policy->terms[key_index(key)].granted = key_get(policy, key).number;
+    return check_allow_applies(policy);
+}
+
+int policy_resolve(const struct policy_sources *sources, const struct oci_config *config,
+                   struct policy *policy)
+{
+    return policy_result(resolve(sources, config, policy));
+}
+
+/* Engines copy the container's variables into each exec. Such a copy asks for nothing new, so it
+ * cannot undo an annotation that was tighter. */
+static bool is_repeat(const struct policy *container, const struct request *request)
+{
+    FOR_EACH(earlier, container->requests)
+        if (text_equal(earlier->key, request->canonical.key) &&
+            text_equal(earlier->value, request->canonical.value))
+            return true;
+    return false;
+}
+
+static int refuse_fixed(const struct request *request)
+{
+    string_list own = {0};
+
+    FOR_EACH_IN_ARRAY(key, policy_keys)
+        if (key->per_exec)
+            LIST_APPEND(own, key->name);
+    return error_new("%s: %s is fixed when the container is created: ask for it then; an exec may "
+                     "ask only for %s",
+                     request->source, request->canonical.key, either_of(own));
+}
+
+static int resolve_exec(struct policy *policy, string_list env)
+{
+    request_list requests, fresh = {0};
+
+    if (policy->pause)
+        return error_new("a pod's pause container runs no commands: exec in another of its "
+                         "containers");
+    if (requests_read((string_map){0}, env, policy->patterns, &requests) < 0)
+        return -1;
+    FOR_EACH(request, requests) {
+        if (is_repeat(policy, request))
+            continue;
+        if (!request->key || !request->key->per_exec)
+            return refuse_fixed(request);
+        LIST_APPEND(fresh, *request);
+    }
+    return grant(policy, fresh, &(struct oci_resources){0});
+}
+
+int policy_resolve_exec(const struct policy *container, const struct oci_process *process,
+                        struct policy *policy)
+{
+    *policy = *container;
+    return policy->level == LEVEL_OFF ? 0 : policy_result(resolve_exec(policy, process->env));
+}
+
+int policy_check_join(const struct policy *first, const struct policy *joining)
+{
+    static const enum key_id shared[] = {KEY_NETWORK, KEY_ALLOW, KEY_INGRESS, KEY_CONNECTIONS,
+                                         KEY_CONNECTION_RATE};
+
+    if (joining->network == NETWORK_ENGINE)
+        return 0;
+    FOR_EACH_IN_ARRAY(id, shared) {
+        const struct key *key = &policy_keys[*id];
+
+        if (!key_within(key, key_get(first, key), key_get(joining, key)))
+            return error_new("%s=%.200s is tighter than %.200s, which the first container in this "
+                             "network namespace set for all: give them the same %s, or this one a "
+                             "network of its own",
+                             key->name, policy_value(joining, key->name),
+                             policy_value(first, key->name), key->name);
+    }
+    return 0;
+}
