@@ -1,5 +1,6 @@
 /* Reading, writing and waiting on a cgroup's control files. */
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -51,6 +52,21 @@ optional_uint control_number(const char *folder, const char *file, const char *k
 bool control_lists(const char *folder, const char *file, const char *word)
 {
     return text_listed(text_split(control_read(folder, file) ?: "", " \n"), word);
+}
+
+number_list control_expand(const char *text)
+{
+    string_list ranges = text_split(text, ",");
+    number_list numbers = {0};
+
+    FOR_EACH(range, ranges) {
+        char *end;
+        size_t first = strtoul(*range, &end, 10), last = *end ? strtoul(end + 1, NULL, 10) : first;
+
+        for (size_t number = first; number <= last; number++)
+            LIST_APPEND(numbers, number);
+    }
+    return numbers;
 }
 
 int control_await(const char *folder, const char *line, int64_t deadline)

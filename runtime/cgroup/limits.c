@@ -1,5 +1,6 @@
 /* Writing limits to a cgroup. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
@@ -35,6 +36,35 @@ static int write_setting(const struct cgroup *cgroup, const struct setting *sett
                      setting->file, controller);
 }
 
+/* The quota that the folders above allow in this one's period, or UINT64_MAX. */
+static uint64_t inherited_quota(const char *folder)
+{
+    uint64_t own_period = control_number(folder, "cpu.cfs_period_us", NULL).value;
+
+    for (;;) {
+        folder = arena_printf("%s/..", folder);
+
+        uint64_t period = control_number(folder, "cpu.cfs_period_us", NULL).value;
+        optional_uint quota = control_number(folder, "cpu.cfs_quota_us", NULL);
+        if (!period)
+            return UINT64_MAX;
+        if (quota.set)
+            return quota.value * own_period / period;
+    }
+}
+
+/* v1 refuses a quota above a parent's, where v2 lets the tighter one hold. Do as v2 does. */
+static int write_refused(const struct cgroup *cgroup, struct setting setting)
+{
+    if (text_equal(setting.file, "cpu.cfs_quota_us") && *setting.value != '-') {
+        uint64_t most = inherited_quota(cgroup_folder(cgroup, "cpu"));
+
+        if (strtoull(setting.value, NULL, 10) > most)
+            setting.value = arena_printf("%" PRIu64, most);
+    }
+    return write_setting(cgroup, &setting);
+}
+
 /* Some values bound each other: memory and swap, quota and burst, weight and idle. Whichever way
  * they move, a write that the old values refuse goes through after the rest. */
 static int write_settings(const struct cgroup *cgroup, const struct settings *settings)
@@ -49,7 +79,7 @@ static int write_settings(const struct cgroup *cgroup, const struct settings *se
         LIST_APPEND(refused, setting);
     }
     FOR_EACH(setting, refused)
-        if (write_setting(cgroup, *setting) < 0)
+        if (write_refused(cgroup, **setting) < 0)
             return -1;
     return 0;
 }

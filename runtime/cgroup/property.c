@@ -7,9 +7,10 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "cgroup/tree.h"
 
 #define MICROSECONDS UINT64_C(1000000)
-enum { PERCENT_OF_SECOND = 10000, CPU_NUMBER_LIMIT = 8192 };
+enum { PERCENT_OF_SECOND = 10000 };
 
 static const struct pair plain_limits[] = {
     {"memory.max", "MemoryMax"},          {"memory.high", "MemoryHigh"},
@@ -57,17 +58,12 @@ static void add_quota(property_list *properties, uint64_t quota, uint64_t period
 static void add_mask(property_list *properties, const char *name, const char *text)
 {
     struct property mask = {.name = name, .type = "ay"};
-    string_list ranges = text_split(text, ",");
+    number_list bits = control_expand(text);
 
-    FOR_EACH(range, ranges) {
-        char *end;
-        size_t first = strtoul(*range, &end, 10), last = *end ? strtoul(end + 1, NULL, 10) : first;
-
-        for (size_t bit = first; bit <= last && bit < CPU_NUMBER_LIMIT; bit++) {
-            while (mask.bytes.count <= bit / 8)
-                LIST_APPEND(mask.bytes, 0);
-            mask.bytes.items[bit / 8] |= 1U << bit % 8;
-        }
+    FOR_EACH(bit, bits) {
+        while (mask.bytes.count <= *bit / 8)
+            LIST_APPEND(mask.bytes, 0);
+        mask.bytes.items[*bit / 8] |= 1U << *bit % 8;
     }
     LIST_APPEND(*properties, mask);
 }

@@ -31,6 +31,10 @@ optional_uint control_number(const char *folder, const char *file, const char *k
 /* Whether a file of words holds this one. */
 bool control_lists(const char *folder, const char *file, const char *word);
 
+/* The numbers in a list as the kernel prints it, such as 0-3,8. */
+typedef LIST(size_t) number_list;
+number_list control_expand(const char *text);
+
 /* Waits for a line of v2's cgroup.events, or for the folder to go, until a monotonic time. */
 int control_await(const char *folder, const char *line, int64_t deadline);
 /* v1 has no event for "frozen" or "empty", so there alone we ask again after a pause, which grows
