@@ -1,0 +1,49 @@
+/* Building a container's root. Every step but the last works on a descriptor of the root, from
+ * outside it, and resolves the container's paths with safepath.h. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "linux/mount_options.h"
+
+/* The source that mountinfo shows for scratch space. */
+#define SCRATCH_SOURCE "agentsbx-scratch"
+
+/* What a process in a user namespace cannot do for itself. Each returns a descriptor. */
+struct rootfs_parent {
+    int (*open_path)(void *context, const char *path);
+    int (*idmapped_mount)(void *context, size_t index);
+    void *context;
+};
+
+struct rootfs {
+    const struct oci_config *config; /* with absolute paths */
+    struct mount_options *options;   /* for each of its mounts */
+    const char *mount_label;         /* NULL without SELinux */
+    string_map cgroups;              /* folder name, "" on v2, to the container's own cgroup */
+    bool own_namespace, no_pivot;
+    bool scratch;
+    uint64_t scratch_size; /* UINT64_MAX for no limit */
+    struct rootfs_parent parent;
+
+    int proc, root;
+    LIST(int) read_only_later; /* mounts that must first get their mount points and devices */
+};
+
+/* In the parent, before anything is changed. */
+int rootfs_plan(const struct oci_config *config, struct rootfs *rootfs);
+/* In the parent: its side of rootfs_parent, for the child with that pid. */
+int rootfs_open_for(pid_t child, const char *path);
+int rootfs_idmap_for(pid_t child, const struct rootfs *rootfs, size_t index);
+
+/* Binds the root, and adds scratch space, the config's mounts and devices. */
+int rootfs_assemble(struct rootfs *rootfs);
+/* Binds a terminal at /dev/console. */
+int rootfs_add_console(const struct rootfs *rootfs, int terminal);
+/* Makes read-only and masks what the config says, then moves the caller in. */
+int rootfs_enter(struct rootfs *rootfs);
+
+/* To undo rootfs_assemble where it runs in the runtime's own mount namespace: note the mount that
+ * holds the path beforehand, and later unmount what lies on top of that. */
+int rootfs_mount_id(const char *path, uint64_t *id);
+int rootfs_unmount(const char *path, uint64_t beneath);

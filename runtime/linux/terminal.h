@@ -1,0 +1,16 @@
+/* Pseudo-terminals and a process's standard descriptors. */
+#pragma once
+
+#include "oci/process.h"
+
+struct terminal {
+    int master, slave;
+};
+
+/* A new terminal from the devpts below `root`, sized as the process says and owned by its user. */
+int terminal_open(int proc, int root, const struct oci_process *process, struct terminal *terminal);
+/* Makes the slave the caller's controlling terminal and its standard descriptors. */
+int terminal_adopt(const struct terminal *terminal);
+
+/* Gives the pipes among the standard descriptors to a user, so that /dev/stderr can be opened. */
+void stdio_give_pipes(uint32_t uid);
