@@ -32,7 +32,7 @@ LINK = $(CC) $(CFLAGS) $(CHECKS) -pie -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLA
 # The keeper is a program of its own, without libc, that the binary carries inside it.
 KEEPER_SOURCE := runtime/keeper/keeper.c
 KEEPER_FLAGS := -Os -static -nostdlib -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
-	-fno-asynchronous-unwind-tables -s -Wl,-z,noexecstack,-z,noseparate-code,--build-id=none
+	-fno-asynchronous-unwind-tables -s -Wl,-z,noexecstack,-z,noseparate-code,--build-id=none,-e,keeper_main
 
 SOURCES := $(filter-out $(KEEPER_SOURCE),$(wildcard oci/*.c hooks/*.c runtime/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

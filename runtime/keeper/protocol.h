@@ -1,0 +1,25 @@
+/* What a keeper and its supervisor say to each other, one message a packet. The keeper is inside
+ * the sandbox, so the supervisor believes only what it could not abuse. */
+#pragma once
+
+#include <stdint.h>
+
+/* The keeper's descriptors: its socket, and an eventfd that holds the workload's pid. */
+enum { KEEPER_SOCKET, KEEPER_WORKLOAD };
+
+enum keeper_kind {
+    /* From the keeper. */
+    KEEPER_READY, /* its filter is in place */
+    KEEPER_ENDED, /* value: the workload's wait status */
+    /* From the supervisor. */
+    KEEPER_SIGNAL,    /* value: a signal for the workload */
+    KEEPER_KILL_TREE, /* for a sandbox that has no cgroup */
+    KEEPER_EXIT,      /* value: the exit code, now that all output is written */
+};
+
+struct keeper_message {
+    uint32_t kind;
+    int32_t value;
+    /* With KEEPER_ENDED: of the workload and the children that it waited for. */
+    uint64_t cpu_nanoseconds, peak_memory_bytes;
+};
