@@ -1,0 +1,55 @@
+/* How commands, and other supervisors, talk to a supervisor. Each has a datagram socket in its
+ * container's state folder, named after its process. An answer comes on a socket sent along. */
+#pragma once
+
+#include "base/fd.h"
+#include "base/list.h"
+#include "base/process.h"
+
+/* Running supervisors outlive an upgrade, so these numbers and the layout below never change. */
+enum control_kind {
+    CONTROL_DONE = 0,
+    CONTROL_FAILED = 1, /* value: the errno. text: the error */
+    CONTROL_START = 2,
+    CONTROL_KILL = 3,   /* answered at once; the keeper exits when the output is written */
+    CONTROL_SIGNAL = 4, /* value: one that the keeper cannot catch and so cannot forward */
+    CONTROL_PAUSED = 5,
+    CONTROL_RESUMED = 6,
+    CONTROL_NETWORK = 7, /* answered with the outer namespace, and the inner one if any */
+    CONTROL_NOTICE = 8,  /* key, detail and text */
+    /* Only from the command that spawned it, before the start. Each comes with a descriptor. */
+    CONTROL_SET_TERMINAL = 20,
+    CONTROL_SET_OUTER = 21,
+    CONTROL_SET_INNER = 22,
+    CONTROL_SET_USERS = 23,
+    CONTROL_SET_KEEPER = 24, /* value: its pid. Answered with the engine's end of the terminal */
+};
+
+struct control_message {
+    uint32_t kind;
+    int32_t value;
+    char key[32], detail[288], text[1024];
+};
+
+/* The link in a state folder to a folder of links to all containers in its network namespace. */
+#define CONTROL_NEIGHBOURS "network"
+
+typedef LIST(struct process_id) supervisor_list;
+
+const char *control_socket_name(struct process_id supervisor);
+/* The container's supervisor and those of its execs. Some may have died. */
+int control_list(int state_dir, supervisor_list *supervisors);
+
+/* Sends and waits for the answer, for at most that long. `fds` get its descriptors. */
+int control_ask(int state_dir, struct process_id supervisor, const struct control_message *request,
+                int milliseconds, int *fds, size_t count);
+/* To every supervisor of the container, or of all that share its network namespace, but not the
+ * caller. Never waits: one that is far behind misses it. */
+void control_tell_all(int state_dir, const struct control_message *message);
+void control_tell_neighbours(int state_dir, const struct control_message *message);
+
+/* The two ends of an answer. A result of -1 sends the current error. */
+int control_answer(int socket, int result, const int *fds, size_t count);
+int control_await_answer(int socket, int milliseconds, int *fds, size_t count);
+/* 1 for a message, 0 if the peer is gone. Its strings are terminated. */
+int control_receive(int socket, struct control_message *message, int *fds, size_t count);

@@ -1,0 +1,57 @@
+/* The keys `timeout` and `exec-timeout`. */
+#include "base/clock.h"
+#include "supervisor/supervisor.h"
+
+static const char *key_of(const struct supervisor *supervisor)
+{
+    return supervisor->job.exec_name ? "exec-timeout" : "timeout";
+}
+
+static void arm(struct supervisor *supervisor)
+{
+    const struct policy *policy = supervisor->job.policy;
+    uint64_t allowed = supervisor->job.exec_name ? policy->exec_timeout : policy->timeout;
+    bool ticking = supervisor->started && !supervisor->paused_since && allowed < INT64_MAX / 2;
+
+    supervisor->deadline.due =
+        ticking ? supervisor->started + supervisor->paused_for + (int64_t)allowed : 0;
+}
+
+static void on_deadline(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+
+    (void)ready;
+    if (supervisor->phase == PHASE_RUNNING)
+        supervisor_stop(supervisor, END_TIMEOUT);
+}
+
+void deadline_watch(struct supervisor *supervisor)
+{
+    loop_add(&supervisor->loop, &supervisor->deadline, on_deadline, supervisor);
+}
+
+void deadline_start(struct supervisor *supervisor)
+{
+    supervisor->started = clock_monotonic();
+    supervisor->paused_since = supervisor->paused_for = 0;
+    arm(supervisor);
+}
+
+void deadline_pause(struct supervisor *supervisor, bool paused)
+{
+    if (paused == (supervisor->paused_since != 0))
+        return;
+    if (!paused)
+        supervisor->paused_for += clock_monotonic() - supervisor->paused_since;
+    supervisor->paused_since = paused ? clock_monotonic() : 0;
+    arm(supervisor);
+}
+
+void deadline_explain(struct supervisor *supervisor)
+{
+    const char *key = key_of(supervisor);
+
+    supervisor_notice(supervisor, "stopped at the deadline: it ran for longer than %s=%s", key,
+                      policy_value(supervisor->job.policy, key));
+}

@@ -1,0 +1,225 @@
+/* How a command ends. The engine stops reading soon after the keeper exits, so the keeper is let go
+ * only when all output is written. Every wait here has a bound. */
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "supervisor/supervisor.h"
+
+enum { DEADLINE_EXIT_CODE = 124 };
+
+/* For the keeper to report a kill or to exit. */
+#define KEEPER_PATIENCE (5 * SECOND)
+/* For a reader that takes nothing, and for any reader once the command was stopped. */
+#define READER_PATIENCE (10 * SECOND)
+#define STOPPED_READER_PATIENCE (2 * SECOND)
+/* containerd 1.6 cuts a pod's log short unless it has this long after the last write. */
+#define POD_LOG_TIME (500 * MILLISECOND)
+
+#define SPENT_PREFIX "spent."
+
+void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, int value)
+{
+    struct keeper_message order = {.kind = kind, .value = value};
+
+    send(supervisor->keeper_report.fd, &order, sizeof(order), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+/* The workload may have stopped a keeper that isn't PID 1. */
+static void wake_keeper(const struct supervisor *supervisor)
+{
+    process_signal(supervisor->keeper_pidfd, SIGCONT);
+}
+
+static void kill_all_but_keeper(const struct supervisor *supervisor)
+{
+    const struct cgroup *cgroup = supervisor->job.cgroup;
+
+    if (cgroup->layout == CGROUP_NONE || cgroup_signal(cgroup, SIGKILL, supervisor->keeper) < 0)
+        keeper_order(supervisor, KEEPER_KILL_TREE, 0);
+}
+
+void supervisor_stop(struct supervisor *supervisor, enum end_reason reason)
+{
+    supervisor->stopped_at = supervisor->stopped_at ?: clock_monotonic();
+    if (supervisor->phase == PHASE_LINGERING)
+        supervisor->phase = PHASE_DONE;
+    /* A start that failed may be known only after its process has gone. */
+    if (reason == END_START_FAILED && supervisor->phase <= PHASE_DRAINING)
+        supervisor->reason = reason;
+    if (supervisor->phase > PHASE_RUNNING)
+        return;
+    supervisor->stopped = true;
+    supervisor->reason = reason;
+    supervisor->phase = PHASE_KILLING;
+    supervisor->patience.due = clock_monotonic() + KEEPER_PATIENCE;
+    kill_all_but_keeper(supervisor);
+    wake_keeper(supervisor);
+}
+
+static bool keeper_is_alone(const struct supervisor *supervisor)
+{
+    pid_list pids;
+
+    return supervisor->job.cgroup->layout != CGROUP_NONE &&
+           cgroup_processes(supervisor->job.cgroup, &pids) == 0 && pids.count <= 1;
+}
+
+static void workload_ended(struct supervisor *supervisor, struct keeper_message ending)
+{
+    supervisor->ending = ending;
+    supervisor->ended_at = clock_monotonic();
+    if (!supervisor->stopped)
+        supervisor->reason = WIFSIGNALED(ending.value) ? END_SIGNALED : END_EXITED;
+    supervisor->phase = PHASE_DRAINING;
+    supervisor->patience.due = 0;
+    /* A container ends with its main command. An exec's children live on. */
+    if (!supervisor->job.exec_name && !keeper_is_alone(supervisor))
+        kill_all_but_keeper(supervisor);
+    streams_drain(&supervisor->streams);
+}
+
+/* It was killed, as engines do to time out an exec, or it makes no sense, or it doesn't answer. */
+static void lose_keeper(struct supervisor *supervisor)
+{
+    fd_close(&supervisor->keeper_report.fd);
+    if (supervisor->phase > PHASE_KILLING)
+        return;
+    supervisor_stop(supervisor, END_SIGNALED);
+    process_signal(supervisor->keeper_pidfd, SIGKILL);
+    workload_ended(supervisor, (struct keeper_message){.kind = KEEPER_ENDED, .value = SIGKILL});
+}
+
+static void on_keeper_report(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+    struct keeper_message report;
+
+    (void)ready;
+    if (fd_receive(supervisor->keeper_report.fd, &report, sizeof(report), NULL, 0) ==
+            sizeof(report) &&
+        report.kind == KEEPER_ENDED && supervisor->phase <= PHASE_KILLING)
+        workload_ended(supervisor, report);
+    else
+        lose_keeper(supervisor);
+}
+
+/* An exec's cgroup stays while its children do. It is marked, and a later exec removes it. */
+static void remove_exec_cgroups(const struct supervisor *supervisor)
+{
+    const struct supervisor_job *job = &supervisor->job;
+    string_list names = {0};
+
+    dir_list(job->state_dir, ".", &names);
+    FOR_EACH(name, names) {
+        const char *spent = text_after(*name, SPENT_PREFIX);
+
+        if (!spent)
+            continue;
+        struct cgroup cgroup = cgroup_child(job->container_cgroup, spent);
+        if (cgroup_remove(&cgroup) == 0)
+            unlinkat(job->state_dir, *name, 0);
+    }
+    if ((supervisor->stopped ? cgroup_destroy : cgroup_remove)(job->cgroup) < 0)
+        mknodat(job->state_dir, arena_printf(SPENT_PREFIX "%s", job->exec_name), S_IFREG | 0600, 0);
+}
+
+static void on_keeper_exit(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+
+    (void)ready;
+    supervisor->keeper_exit.fd = -1;
+    remove_exec_cgroups(supervisor);
+    supervisor->phase = PHASE_LINGERING;
+    supervisor->patience.due = 0;
+}
+
+static void on_patience(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+
+    (void)ready;
+    if (supervisor->phase == PHASE_KILLING)
+        lose_keeper(supervisor);
+    else if (supervisor->phase == PHASE_RELEASING)
+        process_signal(supervisor->keeper_pidfd, SIGKILL);
+}
+
+void ending_watch(struct supervisor *supervisor, int keeper_socket)
+{
+    loop_add(&supervisor->loop, &supervisor->keeper_report, on_keeper_report, supervisor);
+    loop_add(&supervisor->loop, &supervisor->keeper_exit, on_keeper_exit, supervisor);
+    loop_add(&supervisor->loop, &supervisor->patience, on_patience, supervisor);
+    supervisor->keeper_report.fd = keeper_socket;
+}
+
+/* The last notices, which come after all of the workload's own output. */
+static void conclude(struct supervisor *supervisor)
+{
+    if (supervisor->reason == END_TIMEOUT)
+        deadline_explain(supervisor);
+    supervisor->phase = PHASE_FLUSHING;
+}
+
+/* When to look at the engine's reader again, or 0 if it has had its chance. */
+static int64_t reader_wait(const struct supervisor *supervisor)
+{
+    const struct streams *streams = &supervisor->streams;
+    int64_t now = clock_monotonic(), last_write = streams_last_write(streams);
+    int64_t limit = MAX(last_write, supervisor->ended_at) + READER_PATIENCE;
+
+    if (supervisor->stopped_at)
+        limit = MAX(supervisor->stopped_at, supervisor->ended_at) + STOPPED_READER_PATIENCE;
+    if (now >= limit)
+        return 0;
+    if (!streams_flushed(streams))
+        return limit;
+    if (!supervisor->job.plan->in_pod || supervisor->job.exec_name || !last_write)
+        return 0;
+    if (now < last_write + POD_LOG_TIME)
+        return last_write + POD_LOG_TIME;
+    /* A pipe has no event for being empty. */
+    return streams_consumed(streams) ? 0 : now + POD_LOG_TIME;
+}
+
+static int exit_code(const struct supervisor *supervisor)
+{
+    return supervisor->reason == END_TIMEOUT ? DEADLINE_EXIT_CODE
+                                             : process_exit_code(supervisor->ending.value);
+}
+
+static void release(struct supervisor *supervisor)
+{
+    relay_close_sink(&supervisor->streams.out);
+    relay_close_sink(&supervisor->streams.err);
+    keeper_order(supervisor, KEEPER_EXIT, exit_code(supervisor));
+    wake_keeper(supervisor);
+    supervisor->phase = supervisor->job.exec_name ? PHASE_RELEASING : PHASE_DONE;
+    supervisor->keeper_exit.fd = supervisor->keeper_pidfd;
+    supervisor->patience.due = clock_monotonic() + KEEPER_PATIENCE;
+}
+
+void ending_advance(struct supervisor *supervisor)
+{
+    if (supervisor->phase == PHASE_DRAINING && streams_drained(&supervisor->streams))
+        conclude(supervisor);
+    if (supervisor->phase == PHASE_FLUSHING) {
+        supervisor->patience.due = reader_wait(supervisor);
+        if (!supervisor->patience.due)
+            release(supervisor);
+    }
+    if (supervisor->phase == PHASE_LINGERING) {
+        if (streams_held(&supervisor->streams))
+            fd_close(&supervisor->runtime.fd);
+        else
+            supervisor->phase = PHASE_DONE;
+    }
+}

@@ -1,0 +1,53 @@
+/* What commands and other supervisors ask of this one. */
+#include "supervisor/supervisor.h"
+
+static int obey(struct supervisor *supervisor, const struct control_message *request)
+{
+    switch (request->kind) {
+    case CONTROL_START:
+        return supervisor_start(supervisor);
+    case CONTROL_KILL:
+        supervisor_stop(supervisor, END_SIGNALED);
+        return 0;
+    case CONTROL_FAILED:
+        supervisor_stop(supervisor, END_START_FAILED);
+        return 0;
+    case CONTROL_SIGNAL:
+        keeper_order(supervisor, KEEPER_SIGNAL, request->value);
+        return 0;
+    case CONTROL_PAUSED:
+    case CONTROL_RESUMED:
+        deadline_pause(supervisor, request->kind == CONTROL_PAUSED);
+        return 0;
+    case CONTROL_NETWORK:
+        return supervisor->phase > PHASE_RUNNING ? error_new("container not running") : 0;
+    case CONTROL_NOTICE:
+        if (supervisor->phase <= PHASE_RUNNING)
+            supervisor_notice(supervisor, "%s", request->text);
+        return 0;
+    default:
+        return error_new("this sandbox's supervisor is too old for request %u", request->kind);
+    }
+}
+
+static void on_request(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+    const int namespaces[] = {supervisor->outer, supervisor->inner};
+    struct control_message request;
+    OWNED_FD int answer = -1;
+
+    (void)ready;
+    if (control_receive(supervisor->requests.fd, &request, &answer, 1) <= 0)
+        return;
+    int result = obey(supervisor, &request);
+    size_t count = request.kind == CONTROL_NETWORK ? 1 + (supervisor->inner >= 0) : 0;
+    if (answer >= 0)
+        control_answer(answer, result, namespaces, count);
+}
+
+void requests_listen(struct supervisor *supervisor, int socket)
+{
+    loop_add(&supervisor->loop, &supervisor->requests, on_request, supervisor);
+    supervisor->requests.fd = socket;
+}

@@ -1,0 +1,83 @@
+#include "supervisor/spawn.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "supervisor/supervisor.h"
+
+enum { CLEANUP_MILLISECONDS = 10000 };
+
+int supervisor_spawn(const struct supervisor_job *job, struct supervisor_link *link)
+{
+    int runtime[2], keeper[2];
+    struct stream_pipes pipes;
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, runtime) < 0 ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, keeper) < 0)
+        return error_errno("make a socket pair");
+    if (stream_pipes_make(job->process->terminal, &pipes) < 0)
+        return -1;
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_errno("start the supervisor");
+    if (pid == 0)
+        supervisor_main(job, runtime[1], keeper[1], pipes.supervisor);
+
+    close(runtime[1]);
+    close(keeper[1]);
+    stream_pipes_close(pipes.supervisor);
+    *link = (struct supervisor_link){
+        .id.pid = pid,
+        .socket = runtime[0],
+        .keeper_socket = keeper[0],
+        .stdio = {pipes.workload[0], pipes.workload[1], pipes.workload[2]},
+    };
+    return process_identify(pid, &link->id);
+}
+
+static int send_setting(const struct supervisor_link *link, struct control_message message, int fd)
+{
+    if (fd_send(link->socket, &message, sizeof(message), &fd, fd >= 0) == 0)
+        return 0;
+    /* It has left, and said why. */
+    control_await_answer(link->socket, 0, NULL, 0);
+    return -1;
+}
+
+int supervisor_give(const struct supervisor_link *link, enum control_kind kind, int fd)
+{
+    return send_setting(link, (struct control_message){.kind = kind}, fd);
+}
+
+int supervisor_hand_over(const struct supervisor_link *link, pid_t keeper, int *console)
+{
+    OWNED_FD int pidfd = process_pidfd(keeper);
+    struct control_message message = {.kind = CONTROL_SET_KEEPER, .value = keeper};
+
+    if (pidfd < 0 || send_setting(link, message, pidfd) < 0)
+        return -1;
+    return control_await_answer(link->socket, -1, console, 1);
+}
+
+void supervisor_abandon(struct supervisor_link *link)
+{
+    struct error cause = error_save();
+
+    if (link->id.pid)
+        control_answer(link->socket, -1, NULL, 0);
+    supervisor_await_cleanup(link);
+    error_restore(&cause);
+}
+
+void supervisor_await_cleanup(struct supervisor_link *link)
+{
+    struct control_message unread;
+
+    if (!link->id.pid)
+        return;
+    while (fd_wait_readable(link->socket, CLEANUP_MILLISECONDS) > 0 &&
+           control_receive(link->socket, &unread, NULL, 0) > 0)
+        continue;
+    fd_close(&link->socket);
+}

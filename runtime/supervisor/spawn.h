@@ -1,0 +1,40 @@
+/* The runtime's side of a supervisor: spawn it before the sandbox exists, then hand the sandbox
+ * over. The supervisor stays outside the sandbox and its limits, and outlives the command. */
+#pragma once
+
+#include "cgroup/cgroup.h"
+#include "supervisor/control.h"
+#include "supervisor/streams.h"
+
+/* What is supervised: a container's main command, or one exec. */
+struct supervisor_job {
+    const char *id, *records;
+    int state_dir;
+    const struct policy *policy;
+    const struct plan *plan;
+    const struct oci_config *config;
+    const struct oci_process *process;
+    const struct cgroup *cgroup;           /* the command's own */
+    const struct cgroup *container_cgroup; /* the same, but for an exec */
+    const char *exec_name; /* of an exec's cgroup below it; NULL for the container */
+    bool first_in_network; /* so the namespace's gateway is this one's to run */
+};
+
+struct supervisor_link {
+    struct process_id id;
+    int socket;
+    int keeper_socket, stdio[3]; /* for the keeper and the workload; -1 keeps the caller's own */
+};
+
+int supervisor_spawn(const struct supervisor_job *job, struct supervisor_link *link);
+
+/* Passes a descriptor with one of the CONTROL_SET_ kinds. */
+int supervisor_give(const struct supervisor_link *link, enum control_kind kind, int fd);
+/* Returns once the keeper is ready and the supervisor in charge. An exec's clock starts here. With
+ * a terminal, `console` gets the engine's end of it. */
+int supervisor_hand_over(const struct supervisor_link *link, pid_t keeper, int *console);
+
+/* After a failure to start, which it records with the current error. */
+void supervisor_abandon(struct supervisor_link *link);
+/* Returns once it has cleaned up after a command whose keeper has exited. */
+void supervisor_await_cleanup(struct supervisor_link *link);

@@ -1,0 +1,172 @@
+/* The supervisor's life: detach, take the sandbox over, run the loop, leave. */
+#include "supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/log.h"
+#include "base/text.h"
+
+void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    streams_say(&supervisor->streams, arena_printf("agentsbx: %s", text_printable(text)));
+}
+
+int supervisor_start(struct supervisor *supervisor)
+{
+    if (supervisor->phase != PHASE_CREATED)
+        return error_new("the sandbox is past its start");
+    streams_resize(&supervisor->streams);
+    deadline_start(supervisor);
+    supervisor->phase = PHASE_RUNNING;
+    return 0;
+}
+
+/* Lets go of all that the command held, its lock on the state folder above all. */
+static int detach(struct supervisor *supervisor, int runtime, int keeper, const int pipes[3])
+{
+    int state_dir = openat(supervisor->job.state_dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const int kept[] = {runtime, keeper, pipes[0], pipes[1], pipes[2], state_dir};
+    sigset_t all;
+
+    /* Only SIGKILL ends us, and then the keeper ends the workload. */
+    sigfillset(&all);
+    if (state_dir < 0 || sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 || chdir("/") < 0)
+        return error_errno("detach the supervisor");
+    supervisor->job.state_dir = state_dir;
+    prctl(PR_SET_NAME, "agentsbx-super");
+    log_close();
+    return relay_prepare_process() < 0 ? -1
+                                       : fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
+}
+
+static int listen_for_requests(struct supervisor *supervisor)
+{
+    struct process_id self;
+
+    if (process_identify(getpid(), &self) < 0)
+        return -1;
+    int socket = socket_bind(supervisor->job.state_dir, control_socket_name(self),
+                             SOCK_DGRAM | SOCK_NONBLOCK);
+    if (socket < 0)
+        return -1;
+    supervisor->socket_name = control_socket_name(self);
+    requests_listen(supervisor, socket);
+    return 0;
+}
+
+/* Takes what the runtime gives, up to the keeper. */
+static int receive_sandbox(struct supervisor *supervisor, int runtime, int *terminal)
+{
+    for (;;) {
+        struct control_message message;
+        int fd;
+
+        if (control_receive(runtime, &message, &fd, 1) <= 0)
+            return error_new("the runtime ended before the sandbox was ready");
+        switch (message.kind) {
+        case CONTROL_SET_TERMINAL:
+            *terminal = fd;
+            break;
+        case CONTROL_SET_OUTER:
+            supervisor->outer = fd;
+            break;
+        case CONTROL_SET_INNER:
+            supervisor->inner = fd;
+            break;
+        case CONTROL_SET_USERS:
+            supervisor->users = fd;
+            break;
+        case CONTROL_SET_KEEPER:
+            supervisor->keeper = message.value;
+            supervisor->keeper_pidfd = fd;
+            return 0;
+        default:
+            return error_new("%s", message.text);
+        }
+    }
+}
+
+static int await_keeper(int keeper)
+{
+    struct keeper_message message;
+
+    if (fd_receive(keeper, &message, sizeof(message), NULL, 0) != sizeof(message) ||
+        message.kind != KEEPER_READY)
+        return error_new("the keeper ended before it was ready");
+    return 0;
+}
+
+static int take_over(struct supervisor *supervisor, int runtime, int keeper, const int pipes[3])
+{
+    const struct supervisor_job *job = &supervisor->job;
+    OWNED_FD int console = -1;
+    int terminal = -1;
+
+    if (detach(supervisor, runtime, keeper, pipes) < 0 || listen_for_requests(supervisor) < 0 ||
+        receive_sandbox(supervisor, runtime, &terminal) < 0 || await_keeper(keeper) < 0)
+        return -1;
+    if (job->process->terminal)
+        console = streams_open_terminal(&supervisor->streams, &supervisor->loop, terminal);
+    if (job->process->terminal
+            ? console < 0
+            : streams_open_pipes(&supervisor->streams, &supervisor->loop, pipes) < 0)
+        return -1;
+    if (streams_filter(&supervisor->streams, job->policy, job->plan) < 0)
+        return -1;
+    deadline_watch(supervisor);
+    ending_watch(supervisor, keeper);
+    if (job->exec_name && supervisor_start(supervisor) < 0)
+        return -1;
+    return control_answer(runtime, 0, &console, console >= 0);
+}
+
+/* The command that spawned us may yet fail, and otherwise just leaves. */
+static void on_runtime(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+    struct control_message message;
+
+    (void)ready;
+    if (control_receive(supervisor->runtime.fd, &message, NULL, 0) > 0)
+        supervisor_stop(supervisor, END_START_FAILED);
+    else
+        fd_close(&supervisor->runtime.fd);
+}
+
+void supervisor_main(const struct supervisor_job *job, int runtime_socket, int keeper_socket,
+                     const int pipes[3])
+{
+    static struct supervisor supervisor = {
+        .keeper_pidfd = -1, .outer = -1, .inner = -1, .users = -1};
+
+    supervisor.job = *job;
+    loop_add(&supervisor.loop, &supervisor.runtime, on_runtime, &supervisor);
+    supervisor.runtime.fd = runtime_socket;
+
+    int result = take_over(&supervisor, runtime_socket, keeper_socket, pipes);
+    if (result < 0)
+        control_answer(runtime_socket, -1, NULL, 0);
+    while (result == 0 && supervisor.phase != PHASE_DONE) {
+        struct arena_block *mark = arena_mark();
+
+        result = loop_turn(&supervisor.loop);
+        ending_advance(&supervisor);
+        arena_release(mark);
+    }
+    if (supervisor.socket_name)
+        unlinkat(supervisor.job.state_dir, supervisor.socket_name, 0);
+    _exit(result < 0);
+}

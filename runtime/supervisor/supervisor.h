@@ -1,0 +1,75 @@
+/* The supervisor process, as its own files see it. It holds the engine's stdio and all authority
+ * over one command: its output, its deadline, and its end. */
+#pragma once
+
+#include "base/error.h"
+#include "keeper/protocol.h"
+#include "supervisor/spawn.h"
+
+/* In order. Only ending.c moves from one to the next, once the command has started. */
+enum phase {
+    PHASE_CREATED,
+    PHASE_RUNNING,
+    PHASE_KILLING,   /* we wait for the keeper to report the kill */
+    PHASE_DRAINING,  /* the workload has ended; we read what it left */
+    PHASE_FLUSHING,  /* we wait for the engine to read it */
+    PHASE_RELEASING, /* we wait for an exec's keeper to exit */
+    PHASE_LINGERING, /* we discard what a finished exec's children write */
+    PHASE_DONE,
+};
+
+enum end_reason {
+    END_EXITED,
+    END_SIGNALED,
+    END_TIMEOUT,
+    END_MEMORY,
+    END_OUTPUT,
+    END_DISK,
+    END_START_FAILED,
+};
+
+struct supervisor {
+    struct supervisor_job job;
+    const char *socket_name;
+    enum phase phase;
+    struct loop loop;
+    struct streams streams;
+    struct event runtime, requests, keeper_report, keeper_exit, deadline, patience;
+
+    pid_t keeper;
+    int keeper_pidfd;
+    int outer, inner, users; /* the container's namespaces, or -1 */
+
+    int64_t started, paused_since, paused_for; /* monotonic; `paused_since` is 0 while it runs */
+
+    bool stopped; /* by us, for `reason` */
+    enum end_reason reason;
+    struct keeper_message ending; /* how the workload ended */
+    int64_t stopped_at, ended_at;
+};
+
+_Noreturn void supervisor_main(const struct supervisor_job *job, int runtime_socket,
+                               int keeper_socket, const int pipes[3]);
+
+/* Tells the command of an intervention, in one line. */
+void supervisor_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2);
+
+/* requests.c */
+void requests_listen(struct supervisor *supervisor, int socket);
+
+/* deadline.c: the clock runs from the start, except while the container is paused. */
+void deadline_watch(struct supervisor *supervisor);
+void deadline_start(struct supervisor *supervisor);
+void deadline_pause(struct supervisor *supervisor, bool paused);
+void deadline_explain(struct supervisor *supervisor);
+
+/* ending.c */
+void ending_watch(struct supervisor *supervisor, int keeper_socket);
+void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, int value);
+/* Kills every process of the command. The first reason stands. */
+void supervisor_stop(struct supervisor *supervisor, enum end_reason reason);
+/* Goes through each phase that is complete. */
+void ending_advance(struct supervisor *supervisor);
+
+/* Starts the clock, and all else that must be there before the workload runs. */
+int supervisor_start(struct supervisor *supervisor);
