@@ -1,0 +1,183 @@
+#include "container/container.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "hooks/hooks.h"
+
+#define ID_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+-."
+
+bool container_id_is_valid(const char *id)
+{
+    size_t length = strspn(id, ID_CHARACTERS);
+
+    return length > 0 && length <= NAME_MAX && !id[length] && !text_equal(id, ".") &&
+           !text_equal(id, "..");
+}
+
+static int begin(const struct runtime *runtime, const char *id, struct container *container)
+{
+    if (!container_id_is_valid(id))
+        return error_new("invalid container ID format: \"%.80s\": use 1 to %d letters, digits and "
+                         "_+-.",
+                         id, NAME_MAX);
+    *container = (struct container){
+        .runtime = runtime, .id = id, .path = arena_printf("%s/%s", runtime->root, id), .dir = -1};
+    return 0;
+}
+
+/* Engines match these words. */
+static int does_not_exist(void)
+{
+    struct error missing = {ENOENT, "container does not exist"};
+
+    error_restore(&missing);
+    return -1;
+}
+
+static int open_folder(struct container *container)
+{
+    struct stat status;
+
+    container->dir = open(container->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (container->dir < 0 || fstat(container->dir, &status) < 0)
+        return errno == ENOENT ? does_not_exist() : error_errno("open %s", container->path);
+    /* State names hooks to run and processes to kill. */
+    if (status.st_uid != geteuid())
+        return error_new("%s belongs to user %u: run as that user", container->path, status.st_uid);
+    return 0;
+}
+
+int container_claim(const struct runtime *runtime, const char *id, struct container *container)
+{
+    if (begin(runtime, id, container) < 0)
+        return -1;
+
+    OWNED_FD int root = dir_make(AT_FDCWD, runtime->root, 0700);
+    if (root < 0)
+        return error_wrap("--root");
+    if (mkdirat(root, id, 0700) < 0)
+        return errno == EEXIST ? error_new("container with given ID already exists: %s", id)
+                               : error_errno("make %s", container->path);
+    if (open_folder(container) == 0 && container_lock(container, LOCK_EXCLUSIVE) == 0)
+        return 0;
+    unlinkat(root, id, AT_REMOVEDIR);
+    return -1;
+}
+
+int container_find(const struct runtime *runtime, const char *id, struct container *container)
+{
+    return begin(runtime, id, container) < 0 ? -1 : open_folder(container);
+}
+
+int container_lock(const struct container *container, enum container_lock lock)
+{
+    static const int operations[] = {
+        [LOCK_NONE] = LOCK_UN, [LOCK_SHARED] = LOCK_SH, [LOCK_EXCLUSIVE] = LOCK_EX};
+
+    if (TEMP_FAILURE_RETRY(flock(container->dir, operations[lock])) < 0)
+        return error_errno("lock %s", container->path);
+    return 0;
+}
+
+int container_load_state(struct container *container)
+{
+    if (state_load(container->dir, &container->state) == 0)
+        return 0;
+    return error_number() == ENOENT ? does_not_exist() : error_wrap("%s", container->path);
+}
+
+int container_open(const struct runtime *runtime, const char *id, enum container_lock lock,
+                   struct container *container)
+{
+    if (container_find(runtime, id, container) < 0 || container_lock(container, lock) < 0)
+        return -1;
+    return container_load_state(container);
+}
+
+int container_load_config(struct container *container)
+{
+    size_t size;
+    const char *text = file_read(container->dir, CONTAINER_CONFIG, JSON_SIZE_LIMIT, &size);
+
+    if (!text || oci_config_parse(text, size, &container->config) < 0)
+        return error_wrap("%s/" CONTAINER_CONFIG, container->path);
+    return 0;
+}
+
+bool container_exists(const struct container *container)
+{
+    struct stat status;
+
+    return fstat(container->dir, &status) < 0 || status.st_nlink > 0;
+}
+
+int container_remove(const struct container *container)
+{
+    return container_exists(container) ? dir_remove(AT_FDCWD, container->path) : 0;
+}
+
+enum container_status container_status(const struct container *container)
+{
+    if (!container->state.init.pid)
+        return STATUS_CREATING;
+
+    OWNED_FD int init = process_open(container->state.init);
+    if (init < 0 && error_number() == ESRCH)
+        return STATUS_STOPPED;
+    if (cgroup_is_frozen(&container->state.cgroup))
+        return STATUS_PAUSED;
+    return faccessat(container->dir, CONTAINER_START_FIFO, F_OK, 0) == 0 ? STATUS_CREATED
+                                                                         : STATUS_RUNNING;
+}
+
+const char *container_status_name(enum container_status status)
+{
+    static const char *const names[] = {"creating", "created", "running", "paused", "stopped"};
+
+    return names[status];
+}
+
+struct json *container_oci_state(const struct container *container, enum container_status status)
+{
+    const struct state *state = &container->state;
+    struct json *document = json_new(JSON_OBJECT);
+
+    json_set(document, "ociVersion", json_string(OCI_VERSION));
+    json_set(document, "id", json_string(container->id));
+    json_set(document, "pid", json_int(status == STATUS_STOPPED ? 0 : state->init.pid));
+    json_set(document, "status", json_string(container_status_name(status)));
+    json_set(document, "bundle", json_string(state->bundle));
+    if (state->annotations.count)
+        json_set(document, "annotations", schema_encode(&schema_string_map, &state->annotations));
+    return document;
+}
+
+struct json *container_describe(const struct container *container)
+{
+    struct json *document = container_oci_state(container, container_status(container));
+
+    json_set(document, "rootfs", json_string(container->state.rootfs));
+    json_set(document, "created", json_string(container->state.created));
+    json_set(document, "owner", json_string(""));
+    return document;
+}
+
+int container_run_hooks(const struct container *container, const char *stage, oci_hook_list hooks,
+                        enum container_status status)
+{
+    if (hooks.count == 0)
+        return 0;
+
+    OWNED_FD int bundle = open(container->state.bundle, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct hook_context context = {json_format(container_oci_state(container, status), false),
+                                   bundle, environ};
+    return hooks_run(stage, hooks, &context);
+}

@@ -1,0 +1,252 @@
+/* `create`: decode, validate, apply the policy, act. Each resource is recorded before it is made,
+ * so that `delete` can undo a `create` that was killed. */
+#include <sched.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "container/facts.h"
+#include "container/lifecycle.h"
+#include "container/neighbours.h"
+#include "container/systemd.h"
+#include "linux/network.h"
+#include "linux/sysctl.h"
+
+struct creation {
+    struct container *container;
+    const struct bundle *bundle;
+    const struct create_options *options;
+    struct policy policy;
+    struct plan plan;
+    struct rootfs rootfs;
+    struct launch launch;
+    bool has_neighbour;
+    int neighbours_lock;
+};
+
+static int describe(struct creation *creation)
+{
+    struct container *container = creation->container;
+    struct oci_config *config = &container->config;
+    static struct oci_process no_process = {.cwd = "/"};
+
+    *config = creation->bundle->config;
+    config->process = config->process ?: &no_process;
+    config->process->env = activation_announce(config->process->env);
+    container->state = (struct state){
+        .version = STATE_VERSION,
+        .id = container->id,
+        .bundle = creation->bundle->path,
+        .rootfs = config->root.path,
+        .created = clock_format(clock_wall(), 9),
+        .records = container->runtime->records,
+        .annotations = config->annotations,
+        .own_pids = oci_new_namespaces(config) & CLONE_NEWPID,
+        .no_new_keyring = creation->options->no_new_keyring,
+    };
+    return namespaces_open(config, &creation->launch.namespaces);
+}
+
+static int choose_policy(struct creation *creation)
+{
+    const struct container *container = creation->container;
+    int outer = *namespaces_file(&creation->launch.namespaces, CLONE_NEWNET);
+
+    if (policy_resolve(&container->runtime->policy, &container->config, &creation->policy) < 0)
+        return -1;
+    if (creation->policy.level == LEVEL_OFF || outer < 0)
+        return 0;
+    creation->neighbours_lock = neighbours_join(container, outer);
+    if (creation->neighbours_lock < 0)
+        return -1;
+    int found = neighbours_adopt(container, outer, &creation->policy, &creation->launch.inner);
+    creation->has_neighbour = found > 0;
+    return found;
+}
+
+static int plan_cgroup(struct creation *creation)
+{
+    struct container *container = creation->container;
+    const struct cgroup_request request = {.id = container->id,
+                                           .path = container->config.linux.cgroups_path,
+                                           .systemd = container->runtime->systemd_cgroup,
+                                           .rootless = container->runtime->rootless};
+
+    return cgroup_plan(&request, &container->state.cgroup);
+}
+
+static int apply_policy(struct creation *creation)
+{
+    struct oci_config *config = &creation->container->config;
+    struct state *state = &creation->container->state;
+    struct policy_facts facts = {0};
+
+    if ((creation->policy.level != LEVEL_OFF && facts_gather(config, &state->cgroup, &facts) < 0) ||
+        policy_apply(&creation->policy, &facts, config, &creation->plan) < 0)
+        return -1;
+    if (creation->options->scratch && config->root.readonly && !creation->plan.scratch) {
+        creation->plan.scratch = true;
+        creation->plan.scratch_size =
+            creation->plan.supervised ? creation->policy.disk : POLICY_NONE;
+    }
+    state->policy = policy_save(&creation->policy);
+    state->scratch = creation->plan.scratch;
+    state->cgroup.annotations = config->annotations;
+    creation->launch.process = config->process;
+    return notify_add(creation->container);
+}
+
+/* By the names that the host's own /sys/fs/cgroup has. */
+static string_map cgroup_folders(const struct cgroup *cgroup)
+{
+    string_map folders = {0};
+
+    FOR_EACH(tree, cgroup->trees)
+        LIST_APPEND(folders, (struct pair){cgroup->layout == CGROUP_V2 ? "" : basename(tree->mount),
+                                           tree->path});
+    return folders;
+}
+
+static int plan_root(struct creation *creation)
+{
+    struct container *container = creation->container;
+    const struct namespaces *namespaces = &creation->launch.namespaces;
+    uint32_t own = namespaces->fresh | namespaces->joined;
+    struct rootfs *rootfs = &creation->rootfs;
+
+    if (sysctl_check(&container->config, own | (creation->plan.isolated ? CLONE_NEWNET : 0)) < 0 ||
+        rootfs_plan(&container->config, rootfs) < 0)
+        return -1;
+    rootfs->cgroups = cgroup_folders(&container->state.cgroup);
+    rootfs->own_namespace = own & CLONE_NEWNS;
+    rootfs->no_pivot = creation->options->no_pivot;
+    rootfs->scratch = creation->plan.scratch;
+    rootfs->scratch_size = creation->plan.scratch_size;
+    if (rootfs->own_namespace)
+        return 0;
+    container->state.mount_beneath_root.set = true;
+    return rootfs_mount_id(container->state.rootfs, &container->state.mount_beneath_root.value);
+}
+
+static int check(struct creation *creation)
+{
+    return launch_check(&creation->launch);
+}
+
+static int make_fifo(const struct container *container, const char *name)
+{
+    /* Open for both reading and writing, so that the open never blocks. */
+    int fifo = mkfifoat(container->dir, name, 0600) < 0
+                   ? -1
+                   : openat(container->dir, name, O_RDWR | O_CLOEXEC);
+
+    return fifo < 0 ? error_errno("make %s/%s", container->path, name) : fifo;
+}
+
+static int record(struct creation *creation)
+{
+    const struct container *container = creation->container;
+    struct launch *launch = &creation->launch;
+
+    if (file_replace(container->dir, CONTAINER_CONFIG, creation->bundle->text,
+                     creation->bundle->size, 0600) < 0 ||
+        state_save(container->dir, &container->state) < 0)
+        return error_wrap("%s", container->path);
+    launch->start_fifo = make_fifo(container, CONTAINER_START_FIFO);
+    launch->report_fifo = launch->start_fifo < 0 ? -1 : make_fifo(container, CONTAINER_REPORT_FIFO);
+    return launch->report_fifo;
+}
+
+static int spawn(struct creation *creation)
+{
+    struct state *state = &creation->container->state;
+    struct launch *launch = &creation->launch;
+
+    if (launch_supervisor(
+            launch, (struct supervisor_job){.first_in_network = !creation->has_neighbour}) < 0)
+        return -1;
+    state->supervisor = launch->launched.supervisor.id;
+    if (cgroup_create(&state->cgroup, &launch->entry) < 0 || launch_spawn(launch) < 0)
+        return -1;
+    /* The process is meanwhile making its namespaces. */
+    if (cgroup_apply(&state->cgroup, &creation->container->config.linux.resources) < 0 ||
+        launch_proceed(launch) < 0 || process_identify(launch->launched.pid, &state->init) < 0)
+        return -1;
+    return state_save(creation->container->dir, state);
+}
+
+static int register_network(struct creation *creation)
+{
+    struct launch *launch = &creation->launch;
+
+    if (!creation->plan.supervised)
+        return 0;
+    if (launch_serve(launch, CHANNEL_OUTER) < 0)
+        return -1;
+    if (launch->namespaces.fresh & CLONE_NEWNET)
+        return creation->neighbours_lock = neighbours_join(creation->container, launch->outer);
+    return 0;
+}
+
+/* Between the mounts and the pivot. */
+static int furnish(struct creation *creation)
+{
+    const struct container *container = creation->container;
+    const struct oci_config *config = &container->config;
+    struct launch *launch = &creation->launch;
+
+    if (launch_serve(launch, CHANNEL_MOUNTED) < 0 ||
+        cgroup_restrict_devices(&container->state.cgroup, &config->linux.resources) < 0 ||
+        network_move_devices(config, launch->launched.pid) < 0 ||
+        container_run_hooks(container, "prestart", config->hooks.prestart, STATUS_CREATED) < 0 ||
+        container_run_hooks(container, "createRuntime", config->hooks.create_runtime,
+                            STATUS_CREATED) < 0)
+        return -1;
+    return init_waits_when_mounted(launch) ? launch_proceed(launch) : 0;
+}
+
+static int finish(struct creation *creation)
+{
+    return launch_serve(&creation->launch, CHANNEL_READY) < 0 ? -1
+                                                              : launch_finish(&creation->launch);
+}
+
+static int (*const steps[])(struct creation *) = {
+    describe, choose_policy, plan_cgroup,      apply_policy, plan_root, check,
+    record,   spawn,         register_network, furnish,      finish,
+};
+
+int container_create(struct container *container, const struct bundle *bundle,
+                     const struct create_options *options, struct launched *launched)
+{
+    struct creation creation = {container, bundle, options, .neighbours_lock = -1};
+    int result = 0;
+
+    creation.launch = (struct launch){LAUNCH_EMPTY,
+                                      .container = container,
+                                      .options = &options->launch,
+                                      .policy = &creation.policy,
+                                      .plan = &creation.plan,
+                                      .cgroup = &container->state.cgroup,
+                                      .rootfs = &creation.rootfs};
+    for (size_t i = 0; i < ARRAY_SIZE(steps) && result >= 0; i++)
+        result = steps[i](&creation);
+    flock(creation.neighbours_lock, LOCK_UN);
+    fd_close(&creation.neighbours_lock);
+    fd_close(&creation.launch.outer);
+    fd_close(&creation.launch.inner);
+    if (result >= 0) {
+        *launched = creation.launch.launched;
+        return 0;
+    }
+    launch_abort(&creation.launch);
+    /* With no process, there was no container for them to clean up after. */
+    if (!creation.launch.launched.pid)
+        container->config.hooks.poststop.count = 0;
+    return container_discard(container);
+}

@@ -1,0 +1,129 @@
+/* `delete`. */
+#include <signal.h>
+#include <sys/file.h>
+
+#include "base/log.h"
+#include "container/lifecycle.h"
+#include "container/neighbours.h"
+
+enum { EXIT_MILLISECONDS = 10000 };
+
+static int end_processes(const struct container *container)
+{
+    OWNED_FD int init = process_open(container->state.init);
+
+    if (init >= 0 && container_kill(container) < 0)
+        return -1;
+    /* A cgroup can be waited on until it is empty. Without one, there is only init to go by. */
+    if (init >= 0 && container->state.cgroup.layout == CGROUP_NONE &&
+        fd_wait_readable(init, EXIT_MILLISECONDS) <= 0)
+        return error_new("process %d does not die: try again", container->state.init.pid);
+    return 0;
+}
+
+static void end_supervisor(struct process_id supervisor)
+{
+    OWNED_FD int pidfd = process_open(supervisor);
+
+    if (pidfd >= 0 && fd_wait_readable(pidfd, EXIT_MILLISECONDS) <= 0 &&
+        process_signal(pidfd, SIGKILL) == 0)
+        fd_wait_readable(pidfd, EXIT_MILLISECONDS);
+}
+
+/* They read the cgroup for their records, so they go before it does. */
+static void end_supervisors(const struct container *container)
+{
+    supervisor_list supervisors;
+
+    control_tell_all(container->dir, &(struct control_message){.kind = CONTROL_KILL});
+    control_list(container->dir, &supervisors);
+    end_supervisor(container->state.supervisor);
+    FOR_EACH(supervisor, supervisors)
+        end_supervisor(*supervisor);
+}
+
+static void run_poststop_hooks(const struct container *container)
+{
+    oci_hook_list hooks = container->config.hooks.poststop;
+
+    /* The spec: a failure is a warning, and the others still run. */
+    FOR_EACH(hook, hooks)
+        if (container_run_hooks(container, "poststop", (oci_hook_list){hook, 1, 0},
+                                STATUS_STOPPED) < 0)
+            log_warning("%s", error_message());
+}
+
+int container_destroy(struct container *container)
+{
+    const struct state *state = &container->state;
+
+    if (end_processes(container) < 0)
+        return -1;
+    end_supervisors(container);
+    if (cgroup_destroy(&state->cgroup) < 0 ||
+        (state->mount_beneath_root.set &&
+         rootfs_unmount(state->rootfs, state->mount_beneath_root.value) < 0))
+        return -1;
+    neighbours_leave(container);
+    if (container_remove(container) < 0)
+        return -1;
+    run_poststop_hooks(container);
+    return 0;
+}
+
+int container_discard(struct container *container)
+{
+    struct error cause = error_save();
+
+    if (container_destroy(container) < 0)
+        log_warning("could not clean up: %s: run `delete --force %s`", error_message(),
+                    container->id);
+    error_restore(&cause);
+    return -1;
+}
+
+/* Another command may hold the lock while it waits on the container, such as an exec in a paused
+ * one. Killing the container ends that wait. */
+static int take_lock(struct container *container, bool force)
+{
+    if (force && flock(container->dir, LOCK_EX | LOCK_NB) < 0 &&
+        container_load_state(container) == 0 && container->state.init.pid)
+        container_kill(container);
+    container->state = (struct state){0};
+    return container_lock(container, LOCK_EXCLUSIVE);
+}
+
+static int check_deletable(const struct container *container)
+{
+    enum container_status status = container_status(container);
+
+    if (status == STATUS_RUNNING || status == STATUS_PAUSED)
+        return error_new("cannot delete container %s that is not stopped: %s", container->id,
+                         container_status_name(status));
+    return 0;
+}
+
+int container_delete(const struct runtime *runtime, const char *id, bool force)
+{
+    struct container container;
+
+    if (container_find(runtime, id, &container) < 0)
+        return force && error_number() == ENOENT ? 0 : -1;
+    if (take_lock(&container, force) < 0)
+        return -1;
+    if (container_load_state(&container) < 0) {
+        bool never_made = error_number() == ENOENT;
+
+        /* A `create` killed that early made nothing but the folder. */
+        if (!never_made && (!force || error_number() != 0))
+            return -1;
+        if (!never_made)
+            log_warning("%s: its cgroup may be left behind", error_message());
+        return force ? container_destroy(&container) : container_discard(&container);
+    }
+    if (!force && check_deletable(&container) < 0)
+        return -1;
+    if (container_load_config(&container) < 0)
+        log_warning("no poststop hook runs: %s", error_message());
+    return container_destroy(&container);
+}

@@ -1,0 +1,175 @@
+/* `exec`. */
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "container/facts.h"
+#include "container/lifecycle.h"
+#include "linux/tuning.h"
+
+enum { SUPERVISOR_MILLISECONDS = 30000 };
+
+struct execution {
+    const struct exec_options *options;
+    struct policy policy;
+    struct plan plan;
+    struct cgroup cgroup;
+    const char *name; /* of the cgroup that is made for it, if any */
+    struct launch launch;
+};
+
+static int check_status(struct execution *execution)
+{
+    enum container_status status = container_status(execution->launch.container);
+
+    if (status == STATUS_STOPPED || status == STATUS_CREATING)
+        return error_new("cannot exec in a stopped container");
+    if (status == STATUS_PAUSED && !execution->options->ignore_paused)
+        return error_new("cannot exec in a paused container (use --ignore-paused to override)");
+    return 0;
+}
+
+/* What confines the container confines an exec that doesn't say otherwise. Its environment doesn't
+ * carry over. */
+static int inherit(struct execution *execution)
+{
+    const struct oci_process *init = execution->launch.container->config.process;
+    struct oci_process *process = execution->launch.process;
+
+    if (!init)
+        return 0;
+    process->capabilities = process->capabilities ?: init->capabilities;
+    process->scheduler = process->scheduler ?: init->scheduler;
+    process->io_priority = process->io_priority ?: init->io_priority;
+    if (process->rlimits.count == 0)
+        process->rlimits = init->rlimits;
+    if (text_empty(process->apparmor_profile))
+        process->apparmor_profile = init->apparmor_profile;
+    if (text_empty(process->selinux_label))
+        process->selinux_label = init->selinux_label;
+    if (!process->oom_score_adj.set)
+        process->oom_score_adj = init->oom_score_adj;
+    if (!process->user.umask.set)
+        process->user.umask = init->user.umask;
+    if (!process->exec_cpu_affinity.initial && !process->exec_cpu_affinity.final)
+        process->exec_cpu_affinity = init->exec_cpu_affinity;
+    return 0;
+}
+
+static int apply_policy(struct execution *execution)
+{
+    const struct container *container = execution->launch.container;
+    struct oci_process *process = execution->launch.process;
+    struct policy_facts facts = {0};
+    struct policy base;
+
+    if (policy_load(container->state.policy, &base) < 0 ||
+        policy_resolve_exec(&base, process, &execution->policy) < 0 ||
+        facts_gather_exec(&facts) < 0)
+        return -1;
+    return policy_apply_exec(&execution->policy, &facts, &container->config, process,
+                             &execution->plan);
+}
+
+/* The keeper is in the outer network namespace. Only the supervisor has the inner one. */
+static int find_inner_network(struct launch *launch)
+{
+    const struct container *container = launch->container;
+    int networks[] = {-1, -1};
+
+    if (control_ask(container->dir, container->state.supervisor,
+                    &(struct control_message){.kind = CONTROL_NETWORK}, SUPERVISOR_MILLISECONDS,
+                    networks, ARRAY_SIZE(networks)) < 0)
+        return -1;
+    fd_close(&networks[0]);
+    launch->inner = networks[1];
+    if (launch->plan->isolated && launch->inner < 0)
+        return error_new("the sandbox's supervisor has no isolated network to give");
+    return 0;
+}
+
+static int find_namespaces(struct execution *execution)
+{
+    struct launch *launch = &execution->launch;
+    struct process_id init = launch->container->state.init;
+
+    int opened = namespaces_open_process(init.pid, &launch->namespaces);
+    struct error cause = error_save();
+    /* Checked afterwards: they are the container's only if the pid is still its. */
+    OWNED_FD int alive = process_open(init);
+
+    if (alive < 0)
+        return error_new("cannot exec in a stopped container");
+    error_restore(&cause);
+    return opened < 0 || (launch->plan->supervised && find_inner_network(launch) < 0)
+               ? -1
+               : launch_check(launch);
+}
+
+static int choose_cgroup(struct execution *execution)
+{
+    const struct cgroup *container = &execution->launch.container->state.cgroup;
+
+    execution->cgroup = *container;
+    if (execution->options->cgroups.count &&
+        cgroup_existing_child(container, execution->options->cgroups, &execution->cgroup) < 0)
+        return error_wrap("--cgroup");
+    if (execution->plan.supervised) {
+        execution->name = arena_printf("exec-%08x%08x", arc4random(), arc4random());
+        execution->cgroup = cgroup_child(&execution->cgroup, execution->name);
+    }
+    return 0;
+}
+
+static int spawn(struct execution *execution)
+{
+    struct launch *launch = &execution->launch;
+    const char *initial_cpus = launch->process->exec_cpu_affinity.initial;
+    /* One that the caller named must be the one that it gets. */
+    pid_t fallback = execution->options->cgroups.count ? 0 : launch->container->state.init.pid;
+
+    if (launch_supervisor(launch, (struct supervisor_job){.exec_name = execution->name}) < 0 ||
+        (execution->name ? cgroup_create(&execution->cgroup, &launch->entry)
+                         : cgroup_entry_open(&execution->cgroup, fallback, &launch->entry)) < 0 ||
+        (!text_empty(initial_cpus) && tuning_set_affinity(initial_cpus) < 0))
+        return -1;
+    if (launch_spawn(launch) < 0 || launch_proceed(launch) < 0 ||
+        launch_serve(launch, CHANNEL_READY) < 0)
+        return -1;
+    return launch_finish(launch);
+}
+
+static int (*const steps[])(struct execution *) = {
+    check_status, inherit, apply_policy, find_namespaces, choose_cgroup, spawn,
+};
+
+int container_exec(struct container *container, struct oci_process *process,
+                   const struct exec_options *options, struct launched *launched)
+{
+    struct execution execution = {.options = options};
+    int result = 0;
+
+    execution.launch = (struct launch){LAUNCH_EMPTY,
+                                       .container = container,
+                                       .options = &options->launch,
+                                       .policy = &execution.policy,
+                                       .plan = &execution.plan,
+                                       .process = process,
+                                       .cgroup = &execution.cgroup};
+    for (size_t i = 0; i < ARRAY_SIZE(steps) && result == 0; i++)
+        result = steps[i](&execution);
+    fd_close(&execution.launch.inner);
+    if (result == 0) {
+        *launched = execution.launch.launched;
+        return container_lock(container, LOCK_NONE);
+    }
+    launch_abort(&execution.launch);
+
+    struct error cause = error_save();
+    if (execution.name)
+        cgroup_destroy(&execution.cgroup);
+    error_restore(&cause);
+    return -1;
+}

@@ -1,0 +1,43 @@
+/* The operations of the spec, and runc's additions. */
+#pragma once
+
+#include "container/bundle.h"
+#include "container/launch.h"
+
+struct create_options {
+    struct launch_options launch;
+    bool no_pivot, no_new_keyring;
+    bool scratch; /* give a read-only root scratch space, whatever the policy */
+};
+
+/* On a container just claimed. After a failure, nothing of it is left. */
+int container_create(struct container *container, const struct bundle *bundle,
+                     const struct create_options *options, struct launched *launched);
+
+/* With the config loaded and the lock held, which it releases. If the start itself fails, the
+ * container is destroyed. `notify` gets a socket for notify_forward, or -1. */
+int container_start(struct container *container, int *notify);
+/* For a command that then leaves: waits until the service says that it is ready, or ends. */
+int container_await_ready(const struct container *container, int notify);
+
+struct exec_options {
+    struct launch_options launch;
+    string_list cgroups; /* [CONTROLLERS:]PATH */
+    bool ignore_paused;
+};
+
+/* With the config loaded and a shared lock, which it releases. */
+int container_exec(struct container *container, struct oci_process *process,
+                   const struct exec_options *options, struct launched *launched);
+
+int container_signal(const struct container *container, int signal, bool all);
+/* SIGKILL to all that it has, if anything. Its output is written first. */
+int container_kill(const struct container *container);
+int container_pause(const struct container *container);
+int container_resume(const struct container *container);
+
+int container_delete(const struct runtime *runtime, const char *id, bool force);
+/* With the state loaded and the lock held: removes all of a container, running or not. */
+int container_destroy(struct container *container);
+/* The same after a failure, whose error it keeps. Returns -1. */
+int container_discard(struct container *container);

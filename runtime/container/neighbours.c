@@ -1,0 +1,117 @@
+#include "container/neighbours.h"
+
+#include <limits.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "linux/mount.h"
+#include "supervisor/control.h"
+
+enum { ANSWER_MILLISECONDS = 10000 };
+
+static int lock_folder(const char *path)
+{
+    /* The last to leave removes it, perhaps just as we arrive. */
+    for (;;) {
+        OWNED_FD int folder = dir_make(AT_FDCWD, path, 0700);
+        struct stat status;
+
+        if (folder < 0 && error_number() != ENOENT)
+            return -1;
+        if (folder >= 0 && (flock(folder, LOCK_EX) < 0 || fstat(folder, &status) < 0))
+            return error_errno("lock %s", path);
+        if (folder >= 0 && status.st_nlink > 0)
+            return fd_take(&folder);
+    }
+}
+
+int neighbours_join(const struct container *container, int outer)
+{
+    struct stat namespace;
+
+    if (fstat(outer, &namespace) < 0)
+        return error_errno("stat the network namespace");
+
+    const char *name = arena_printf(ROOT_NETWORK_PREFIX "%ju", (uintmax_t) namespace.st_ino);
+    /* Our own link comes first, so that `delete` finds the folder whatever happens next. */
+    if (symlinkat(arena_printf("../%s", name), container->dir, CONTROL_NEIGHBOURS) < 0)
+        return error_errno("link %s", name);
+    OWNED_FD int folder = lock_folder(arena_printf("%s/%s", container->runtime->root, name));
+    if (folder < 0)
+        return -1;
+    if (symlinkat(arena_printf("../%s", container->id), folder, container->id) < 0 &&
+        errno != EEXIST)
+        return error_errno("link %s/%s", name, container->id);
+    return fd_take(&folder);
+}
+
+void neighbours_leave(const struct container *container)
+{
+    char path[PATH_MAX] = "";
+
+    if (readlinkat(container->dir, CONTROL_NEIGHBOURS, path, sizeof(path) - 1) <= 0)
+        return;
+
+    OWNED_FD int folder = openat(container->dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    unlinkat(folder, container->id, 0);
+    /* Whoever holds the lock is about to enter it. */
+    if (flock(folder, LOCK_EX | LOCK_NB) == 0)
+        unlinkat(container->dir, path, AT_REMOVEDIR);
+}
+
+/* 1 if it runs in that namespace. The kernel reuses the numbers of namespaces that have ended. */
+static int ask_neighbour(const struct container *neighbour, int outer, int *inner)
+{
+    int namespaces[] = {-1, -1};
+
+    if (control_ask(neighbour->dir, neighbour->state.supervisor,
+                    &(struct control_message){.kind = CONTROL_NETWORK}, ANSWER_MILLISECONDS,
+                    namespaces, ARRAY_SIZE(namespaces)) < 0)
+        return error_number() == ETIMEDOUT ? error_wrap("container %s", neighbour->id) : 0;
+
+    bool shared = same_file(namespaces[0], outer);
+    fd_close(&namespaces[0]);
+    if (shared)
+        *inner = fd_take(&namespaces[1]);
+    fd_close(&namespaces[1]);
+    return shared;
+}
+
+static int adopt_keys(const struct container *neighbour, struct policy *policy)
+{
+    struct policy first;
+
+    if (policy_load(neighbour->state.policy, &first) < 0 || policy_check_join(&first, policy) < 0)
+        return -1;
+    policy->network = first.network;
+    policy->allow = first.allow;
+    policy->ingress = first.ingress;
+    policy->connections = first.connections;
+    policy->connection_rate = first.connection_rate;
+    return 1;
+}
+
+int neighbours_adopt(const struct container *container, int outer, struct policy *policy,
+                     int *inner)
+{
+    string_list ids;
+
+    if (dir_list(container->dir, CONTROL_NEIGHBOURS, &ids) < 0)
+        return -1;
+    FOR_EACH(id, ids) {
+        struct container neighbour = {.dir = -1};
+        int found = 0;
+
+        if (!text_equal(*id, container->id) &&
+            container_open(container->runtime, *id, LOCK_NONE, &neighbour) == 0)
+            found = ask_neighbour(&neighbour, outer, inner);
+        fd_close(&neighbour.dir);
+        if (found)
+            return found < 0 ? -1 : adopt_keys(&neighbour, policy);
+    }
+    return 0;
+}

@@ -1,0 +1,63 @@
+#include "container/run.h"
+
+#include <sys/wait.h>
+
+#include "base/log.h"
+#include "container/foreground.h"
+
+static void clean_up(struct container *container)
+{
+    struct error cause = error_save();
+
+    /* Someone may have deleted it meanwhile, and run its hooks. */
+    if (container_lock(container, LOCK_EXCLUSIVE) < 0 ||
+        (container_exists(container) && container_destroy(container) < 0))
+        log_error("delete: %s", error_message());
+    error_restore(&cause);
+}
+
+/* Ours would otherwise wait as zombies for some other process to adopt them. */
+static void reap_helpers(void)
+{
+    while (waitpid(-1, NULL, WNOHANG) > 0)
+        continue;
+}
+
+static int run_to_end(struct container *container, const struct bundle *bundle,
+                      const struct run_options *options)
+{
+    bool detach = options->create.launch.detach;
+    struct launched launched;
+    int notify;
+
+    if (!detach && foreground_prepare(bundle->config.process, !options->no_subreaper) < 0)
+        return container_discard(container);
+    if (!bundle->config.process) {
+        error_new("%s/config.json: process is missing: there is nothing to run", bundle->path);
+        return container_discard(container);
+    }
+    if (container_create(container, bundle, &options->create, &launched) < 0)
+        return -1;
+    if (container_start(container, &notify) < 0) {
+        clean_up(container);
+        return -1;
+    }
+    if (detach)
+        return container_await_ready(container, notify);
+
+    int exit_code = foreground_wait(&launched, notify);
+    if (!options->keep || exit_code < 0)
+        clean_up(container);
+    return exit_code;
+}
+
+int container_run(struct container *container, const struct bundle *bundle,
+                  const struct run_options *options)
+{
+    int exit_code = run_to_end(container, bundle, options);
+
+    /* A detached container's exit status is the engine's to collect. */
+    if (exit_code < 0 || !options->create.launch.detach)
+        reap_helpers();
+    return exit_code;
+}

@@ -1,0 +1,80 @@
+/* `kill`, `pause` and `resume`. */
+#include <signal.h>
+
+#include "container/lifecycle.h"
+
+/* Longer than a supervisor takes to write what is left to a reader that has stalled. */
+enum { ANSWER_MILLISECONDS = 5000, EXIT_MILLISECONDS = 10000 };
+
+static int ask_supervisor(const struct container *container, enum control_kind kind, int value)
+{
+    return control_ask(container->dir, container->state.supervisor,
+                       &(struct control_message){.kind = kind, .value = value}, ANSWER_MILLISECONDS,
+                       NULL, 0);
+}
+
+int container_kill(const struct container *container)
+{
+    OWNED_FD int init = process_open(container->state.init);
+
+    /* Killing the keeper would lose output, so the supervisor gets the first try. */
+    if (init >= 0 && container->state.supervisor.pid &&
+        ask_supervisor(container, CONTROL_KILL, 0) == 0 &&
+        fd_wait_readable(init, EXIT_MILLISECONDS) > 0)
+        return 0;
+    if (init >= 0 && process_signal(init, SIGKILL) < 0 && error_number() != ESRCH)
+        return -1;
+    return cgroup_signal(&container->state.cgroup, SIGKILL, 0);
+}
+
+int container_signal(const struct container *container, int signal, bool all)
+{
+    const struct state *state = &container->state;
+    OWNED_FD int init = process_open(state->init);
+
+    /* Without a pid namespace of its own, processes may outlive init. */
+    if (signal == SIGKILL && (init >= 0 || all || !state->own_pids)) {
+        if (container_kill(container) < 0)
+            return -1;
+        if (init >= 0 || all)
+            return 0;
+    }
+    if (all && state->cgroup.layout != CGROUP_NONE)
+        return cgroup_signal(&state->cgroup, signal, state->supervisor.pid ? state->init.pid : 0);
+    if (init < 0)
+        return all ? 0 : error_new("container not running");
+    /* The keeper forwards every signal but these. */
+    if (state->supervisor.pid && (signal == SIGSTOP || signal == SIGCHLD))
+        return ask_supervisor(container, CONTROL_SIGNAL, signal);
+    return process_signal(init, signal);
+}
+
+/* A clock stops only once the workload has. */
+int container_pause(const struct container *container)
+{
+    enum container_status status = container_status(container);
+
+    if (status != STATUS_RUNNING && status != STATUS_CREATED)
+        return error_new("container not running");
+    if (cgroup_freeze(&container->state.cgroup, true) < 0)
+        return -1;
+    control_tell_all(container->dir, &(struct control_message){.kind = CONTROL_PAUSED});
+    return 0;
+}
+
+int container_resume(const struct container *container)
+{
+    const struct control_message resumed = {.kind = CONTROL_RESUMED};
+    supervisor_list supervisors;
+
+    if (container_status(container) != STATUS_PAUSED)
+        return error_new("container not paused");
+    if (control_list(container->dir, &supervisors) < 0)
+        return -1;
+    /* One that missed this would never reach its deadline, so each must answer or be gone. */
+    FOR_EACH(supervisor, supervisors)
+        if (control_ask(container->dir, *supervisor, &resumed, ANSWER_MILLISECONDS, NULL, 0) < 0 &&
+            error_number() != 0)
+            return -1;
+    return cgroup_freeze(&container->state.cgroup, false);
+}

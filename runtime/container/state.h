@@ -1,0 +1,28 @@
+/* state.json: what later commands need to know of a container. Containers outlive an upgrade, so a
+ * field may be added here but never renamed or removed. */
+#pragma once
+
+#include "base/process.h"
+#include "cgroup/cgroup.h"
+
+enum { STATE_VERSION = 1 };
+
+struct state {
+    uint32_t version;
+    const char *id, *bundle, *rootfs, *created, *records;
+    string_map annotations;
+    struct process_id init;       /* the keeper, if there is one; pid 0 until it exists */
+    struct process_id supervisor; /* pid 0 at level off */
+    struct cgroup cgroup;
+    struct json *policy;
+    bool own_pids; /* so the end of init ends every process */
+    bool no_new_keyring;
+    bool scratch;  /* so a HOME that cannot be written becomes /tmp */
+    bool notifies; /* the workload was given a NOTIFY_SOCKET */
+    /* For a container with no mount namespace: the mount that held its root before ours. */
+    optional_uint mount_beneath_root;
+};
+
+int state_save(int dir, const struct state *state);
+int state_load(int dir, struct state *state);
+int state_decode(const struct json *document, struct state *state);
