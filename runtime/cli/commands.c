@@ -1,0 +1,25 @@
+#include "cli/command.h"
+
+/* In the order of the help. */
+#define COMMANDS(EACH) \
+    EACH(try) \
+    EACH(create) \
+    EACH(start) \
+    EACH(run) \
+    EACH(exec) \
+    EACH(state) \
+    EACH(list) \
+    EACH(ps) \
+    EACH(kill) \
+    EACH(pause) \
+    EACH(resume) \
+    EACH(delete) \
+    EACH(spec) \
+    EACH(features)
+
+#define DECLARE(name) extern const struct command command_##name;
+#define POINT_TO(name) &command_##name,
+
+COMMANDS(DECLARE)
+
+const struct command *const commands[] = {COMMANDS(POINT_TO) NULL};

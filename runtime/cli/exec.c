@@ -1,0 +1,149 @@
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "cli/launch_flags.h"
+#include "container/foreground.h"
+
+static struct exec_options options;
+static struct {
+    const char *process, *cwd, *user, *label, *apparmor;
+    string_list env, groups, capabilities;
+    bool tty, detach, no_new_privs;
+} given;
+
+static const struct flag flags[] = {
+    {"process", 'p', .text = &given.process, .value_name = "FILE",
+     .help = "the process as JSON, in place of COMMAND and the flags that shape it"},
+    {"detach", 'd', .on = &given.detach, .help = "return once it has started"},
+    {"tty", 't', .on = &given.tty, .help = "give it a terminal"},
+    {"cwd", .text = &given.cwd, .value_name = "DIR", .help = "its working directory"},
+    {"env", 'e', .list = &given.env, .value_name = "NAME=VALUE", .help = "set a variable"},
+    {"user", 'u', .text = &given.user, .value_name = "UID[:GID]", .help = "run as that user"},
+    {"additional-gids", 'g', .list = &given.groups, .value_name = "GID", .help = "add a group"},
+    {"cap", 'c', .list = &given.capabilities, .value_name = "CAP", .help = "add a capability"},
+    {"no-new-privs", .on = &given.no_new_privs, .help = "set no_new_privs"},
+    {"process-label", .text = &given.label, .value_name = "LABEL", .help = "its SELinux label"},
+    {"apparmor", .text = &given.apparmor, .value_name = "PROFILE", .help = "its AppArmor profile"},
+    {"cgroup", .list = &options.cgroups, .value_name = "[CONTROLLERS:]PATH",
+     .help = "run in an existing cgroup below the container's"},
+    {"ignore-paused", .on = &options.ignore_paused, .help = "wait for a paused container"},
+    {0},
+};
+
+static int parse_id(const char *flag, const char *text, uint32_t *id)
+{
+    uint64_t number;
+
+    if (text_to_uint(text, OCI_ID_MAX, &number) < 0)
+        return error_wrap("--%s", flag);
+    *id = (uint32_t)number;
+    return 0;
+}
+
+static int set_user(struct oci_user *user)
+{
+    char *gid = text_empty(given.user) ? NULL : arena_strdup(given.user);
+    const char *uid = strsep(&gid, ":");
+
+    if ((uid && parse_id("user", uid, &user->uid) < 0) ||
+        (gid && parse_id("user", gid, &user->gid) < 0))
+        return -1;
+    FOR_EACH(group, given.groups) {
+        uint32_t id;
+
+        if (parse_id("additional-gids", *group, &id) < 0)
+            return -1;
+        LIST_APPEND(user->additional_gids, id);
+    }
+    return 0;
+}
+
+static void add_capabilities(struct oci_process *process)
+{
+    struct oci_capabilities sets = {0};
+
+    if (process->capabilities)
+        sets = *process->capabilities;
+    FOR_EACH(name, given.capabilities) {
+        LIST_APPEND(sets.bounding, *name);
+        LIST_APPEND(sets.effective, *name);
+        LIST_APPEND(sets.permitted, *name);
+        /* Never made inheritable here (CVE-2022-29162), and only then can it be ambient. */
+        if (text_listed(sets.inheritable, *name))
+            LIST_APPEND(sets.ambient, *name);
+    }
+    process->capabilities = arena_copy(&sets, sizeof(sets));
+}
+
+/* The container's own process, changed by the flags. */
+static int process_from_flags(const struct oci_config *config, string_list command,
+                              struct oci_process *process)
+{
+    if (command.count == 0)
+        return error_new("exec args cannot be empty: give a command, or --process");
+    /* A deep copy, since the config must stay as it is. */
+    *process = (struct oci_process){.cwd = "/"};
+    if (config->process &&
+        schema_decode(&oci_process_schema, schema_encode(&oci_process_schema, config->process),
+                      process) < 0)
+        return -1;
+    process->args = command;
+    process->terminal = given.tty;
+    process->console_size = NULL;
+    process->no_new_privileges |= given.no_new_privs;
+    process->cwd = text_empty(given.cwd) ? process->cwd : given.cwd;
+    process->selinux_label = given.label ?: process->selinux_label;
+    process->apparmor_profile = given.apparmor ?: process->apparmor_profile;
+    FOR_EACH(variable, given.env)
+        LIST_APPEND(process->env, *variable);
+    add_capabilities(process);
+    return set_user(&process->user) < 0 ? -1 : oci_process_validate(process);
+}
+
+static int process_from_file(const char *path, struct oci_process *process)
+{
+    const struct json *document = json_read(AT_FDCWD, path, false);
+
+    *process = (struct oci_process){0};
+    if (!document)
+        return -1;
+    if (schema_decode(&oci_process_schema, document, process) < 0 ||
+        oci_process_validate(process) < 0)
+        return error_wrap("%s", path);
+    return 0;
+}
+
+static int run(const struct runtime *runtime, string_list arguments)
+{
+    size_t skipped = arguments.count > 1 && text_equal(arguments.items[1], "--") ? 2 : 1;
+    string_list command = {arguments.items + skipped, arguments.count - skipped, 0};
+    struct container container;
+    struct oci_process process;
+    struct launched launched;
+
+    if (launch_flags_read(given.detach, &options.launch) < 0 ||
+        container_open(runtime, arguments.items[0], LOCK_SHARED, &container) < 0 ||
+        container_load_config(&container) < 0 ||
+        (given.process ? process_from_file(given.process, &process)
+                       : process_from_flags(&container.config, command, &process)) < 0 ||
+        (!given.detach && foreground_prepare(&process, false) < 0) ||
+        container_exec(&container, &process, &options, &launched) < 0)
+        return error_wrap("exec failed");
+    return given.detach ? 0 : foreground_wait(&launched, -1);
+}
+
+const struct command command_exec = {
+    .name = "exec",
+    .usage = "ID [COMMAND [ARGUMENT...]]",
+    .summary = "run another command in a container",
+    .flags = flags,
+    .shared_flags = &create_flags[CREATE_ONLY_FLAGS],
+    .min_arguments = 1,
+    .max_arguments = ANY_NUMBER,
+    .wraps_command = true,
+    .sealed = true,
+    .failure_code = 255,
+    .run = run,
+};

@@ -1,0 +1,107 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/flags.h"
+#include "cli/globals.h"
+#include "cli/help.h"
+#include "linux/seal.h"
+
+static const struct command top_level = {"", .flags = global_flags, .wraps_command = true};
+
+/* Were one of them closed, the next file that we opened would take its place in the container. */
+static int prepare_process(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            return error_errno("open /dev/null");
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    return 0;
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++)
+        if (text_equal((*command)->name, name))
+            return *command;
+    error_new("unknown command \"%s\": see `agentsbx --help`", name);
+    return NULL;
+}
+
+static string_list after_first(string_list words)
+{
+    return (string_list){words.items + 1, words.count - 1, 0};
+}
+
+static int print_help(string_list topics)
+{
+    const struct command *command = topics.count ? find_command(topics.items[0]) : NULL;
+
+    if (command)
+        help_print_command(command);
+    else if (topics.count == 0)
+        help_print_overview();
+    return command || topics.count == 0 ? 0 : -1;
+}
+
+static int run_command(const struct command *command, string_list words,
+                       const struct runtime *runtime, char **argv)
+{
+    struct parsed parsed;
+
+    if (flags_parse(command, words, &parsed) < 0)
+        return -1;
+    if (parsed.help) {
+        help_print_command(command);
+        return 0;
+    }
+    if (parsed.arguments.count < command->min_arguments ||
+        parsed.arguments.count > command->max_arguments)
+        return error_new("wrong number of arguments: use `agentsbx %s [FLAGS] %s`", command->name,
+                         command->usage ?: "");
+    if (command->sealed && seal_self(argv) < 0)
+        return -1;
+    return command->run(runtime, parsed.arguments);
+}
+
+static int dispatch(string_list words, char **argv, const struct command **command)
+{
+    static struct runtime runtime;
+    struct parsed parsed;
+
+    if (prepare_process() < 0 || flags_parse(&top_level, words, &parsed) < 0)
+        return -1;
+    if (globals_want_version()) {
+        help_print_version();
+        return 0;
+    }
+    if (parsed.help || parsed.arguments.count == 0)
+        return print_help(parsed.arguments);
+
+    const char *name = parsed.arguments.items[0];
+    if (text_equal(name, "help") || text_equal(name, "h"))
+        return print_help(after_first(parsed.arguments));
+    if (globals_apply(argv[0], &runtime) < 0 || !(*command = find_command(name)))
+        return -1;
+    return run_command(*command, after_first(parsed.arguments), &runtime, argv);
+}
+
+int main(int argc, char **argv)
+{
+    const struct command *command = NULL;
+
+    if (argc < 1)
+        return 1;
+    int exit_code =
+        dispatch(after_first((string_list){(const char **)argv, (size_t)argc, 0}), argv, &command);
+    if (exit_code >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        exit_code = error_errno("write to standard output");
+    if (exit_code >= 0)
+        return exit_code;
+    log_error("%s", error_message());
+    return command && command->failure_code ? command->failure_code : 1;
+}

@@ -1,0 +1,79 @@
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "container/run.h"
+#include "container/template.h"
+
+static struct trial trial;
+static const char *name;
+
+static const struct flag flags[] = {
+    {"rootfs", .text = &trial.rootfs, .value_name = "DIR",
+     .help = "its root, read-only (default: the host's programs and libraries)"},
+    {"workspace", .text = &trial.workspace, .value_name = "DIR",
+     .help = "a folder that it may write, as /workspace; it runs there as the folder's owner"},
+    {"name", .text = &name, .value_name = "ID", .help = "its id, for `exec` and `result`"},
+    {0},
+};
+
+static int resolve_folder(const char *flag, const char **path)
+{
+    char resolved[PATH_MAX];
+
+    if (!*path)
+        return 0;
+    if (!**path)
+        return error_new("--%s is empty: name a folder", flag);
+    if (!realpath(arena_printf("%s/", *path), resolved))
+        return error_errno("--%s %s", flag, *path);
+    *path = arena_strdup(resolved);
+    return 0;
+}
+
+static int make_bundle(const struct container *container, struct bundle *bundle)
+{
+    struct oci_config config;
+
+    if (template_trial(&trial, container->dir, &config) < 0)
+        return -1;
+    const char *text = json_format(schema_encode(&oci_config_schema, &config), false);
+    if (bundle_from_text(container->path, text, strlen(text), bundle) < 0)
+        return -1;
+    /* JSON holds only UTF-8, but the command gets its arguments as they were typed. */
+    bundle->config.process->args = trial.args;
+    return 0;
+}
+
+static int run(const struct runtime *runtime, string_list arguments)
+{
+    const struct run_options options = {.create.scratch = true};
+    struct container container;
+    struct bundle bundle;
+
+    trial.args = arguments;
+    trial.terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
+    if (resolve_folder("rootfs", &trial.rootfs) < 0 ||
+        resolve_folder("workspace", &trial.workspace) < 0 ||
+        container_claim(runtime, name ?: arena_printf("try-%08x", arc4random()), &container) < 0)
+        return -1;
+    if (make_bundle(&container, &bundle) < 0)
+        return container_discard(&container);
+    return container_run(&container, &bundle, &options);
+}
+
+const struct command command_try = {
+    .name = "try",
+    .usage = "-- COMMAND [ARGUMENT...]",
+    .summary = "run a command in a sandbox, with no bundle and no image",
+    .flags = flags,
+    .min_arguments = 1,
+    .max_arguments = ANY_NUMBER,
+    .wraps_command = true,
+    .sealed = true,
+    .run = run,
+};
