@@ -3,6 +3,8 @@
 /* In the order of the help. */
 #define COMMANDS(EACH) \
     EACH(try) \
+    EACH(setup) \
+    EACH(doctor) \
     EACH(create) \
     EACH(start) \
     EACH(run) \
