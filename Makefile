@@ -1,12 +1,13 @@
 # make              build/agentsbx
 # make install      honours DESTDIR and prefix
+# make dist, deb    a tarball or a Debian package, in build/
 # make WERROR=1     warnings are errors
 # make SANITIZE=1   build/sanitize/agentsbx, under ASan and UBSan
 # The targets for tests are in conformance/rules.mk.
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all install uninstall clean distclean
+.PHONY: all clean distclean
 
 ifeq ($(filter clean distclean,$(MAKECMDGOALS)),)
 include config.mk
@@ -63,17 +64,12 @@ $(BUILD)/libagentsbx.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(BUILD)/agentsbx: $(BUILD)/runtime/cli/main.o $(BUILD)/libagentsbx.a
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 
-install: $(BUILD)/agentsbx
-	install -D -m 755 $< $(DESTDIR)$(bindir)/agentsbx
-
-uninstall:
-	rm -f $(DESTDIR)$(bindir)/agentsbx
-
 clean:
 	rm -rf build
 
 distclean: clean
 	rm -rf autom4te.cache configure configure~ config.log config.mk config.status
 
+include contrib/rules.mk
 include conformance/rules.mk
 -include $(OBJECTS:.o=.d)

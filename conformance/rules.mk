@@ -35,17 +35,22 @@ LDFLAGS += -static-libasan -static-libubsan
 endif
 
 # Every folder of bats files, but for those that have a target of their own.
-SUITES ?= $(filter-out conformance/vm/ conformance/kubernetes/, \
+SUITES ?= $(filter-out conformance/vm/ conformance/kubernetes/ $(if $(SANITIZE),conformance/package/), \
 	$(sort $(dir $(wildcard conformance/*/*.bats))))
 RUN_SUITES = BUILD_DIR=$(abspath $(BUILD)) conformance/run
 
 check-unit: $(UNIT_TESTS)
 	@$(RUN_SUITES) $(UNIT_TESTS)
 
-test-programs: test-tools $(UNIT_TESTS)
+test-programs: test-tools $(UNIT_TESTS) $(if $(SANITIZE),,deb)
 
 check: all test-programs
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
+
+# Needs `contrib/setup packages kubernetes`.
+.PHONY: check-kubernetes
+check-kubernetes: all test-tools deb
+	@$(RUN_SUITES) conformance/kubernetes
 
 include conformance/lint.mk
 -include $(UNIT_TESTS:=.d)
