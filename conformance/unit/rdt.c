@@ -72,9 +72,9 @@ static void a_named_group_is_joined_and_outlives_the_container(void **state)
     assert_int_equal(rdt_create(&rdt, &config), 0);
     assert_int_equal(access("gold/mon_groups/box", F_OK), 0);
     put("gold/mon_groups/box", "tasks", "");
-    assert_int_equal(rdt_join(&rdt, 42), 0);
-    assert_string_equal(file_read(AT_FDCWD, "gold/tasks", 99, NULL), "42\n");
-    assert_string_equal(file_read(AT_FDCWD, "gold/mon_groups/box/tasks", 99, NULL), "42\n");
+    assert_int_equal(rdt_join(&rdt), 0);
+    assert_string_equal(file_read(AT_FDCWD, "gold/tasks", 99, NULL), "0\n");
+    assert_string_equal(file_read(AT_FDCWD, "gold/mon_groups/box/tasks", 99, NULL), "0\n");
     assert_int_equal(unlink("gold/mon_groups/box/tasks"), 0);
     assert_int_equal(rdt_destroy(&rdt), 0);
     assert_int_equal(access("gold/mon_groups/box", F_OK), -1);

@@ -15,6 +15,8 @@
     EACH(kill) \
     EACH(pause) \
     EACH(resume) \
+    EACH(update) \
+    EACH(events) \
     EACH(delete) \
     EACH(spec) \
     EACH(features)

@@ -77,6 +77,8 @@ static int plan_cgroup(struct creation *creation)
                                            .systemd = container->runtime->systemd_cgroup,
                                            .rootless = container->runtime->rootless};
 
+    if (rdt_plan(container->config.linux.intel_rdt, container->id, &container->state.rdt) < 0)
+        return -1;
     return cgroup_plan(&request, &container->state.cgroup);
 }
 
@@ -171,7 +173,8 @@ static int spawn(struct creation *creation)
             launch, (struct supervisor_job){.first_in_network = !creation->has_neighbour}) < 0)
         return -1;
     state->supervisor = launch->launched.supervisor.id;
-    if (cgroup_create(&state->cgroup, &launch->entry) < 0 || launch_spawn(launch) < 0)
+    if (rdt_create(&state->rdt, creation->container->config.linux.intel_rdt) < 0 ||
+        cgroup_create(&state->cgroup, &launch->entry) < 0 || launch_spawn(launch) < 0)
         return -1;
     /* The process is meanwhile making its namespaces. */
     if (cgroup_apply(&state->cgroup, &creation->container->config.linux.resources) < 0 ||

@@ -60,7 +60,7 @@ int container_destroy(struct container *container)
     if (end_processes(container) < 0)
         return -1;
     end_supervisors(container);
-    if (cgroup_destroy(&state->cgroup) < 0 ||
+    if (cgroup_destroy(&state->cgroup) < 0 || rdt_destroy(&state->rdt) < 0 ||
         (state->mount_beneath_root.set &&
          rootfs_unmount(state->rootfs, state->mount_beneath_root.value) < 0))
         return -1;

@@ -50,6 +50,8 @@ static int settle_on_host(struct launch *launch)
     if (cgroup_enter(&launch->entry) < 0 || (launch->entry.by_parent && init_wait(launch) < 0))
         return -1;
     cgroup_entry_close(&launch->entry);
+    if (rdt_join(&launch->container->state.rdt) < 0)
+        return -1;
     if ((!text_empty(cpus) || text_empty(initial)) && tuning_set_affinity(cpus) < 0)
         return -1;
     if (tuning_set_oom_score(launch->proc, launch->process) < 0)

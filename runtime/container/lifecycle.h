@@ -35,6 +35,9 @@ int container_signal(const struct container *container, int signal, bool all);
 int container_kill(const struct container *container);
 int container_pause(const struct container *container);
 int container_resume(const struct container *container);
+/* With the lock held. Changes only what is set. */
+int container_update(struct container *container, struct oci_resources *resources,
+                     const struct oci_intel_rdt *rdt);
 
 int container_delete(const struct runtime *runtime, const char *id, bool force);
 /* With the state loaded and the lock held: removes all of a container, running or not. */

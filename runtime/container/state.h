@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "cgroup/cgroup.h"
+#include "linux/rdt.h"
 
 enum { STATE_VERSION = 1 };
 
@@ -14,6 +15,7 @@ struct state {
     struct process_id init;       /* the keeper, if there is one; pid 0 until it exists */
     struct process_id supervisor; /* pid 0 at level off */
     struct cgroup cgroup;
+    struct rdt rdt;
     struct json *policy;
     bool own_pids; /* so the end of init ends every process */
     bool no_new_keyring;

@@ -166,14 +166,12 @@ int rdt_create(const struct rdt *rdt, const struct oci_intel_rdt *config)
     return 0;
 }
 
-int rdt_join(const struct rdt *rdt, pid_t pid)
+int rdt_join(const struct rdt *rdt)
 {
-    const char *number = arena_printf("%d", pid);
-
     /* A monitoring group takes only members of the group above it. */
-    if (rdt->group && write_control(rdt->group, "tasks", number) < 0)
+    if (rdt->group && write_control(rdt->group, "tasks", "0") < 0)
         return -1;
-    return rdt->monitor ? write_control(rdt->monitor, "tasks", number) : 0;
+    return rdt->monitor ? write_control(rdt->monitor, "tasks", "0") : 0;
 }
 
 int rdt_destroy(const struct rdt *rdt)

@@ -2,8 +2,6 @@
  * config, `group` is NULL and every call does nothing. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "oci/config.h"
 
 /* Plain data, saved in the container's state through rdt_schema. */
@@ -21,8 +19,8 @@ int rdt_plan_under(const char *mount, const struct oci_intel_rdt *config, const 
                    struct rdt *rdt);
 
 int rdt_create(const struct rdt *rdt, const struct oci_intel_rdt *config);
-/* Moves one thread, so do it before the process forks. */
-int rdt_join(const struct rdt *rdt, pid_t pid);
+/* Moves the calling thread, and so all that it forks later. */
+int rdt_join(const struct rdt *rdt);
 /* Writes the schemas that are set. */
 int rdt_update(const struct rdt *rdt, const struct oci_intel_rdt *config);
 int rdt_destroy(const struct rdt *rdt);
