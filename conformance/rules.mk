@@ -2,9 +2,10 @@
 #
 # make check        the unit tests, then the bats suites of this host (SUITES=... for some)
 # make check-unit   the unit tests alone, which need no root
+# make check-vm     the suites in a VM with cgroup v2, systemd and AppArmor (PASSES=... for some)
 # make test-tools   what conformance/run needs besides the runtime
 
-.PHONY: check check-unit test-tools test-programs
+.PHONY: check check-unit check-vm test-tools test-programs
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard conformance/unit/*.c))
 
@@ -51,6 +52,9 @@ check: all test-programs
 .PHONY: check-kubernetes
 check-kubernetes: all test-tools deb
 	@$(RUN_SUITES) conformance/kubernetes
+
+check-vm: all test-tools
+	@conformance/vm/check $(PASSES)
 
 include conformance/lint.mk
 -include $(UNIT_TESTS:=.d)
