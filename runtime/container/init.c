@@ -40,6 +40,21 @@ static int become_undumpable(void)
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? error_errno("become non-dumpable") : 0;
 }
 
+/* Inside a user namespace, pipes of the host's root are no longer ours to give. */
+static void give_pipes_to_mapped_user(const struct launch *launch)
+{
+    const int *relayed = launch->launched.supervisor.stdio;
+    uint32_t uid = launch->process->user.uid;
+
+    FOR_EACH(range, launch->container->config.linux.uid_mappings) {
+        if (uid < range->container_id || uid - range->container_id >= range->size)
+            continue;
+        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+            stdio_give_pipe(launch->plan->supervised && relayed[fd] >= 0 ? relayed[fd] : fd,
+                            range->host_id + (uid - range->container_id));
+    }
+}
+
 /* Before any fork, and while we still have the host's privileges. */
 static int settle_on_host(struct launch *launch)
 {
@@ -50,6 +65,7 @@ static int settle_on_host(struct launch *launch)
     if (cgroup_enter(&launch->entry) < 0 || (launch->entry.by_parent && init_wait(launch) < 0))
         return -1;
     cgroup_entry_close(&launch->entry);
+    give_pipes_to_mapped_user(launch);
     if (rdt_join(&launch->container->state.rdt) < 0)
         return -1;
     if ((!text_empty(cpus) || text_empty(initial)) && tuning_set_affinity(cpus) < 0)

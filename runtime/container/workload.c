@@ -77,7 +77,8 @@ static int prepare(struct launch *launch)
 {
     const struct oci_process *process = launch->process;
 
-    stdio_give_pipes(process->user.uid);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        stdio_give_pipe(fd, process->user.uid);
     if (complete_environment(launch) < 0 || tuning_apply(&launch->container->config, process) < 0 ||
         lsm_label_exec(launch->proc, process) < 0)
         return -1;

@@ -66,11 +66,10 @@ int terminal_adopt(const struct terminal *terminal)
     return 0;
 }
 
-void stdio_give_pipes(uint32_t uid)
+void stdio_give_pipe(int fd, uint32_t uid)
 {
     /* Only nameless pipes: files, FIFOs and /dev/null are the host's. A pipe that isn't ours to
      * give still works through its descriptor. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (is_on(fd, PIPEFS_MAGIC) && fchown(fd, uid, (gid_t)-1) < 0)
-            continue;
+    if (is_on(fd, PIPEFS_MAGIC) && fchown(fd, uid, (gid_t)-1) < 0)
+        return;
 }

@@ -12,5 +12,5 @@ int terminal_open(int proc, int root, const struct oci_process *process, struct 
 /* Makes the slave the caller's controlling terminal and its standard descriptors. */
 int terminal_adopt(const struct terminal *terminal);
 
-/* Gives the pipes among the standard descriptors to a user, so that /dev/stderr can be opened. */
-void stdio_give_pipes(uint32_t uid);
+/* Gives a standard descriptor to a user if it is a pipe, so that /dev/stderr can be opened. */
+void stdio_give_pipe(int fd, uint32_t uid);
