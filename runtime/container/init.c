@@ -132,6 +132,15 @@ static int send_namespace(const struct launch *launch, enum channel_kind kind, u
     return namespace < 0 ? -1 : channel_send(launch->channel, kind, 0, NULL, namespace);
 }
 
+/* No engine looks for the host's network through the keeper, except that of a pod. So it can share
+ * the inner one, where its /proc/1/net shows nothing of the host's and CRIU leaves the host alone.
+ */
+static bool keeper_is_isolated(const struct launch *launch)
+{
+    return launch->rootfs && launch->plan->isolated && !launch->plan->in_pod &&
+           !((launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWNET);
+}
+
 static int become_keeper(const struct launch *launch, pid_t workload)
 {
     bool own_users = (launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWUSER;
@@ -140,9 +149,9 @@ static int become_keeper(const struct launch *launch, pid_t workload)
         return -1;
     if (launch->rootfs &&
         ((own_users && send_namespace(launch, CHANNEL_USERS, CLONE_NEWUSER) < 0) ||
-         send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0))
+         (!keeper_is_isolated(launch) && send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0)))
         return -1;
-    return keeper_become(launch->launched.supervisor.keeper_socket, workload, launch->channel);
+    return keeper_become(launch->launched.supervisor.keeper, workload, launch->channel);
 }
 
 static int enter_inner_network(struct launch *launch)
@@ -159,15 +168,18 @@ static int enter_inner_network(struct launch *launch)
 static int split_off_keeper(struct launch *launch)
 {
     struct supervisor_link *supervisor = &launch->launched.supervisor;
-    pid_t workload = keeper_fork();
 
+    if (keeper_is_isolated(launch) && (send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0 ||
+                                       enter_inner_network(launch) < 0))
+        return -1;
+    pid_t workload = keeper_fork();
     if (workload != 0)
         return workload < 0 ? -1 : become_keeper(launch, workload);
-    fd_close(&supervisor->keeper_socket);
+    keeper_pipes_close(&supervisor->keeper);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (supervisor->stdio[fd] >= 0 && dup2(supervisor->stdio[fd], fd) < 0)
             return error_errno("attach descriptor %d", fd);
-    return launch->plan->isolated ? enter_inner_network(launch) : 0;
+    return launch->plan->isolated && !keeper_is_isolated(launch) ? enter_inner_network(launch) : 0;
 }
 
 static int ask_for_descriptor(struct launch *launch, enum channel_kind kind, int value,

@@ -95,7 +95,7 @@ static int clone_first(struct launch *launch, uint32_t made)
     if (pid < 0)
         return -1;
     launch->launched.pid = pid;
-    fd_close(&supervisor->keeper_socket);
+    keeper_pipes_close(&supervisor->keeper);
     stream_pipes_close(supervisor->stdio);
     fd_close(&launch->start_fifo);
     fd_close(&launch->report_fifo);

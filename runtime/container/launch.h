@@ -48,7 +48,7 @@ struct launch {
 
 #define LAUNCH_EMPTY \
     .inner = -1, .start_fifo = -1, .report_fifo = -1, .proc = -1, .channel = -1, .outer = -1, \
-    .launched = {.console = -1, .supervisor = {.keeper_socket = -1, .stdio = {-1, -1, -1}}}
+    .launched = {.console = -1, .supervisor = {.keeper = {-1, -1}, .stdio = {-1, -1, -1}}}
 
 /* The steps, in order. */
 

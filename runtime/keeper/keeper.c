@@ -56,7 +56,7 @@ static void send_signal(long pid, long number)
 
 static void report(const struct keeper_message *message)
 {
-    call(SYS_write, KEEPER_SOCKET, (long)message, sizeof(*message), 0, 0);
+    call(SYS_write, KEEPER_REPORTS, (long)message, sizeof(*message), 0, 0);
 }
 
 static uint64_t nanoseconds(struct timeval time)
@@ -111,7 +111,7 @@ static void obey_supervisor(void)
 {
     static struct keeper_message order;
 
-    if (call(SYS_read, KEEPER_SOCKET, (long)&order, sizeof(order), 0, 0) != sizeof(order)) {
+    if (call(SYS_read, KEEPER_ORDERS, (long)&order, sizeof(order), 0, 0) != sizeof(order)) {
         kill_tree();
         leave(KILLED);
     }
@@ -163,7 +163,7 @@ ENTRY_POINT _Noreturn void keeper_main(void)
 
     report(&(struct keeper_message){.kind = KEEPER_READY});
     for (;;) {
-        struct pollfd watched[] = {{(int)signals, POLLIN, 0}, {KEEPER_SOCKET, POLLIN, 0}};
+        struct pollfd watched[] = {{(int)signals, POLLIN, 0}, {KEEPER_ORDERS, POLLIN, 0}};
 
         call(SYS_ppoll, (long)watched, 2, 0, 0, 0);
         if (watched[0].revents)

@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process.h"
-#include "keeper/protocol.h"
 #include "linux/credentials.h"
 #include "linux/seal.h"
 
@@ -45,7 +44,7 @@ static int drop_privileges(void)
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? error_errno("set no_new_privs") : 0;
 }
 
-int keeper_become(int supervisor_socket, pid_t workload, int errors)
+int keeper_become(struct keeper_pipes pipes, pid_t workload, int errors)
 {
     /* The kernel keeps a program that cannot be read non-dumpable from its first instruction. */
     size_t size = (uintptr_t)keeper_program_end - (uintptr_t)keeper_program;
@@ -55,8 +54,8 @@ int keeper_become(int supervisor_socket, pid_t workload, int errors)
 
     if (program < 0)
         return -1;
-    if (pid_holder < 0 || dup2(supervisor_socket, KEEPER_SOCKET) < 0 ||
-        dup2(pid_holder, KEEPER_WORKLOAD) < 0)
+    if (pid_holder < 0 || dup2(pipes.orders, KEEPER_ORDERS) < 0 ||
+        dup2(pipes.reports, KEEPER_REPORTS) < 0 || dup2(pid_holder, KEEPER_WORKLOAD) < 0)
         return error_errno("give the keeper its descriptors");
     if (fd_close_others(KEEPER_WORKLOAD + 1, kept, ARRAY_SIZE(kept)) < 0 || drop_privileges() < 0)
         return -1;

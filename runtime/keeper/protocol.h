@@ -1,11 +1,16 @@
-/* What a keeper and its supervisor say to each other, one message a packet. The keeper is inside
+/* What a keeper and its supervisor say to each other, one message a write. The keeper is inside
  * the sandbox, so the supervisor believes only what it could not abuse. */
 #pragma once
 
 #include <stdint.h>
 
-/* The keeper's descriptors: its socket, and an eventfd that holds the workload's pid. */
-enum { KEEPER_SOCKET, KEEPER_WORKLOAD };
+/* One side's ends of two pipes. A socket would do, but CRIU cannot dump half of one. */
+struct keeper_pipes {
+    int orders, reports;
+};
+
+/* The keeper's descriptors: those two, and an eventfd that holds the workload's pid. */
+enum { KEEPER_ORDERS, KEEPER_REPORTS, KEEPER_WORKLOAD };
 
 enum keeper_kind {
     /* From the keeper. */

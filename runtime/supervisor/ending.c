@@ -2,7 +2,6 @@
  * only when all output is written. Every wait here has a bound. */
 #include <signal.h>
 #include <sys/param.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,7 +28,9 @@ void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, in
 {
     struct keeper_message order = {.kind = kind, .value = value};
 
-    send(supervisor->keeper_report.fd, &order, sizeof(order), MSG_DONTWAIT | MSG_NOSIGNAL);
+    /* A keeper that is gone, or takes no orders, is lost when our patience ends. */
+    if (write(supervisor->keeper_orders, &order, sizeof(order)) < 0)
+        return;
 }
 
 /* The workload may have stopped a keeper that isn't PID 1. */
@@ -90,6 +91,7 @@ static void workload_ended(struct supervisor *supervisor, struct keeper_message 
 static void lose_keeper(struct supervisor *supervisor)
 {
     fd_close(&supervisor->keeper_report.fd);
+    fd_close(&supervisor->keeper_orders);
     if (supervisor->phase > PHASE_KILLING)
         return;
     supervisor_stop(supervisor, END_SIGNALED);
@@ -103,8 +105,7 @@ static void on_keeper_report(void *context, short ready)
     struct keeper_message report;
 
     (void)ready;
-    if (fd_receive(supervisor->keeper_report.fd, &report, sizeof(report), NULL, 0) ==
-            sizeof(report) &&
+    if (read(supervisor->keeper_report.fd, &report, sizeof(report)) == sizeof(report) &&
         report.kind == KEEPER_ENDED && supervisor->phase <= PHASE_KILLING)
         workload_ended(supervisor, report);
     else
@@ -153,12 +154,13 @@ static void on_patience(void *context, short ready)
         process_signal(supervisor->keeper_pidfd, SIGKILL);
 }
 
-void ending_watch(struct supervisor *supervisor, int keeper_socket)
+void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper)
 {
     loop_add(&supervisor->loop, &supervisor->keeper_report, on_keeper_report, supervisor);
     loop_add(&supervisor->loop, &supervisor->keeper_exit, on_keeper_exit, supervisor);
     loop_add(&supervisor->loop, &supervisor->patience, on_patience, supervisor);
-    supervisor->keeper_report.fd = keeper_socket;
+    supervisor->keeper_report.fd = keeper.reports;
+    supervisor->keeper_orders = keeper.orders;
 }
 
 /* The last notices, which come after all of the workload's own output. */

@@ -1,5 +1,6 @@
 #include "supervisor/spawn.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -8,29 +9,36 @@
 
 enum { CLEANUP_MILLISECONDS = 10000 };
 
+void keeper_pipes_close(struct keeper_pipes *pipes)
+{
+    fd_close(&pipes->orders);
+    fd_close(&pipes->reports);
+}
+
 int supervisor_spawn(const struct supervisor_job *job, struct supervisor_link *link)
 {
-    int runtime[2], keeper[2];
+    int runtime[2], orders[2], reports[2];
     struct stream_pipes pipes;
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, runtime) < 0 ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, keeper) < 0)
-        return error_errno("make a socket pair");
+        pipe2(orders, O_CLOEXEC | O_NONBLOCK) < 0 || pipe2(reports, O_CLOEXEC | O_NONBLOCK) < 0)
+        return error_errno("connect the supervisor");
+    struct keeper_pipes its_ends = {orders[1], reports[0]};
     if (stream_pipes_make(job->process->terminal, &pipes) < 0)
         return -1;
     pid_t pid = fork();
     if (pid < 0)
         return error_errno("start the supervisor");
     if (pid == 0)
-        supervisor_main(job, runtime[1], keeper[1], pipes.supervisor);
+        supervisor_main(job, runtime[1], its_ends, pipes.supervisor);
 
     close(runtime[1]);
-    close(keeper[1]);
+    keeper_pipes_close(&its_ends);
     stream_pipes_close(pipes.supervisor);
     *link = (struct supervisor_link){
         .id.pid = pid,
         .socket = runtime[0],
-        .keeper_socket = keeper[0],
+        .keeper = {orders[0], reports[1]},
         .stdio = {pipes.workload[0], pipes.workload[1], pipes.workload[2]},
     };
     return process_identify(pid, &link->id);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cgroup/cgroup.h"
+#include "keeper/protocol.h"
 #include "supervisor/control.h"
 #include "supervisor/streams.h"
 
@@ -23,8 +24,11 @@ struct supervisor_job {
 struct supervisor_link {
     struct process_id id;
     int socket;
-    int keeper_socket, stdio[3]; /* for the keeper and the workload; -1 keeps the caller's own */
+    struct keeper_pipes keeper; /* the keeper's ends */
+    int stdio[3];               /* the workload's; -1 keeps the caller's own */
 };
+
+void keeper_pipes_close(struct keeper_pipes *pipes);
 
 int supervisor_spawn(const struct supervisor_job *job, struct supervisor_link *link);
 

@@ -35,10 +35,12 @@ int supervisor_start(struct supervisor *supervisor)
 }
 
 /* Lets go of all that the command held, its lock on the state folder above all. */
-static int detach(struct supervisor *supervisor, int runtime, int keeper, const int pipes[3])
+static int detach(struct supervisor *supervisor, int runtime, struct keeper_pipes keeper,
+                  const int pipes[3])
 {
     int state_dir = openat(supervisor->job.state_dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const int kept[] = {runtime, keeper, pipes[0], pipes[1], pipes[2], state_dir};
+    const int kept[] = {runtime,  keeper.orders, keeper.reports, pipes[0],
+                        pipes[1], pipes[2],      state_dir};
     sigset_t all;
 
     /* Only SIGKILL ends us, and then the keeper ends the workload. */
@@ -99,24 +101,25 @@ static int receive_sandbox(struct supervisor *supervisor, int runtime, int *term
     }
 }
 
-static int await_keeper(int keeper)
+static int await_keeper(int reports)
 {
     struct keeper_message message;
 
-    if (fd_receive(keeper, &message, sizeof(message), NULL, 0) != sizeof(message) ||
-        message.kind != KEEPER_READY)
+    if (fd_wait_readable(reports, -1) < 0 ||
+        read(reports, &message, sizeof(message)) != sizeof(message) || message.kind != KEEPER_READY)
         return error_new("the keeper ended before it was ready");
     return 0;
 }
 
-static int take_over(struct supervisor *supervisor, int runtime, int keeper, const int pipes[3])
+static int take_over(struct supervisor *supervisor, int runtime, struct keeper_pipes keeper,
+                     const int pipes[3])
 {
     const struct supervisor_job *job = &supervisor->job;
     OWNED_FD int console = -1;
     int terminal = -1;
 
     if (detach(supervisor, runtime, keeper, pipes) < 0 || listen_for_requests(supervisor) < 0 ||
-        receive_sandbox(supervisor, runtime, &terminal) < 0 || await_keeper(keeper) < 0)
+        receive_sandbox(supervisor, runtime, &terminal) < 0 || await_keeper(keeper.reports) < 0)
         return -1;
     if (job->process->terminal)
         console = streams_open_terminal(&supervisor->streams, &supervisor->loop, terminal);
@@ -146,8 +149,8 @@ static void on_runtime(void *context, short ready)
         fd_close(&supervisor->runtime.fd);
 }
 
-void supervisor_main(const struct supervisor_job *job, int runtime_socket, int keeper_socket,
-                     const int pipes[3])
+void supervisor_main(const struct supervisor_job *job, int runtime_socket,
+                     struct keeper_pipes keeper, const int pipes[3])
 {
     static struct supervisor supervisor = {
         .keeper_pidfd = -1, .outer = -1, .inner = -1, .users = -1};
@@ -156,7 +159,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket, int k
     loop_add(&supervisor.loop, &supervisor.runtime, on_runtime, &supervisor);
     supervisor.runtime.fd = runtime_socket;
 
-    int result = take_over(&supervisor, runtime_socket, keeper_socket, pipes);
+    int result = take_over(&supervisor, runtime_socket, keeper, pipes);
     if (result < 0)
         control_answer(runtime_socket, -1, NULL, 0);
     while (result == 0 && supervisor.phase != PHASE_DONE) {

@@ -37,7 +37,7 @@ struct supervisor {
     struct event runtime, requests, keeper_report, keeper_exit, deadline, patience;
 
     pid_t keeper;
-    int keeper_pidfd;
+    int keeper_pidfd, keeper_orders;
     int outer, inner, users; /* the container's namespaces, or -1 */
 
     int64_t started, paused_since, paused_for; /* monotonic; `paused_since` is 0 while it runs */
@@ -49,7 +49,7 @@ struct supervisor {
 };
 
 _Noreturn void supervisor_main(const struct supervisor_job *job, int runtime_socket,
-                               int keeper_socket, const int pipes[3]);
+                               struct keeper_pipes keeper, const int pipes[3]);
 
 /* Tells the command of an intervention, in one line. */
 void supervisor_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2);
@@ -64,7 +64,7 @@ void deadline_pause(struct supervisor *supervisor, bool paused);
 void deadline_explain(struct supervisor *supervisor);
 
 /* ending.c */
-void ending_watch(struct supervisor *supervisor, int keeper_socket);
+void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper);
 void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, int value);
 /* Kills every process of the command. The first reason stands. */
 void supervisor_stop(struct supervisor *supervisor, enum end_reason reason);
