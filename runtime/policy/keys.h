@@ -44,6 +44,7 @@ enum key_kind {
     KIND_PROGRAM,
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table reads
 struct key {
     const char *name;
     enum key_kind kind;

@@ -118,15 +118,6 @@ int policy_apply(struct policy *policy, const struct policy_facts *facts, struct
     return policy->level == LEVEL_OFF ? 0 : policy_result(apply(policy, facts, config, plan));
 }
 
-/* What an exec leaves out, it has from the container, so that is what the policy must weigh. */
-static void inherit(const struct oci_process *container, struct oci_process *process)
-{
-    if (!process->capabilities)
-        process->capabilities = container->capabilities;
-    if (!process->rlimits.count)
-        process->rlimits = container->rlimits;
-}
-
 int policy_apply_exec(const struct policy *policy, const struct policy_facts *facts,
                       const struct oci_config *config, struct oci_process *process,
                       struct plan *plan)
@@ -136,8 +127,6 @@ int policy_apply_exec(const struct policy *policy, const struct policy_facts *fa
     *plan = (struct plan){.scratch_size = POLICY_NONE};
     if (policy->level == LEVEL_OFF)
         return 0;
-    if (config->process)
-        inherit(config->process, process);
     if (policy->privileges != PRIVILEGES_ENGINE && privileges_check_process(process) < 0)
         return policy_result(refuse(policy));
     *plan = plan_for(policy, config);
