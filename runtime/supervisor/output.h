@@ -17,9 +17,11 @@ typedef void output_sink(void *context, const char *bytes, size_t size);
 /* NULL on error. */
 struct output *output_new(const struct policy *policy, string_list secrets, output_sink *sink,
                           void *context);
+void output_free(struct output *output);
+/* Ends the marker's line as a terminal in raw mode needs. */
+void output_use_terminal(struct output *output);
 
-/* May overwrite the bytes. */
-void output_write(struct output *output, char *bytes, size_t size);
+void output_write(struct output *output, const char *bytes, size_t size);
 /* Whether it holds back the possible start of a match. If nothing follows soon, release it. */
 bool output_is_holding(const struct output *output);
 void output_release(struct output *output);

@@ -1,0 +1,21 @@
+/* Skips, at memory speed, the text where none of a set of prefixes can start. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { SIEVE_DEPTH = 3 };
+
+/* Each prefix falls in one of eight buckets. For each of its first bytes, two tables give the
+ * buckets that have that low and that high nibble. A zeroed sieve is empty. */
+struct sieve {
+    uint8_t low[SIEVE_DEPTH][16], high[SIEVE_DEPTH][16];
+    unsigned count;
+};
+
+/* The prefix has at least SIEVE_DEPTH bytes. */
+void sieve_add(struct sieve *sieve, const char *prefix);
+
+/* The first offset from `from` where a prefix may start, even one that the end cuts short, or
+ * `size`. It may give false alarms. */
+size_t sieve_find(const struct sieve *sieve, const char *text, size_t from, size_t size);
