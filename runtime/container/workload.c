@@ -138,7 +138,8 @@ static void choose_writable_home(struct oci_process *process)
 {
     const char *home = env_get(process->env, "HOME");
 
-    if (!home_may_be_scratch(home) || faccessat(AT_FDCWD, home, W_OK | X_OK, AT_EACCESS) < 0)
+    /* access() leaves out the capabilities that a user other than root loses at the exec. */
+    if (!home_may_be_scratch(home) || access(home, W_OK | X_OK) < 0)
         process->env = env_with(process->env, "HOME", "/tmp");
 }
 
