@@ -38,7 +38,10 @@ else
 fi
 
 # A file with a setup or teardown of its own calls these two from it.
+# Both leave out bats' tracing, which would take a stack trace at each of their commands.
 harness_setup() {
+    local -
+    set +T
     deadline "$TEST_SECONDS"
     ID=test-$$
     DEFERRED=()
@@ -48,6 +51,8 @@ harness_setup() {
 }
 
 harness_teardown() {
+    local -
+    set +T
     local at failed=0
     for ((at = ${#DEFERRED[@]} - 1; at >= 0; at--)); do
         eval "${DEFERRED[at]}" || failed=1
