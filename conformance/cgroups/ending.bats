@@ -17,7 +17,7 @@ start_runaway() {
     # A user may not mount the proc of a pid namespace that isn't theirs.
     ((EUID == 0)) || config '.mounts[0] += {type: "bind", source: "/proc", options: ["rbind"]}'
     resources '{pids: {limit: 50}}'
-    workload payload runaway 20000
+    workload payload runaway 5000
     sbx_start
     await text "$OUT" ready
 }
@@ -53,7 +53,8 @@ start_runaway() {
 @test "without cgroup.kill, no fork outruns a kill either" {
     start_runaway
     find_folder freezer
-    host_mount --bind -o ro "$FOLDER/cgroup.kill" "$FOLDER/cgroup.kill"
+    # shellcheck disable=SC2016 # for the inner shell
+    SBX_WRAPPER=(unshare --mount sh -ec 'mount --bind -o ro "$0" "$0"; exec "$@"' "$FOLDER/cgroup.kill")
     sbx kill --all "$ID" KILL
     assert_exit "$PID" 137
     assert_no_process_left

@@ -65,13 +65,16 @@ PROFILE=off
 }
 
 # bats test_tags=systemd
-@test "inside the user's own tree, limits work without the systemd driver" {
-    SBX_WRAPPER=(systemd-run --user --scope --quiet --slice tests)
+@test "inside a delegated cgroup, limits work without the systemd driver" {
+    # shellcheck disable=SC2016 # for the inner shell
+    SBX_WRAPPER=(systemd-run --user --scope --quiet --property Delegate=yes sh -ec
+        'own=/sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/runner
+        mkdir $own; echo 0 >$own/cgroup.procs; exec "$@"' sh)
     config 'del(.linux.cgroupsPath)'
     resources '{pids: {limit: 20}}'
     TEST_CGROUP_DRIVER=cgroupfs start_idle
     assert_control pids.max 20
-    assert_matches "$FOLDER" "/user@$EUID.service/tests.slice/$ID"
+    assert_matches "$FOLDER" "/user@$EUID.service/.*\\.scope/$ID"
 }
 
 # bats test_tags=systemd,own

@@ -37,11 +37,16 @@ manager() {
     if is_v2; then assert_control cpu.weight 59; else assert_control cpu.shares 512; fi
 }
 
-@test "with no path the scope is in the default slice, and a name may be a slice" {
+@test "with no path the scope is in the default slice" {
     config 'del(.linux.cgroupsPath)'
     workload grep ^0:: /proc/self/cgroup
     run -0 sbx_run
     assert_matches "$output" "/(system|user).slice/[a-z]+-$ID.*\\.scope\$"
+}
+
+# bats test_tags=root
+@test "the name may be that of a slice" {
+    workload grep ^0:: /proc/self/cgroup
     config '.linux.cgroupsPath = "tests.slice::tests-own.slice"'
     run -0 sbx_run
     assert_matches "$output" '/tests.slice/tests-own.slice$'

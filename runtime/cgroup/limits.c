@@ -117,6 +117,14 @@ static optional_int current_limit(const char *folder, const char *file)
     return (optional_int){limit.value > INT64_MAX ? -1 : (int64_t)limit.value, limit.set};
 }
 
+/* cpu.max is "QUOTA PERIOD". */
+static optional_uint current_period(const char *folder)
+{
+    const char *period = strchr(control_read(folder, "cpu.max") ?: "", ' ');
+
+    return (optional_uint){period ? strtoull(period, NULL, 10) : 0, period != NULL};
+}
+
 /* v2 takes a limit below the usage, and kills to meet it. */
 static int check_memory_in_use(const char *folder, const struct oci_memory *memory)
 {
@@ -138,7 +146,9 @@ int cgroup_update(const struct cgroup *cgroup, const struct oci_resources *resou
 
         if (check_memory_in_use(folder, &resources->memory) < 0)
             return -1;
-        /* These two are written in terms of another value, which stays as it is. */
+        /* These are written in terms of another value, which stays as it is. */
+        if (whole.cpu.quota.value && !whole.cpu.period.value)
+            whole.cpu.period = current_period(folder);
         if (whole.cpu.period.value && !whole.cpu.quota.value)
             whole.cpu.quota = current_limit(folder, "cpu.max");
         if (whole.memory.swap.value > 0 && !whole.memory.limit.value)

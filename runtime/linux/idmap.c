@@ -3,10 +3,12 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/fd.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -14,18 +16,28 @@
 static int run_setuid_helper(const char *program, pid_t child, const char *lines)
 {
     string_list argv = text_split(arena_printf("%s %d %s", program, child, lines), " \n");
+    OWNED_FD int complaint = memfd_create(program, MFD_CLOEXEC);
+    posix_spawn_file_actions_t actions;
     pid_t pid;
     int status;
 
-    if (posix_spawnp(&pid, program, NULL, NULL, (char *const *)argv.items, environ) != 0)
+    if (complaint < 0)
+        return error_errno("run %s", program);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, complaint, STDERR_FILENO);
+    int failure = posix_spawnp(&pid, program, &actions, NULL, (char *const *)argv.items, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (failure)
         return error_new("mapping other ids than your own needs %s: install uidmap", program);
     if (process_reap(pid, &status) < 0)
         return -1;
-    if (status != 0)
-        return error_new("%s refused the mapping: use ranges that /etc/subuid and /etc/subgid "
-                         "give to this user",
-                         program);
-    return 0;
+    if (status == 0)
+        return 0;
+
+    char words[256] = "";
+    bool spoke = pread(complaint, words, sizeof(words) - 1, 0) > 0;
+    return error_new("%s: use ranges that /etc/subuid and /etc/subgid give to this user",
+                     spoke ? text_trim(words) : arena_printf("%s refused the mapping", program));
 }
 
 static bool maps_only(oci_id_map map, uint32_t id)
