@@ -13,23 +13,35 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* Field 22 of /proc/PID/stat, counted from the one after the name. */
-enum { START_TIME_FIELD = 19 };
+enum { FIELD_AFTER_NAME = 3, START_TIME_FIELD = 22 };
 /* PROC_USER_INIT_INO, fixed since Linux 3.8. */
 #define HOST_USER_NAMESPACE_INODE 0xEFFFFFFDU
 
-int process_identify(pid_t pid, struct process_id *id)
+int process_read_stat(pid_t pid, string_list *stat)
 {
-    const char *stat = file_read(AT_FDCWD, arena_printf("/proc/%d/stat", pid), 4096, NULL);
+    const char *line = file_read(AT_FDCWD, arena_printf("/proc/%d/stat", pid), 4096, NULL);
 
-    if (!stat)
+    if (!line)
         return -1;
     /* The name is the process's own choice, and may hold spaces and brackets. */
-    const char *after_name = strrchr(stat, ')');
-    string_list fields = text_split(after_name ? after_name + 1 : "", " ");
-    if (fields.count <= START_TIME_FIELD)
-        return error_new("/proc/%d/stat is cut short", pid);
-    if (text_to_uint(fields.items[START_TIME_FIELD], UINT64_MAX, &id->start_time) < 0)
+    const char *after_name = strrchr(line, ')');
+    *stat = text_split(after_name ? after_name + 1 : "", " \n");
+    return 0;
+}
+
+int process_stat_field(string_list stat, size_t field, uint64_t *value)
+{
+    if (field - FIELD_AFTER_NAME >= stat.count)
+        return error_new("a process's stat file has no field %zu", field);
+    return text_to_uint(stat.items[field - FIELD_AFTER_NAME], UINT64_MAX, value);
+}
+
+int process_identify(pid_t pid, struct process_id *id)
+{
+    string_list stat;
+
+    if (process_read_stat(pid, &stat) < 0 ||
+        process_stat_field(stat, START_TIME_FIELD, &id->start_time) < 0)
         return -1;
     id->pid = pid;
     return 0;

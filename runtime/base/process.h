@@ -5,11 +5,17 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/list.h"
+
 /* A pid and the clock tick at which its process started: together they name it until a reboot. */
 struct process_id {
     pid_t pid;
     uint64_t start_time;
 };
+
+/* /proc/PID/stat, and a number from it, counted as in proc(5). */
+int process_read_stat(pid_t pid, string_list *stat);
+int process_stat_field(string_list stat, size_t field, uint64_t *value);
 
 int process_identify(pid_t pid, struct process_id *id);
 /* A pidfd, or -1 with ESRCH if that process has ended, even if nobody has reaped it. */

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "linux/executable.h"
 
 #define SELF "/proc/self/exe"
 #define ALL_SEALS (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE)
@@ -45,8 +46,8 @@ static bool is_sealed(int self)
     return seals >= 0 && (seals & ALL_SEALS) == ALL_SEALS;
 }
 
-/* A read-only mount of the file alone. It leaves every namespace when its descriptor closes at the
- * exec, after which no call can change it. Unlike a copy, it costs a sandbox no memory. */
+/* A read-only mount of the file alone. It leaves every namespace when `tree` is closed,
+ * after which no call can change it. Unlike a copy, it costs a sandbox no memory. */
 static int mount_read_only(int self)
 {
     struct mount_attr read_only = {.attr_set = MOUNT_ATTR_RDONLY};
@@ -54,7 +55,7 @@ static int mount_read_only(int self)
 
     if (tree < 0 || mount_setattr(tree, "", AT_EMPTY_PATH, &read_only, sizeof(read_only)) < 0)
         return -1;
-    return fd_take(&tree);
+    return open(fd_path(tree, NULL), O_RDONLY | O_CLOEXEC);
 }
 
 static int copy_to_memory(int self)
@@ -86,6 +87,8 @@ int seal_self(char **argv)
         sealed = copy_to_memory(self);
     if (sealed < 0)
         return -1;
+    if (executable_replace(sealed) == 0)
+        return 0;
     fexecve(sealed, argv, environ);
     return error_errno("execute the sealed runtime");
 }

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* Executes this program again, sealed. Returns 0 if it is sealed already. */
+/* Returns once this process runs from a sealed binary, which may take executing `argv` again. */
 int seal_self(char **argv);
 
 /* A program in memory that nobody can change, ready for fexecve. */
