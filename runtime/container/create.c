@@ -69,6 +69,20 @@ static int choose_policy(struct creation *creation)
     return found;
 }
 
+static int order_networks(struct creation *creation)
+{
+    struct launch *launch = &creation->launch;
+    const struct policy *policy = &creation->policy;
+    bool outer = launch->namespaces.fresh & CLONE_NEWNET;
+    bool inner =
+        policy->level != LEVEL_OFF && policy->network == NETWORK_ISOLATED && launch->inner < 0;
+
+    /* A user namespace must own them, so they cannot be made before it. */
+    if (!((launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWUSER))
+        network_stock_order(&launch->networks, outer + inner);
+    return 0;
+}
+
 static int plan_cgroup(struct creation *creation)
 {
     struct container *container = creation->container;
@@ -220,8 +234,8 @@ static int finish(struct creation *creation)
 }
 
 static int (*const steps[])(struct creation *) = {
-    describe, choose_policy, plan_cgroup,      apply_policy, plan_root, check,
-    record,   spawn,         register_network, furnish,      finish,
+    describe, choose_policy, order_networks, plan_cgroup,      apply_policy, plan_root,
+    check,    record,        spawn,          register_network, furnish,      finish,
 };
 
 int container_create(struct container *container, const struct bundle *bundle,

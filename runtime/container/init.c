@@ -44,15 +44,13 @@ static int become_undumpable(void)
 static void give_pipes_to_mapped_user(const struct launch *launch)
 {
     const int *relayed = launch->launched.supervisor.stdio;
-    uint32_t uid = launch->process->user.uid;
+    uint32_t uid;
 
-    FOR_EACH(range, launch->container->config.linux.uid_mappings) {
-        if (uid < range->container_id || uid - range->container_id >= range->size)
-            continue;
-        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-            stdio_give_pipe(launch->plan->supervised && relayed[fd] >= 0 ? relayed[fd] : fd,
-                            range->host_id + (uid - range->container_id));
-    }
+    if (!oci_id_to_host(launch->container->config.linux.uid_mappings, launch->process->user.uid,
+                        &uid))
+        return;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        stdio_give_pipe(relayed[fd] >= 0 ? relayed[fd] : fd, uid);
 }
 
 /* Before any fork, and while we still have the host's privileges. */
@@ -75,12 +73,6 @@ static int settle_on_host(struct launch *launch)
     return tuning_raise_limits(launch->process);
 }
 
-/* A keeper makes its own network namespace, while the workload makes the inner one. */
-static bool keeper_makes_network(const struct launch *launch)
-{
-    return launch->plan->isolated && launch->namespaces.fresh & CLONE_NEWNET;
-}
-
 static int enter_namespaces(struct launch *launch, uint32_t made)
 {
     const struct oci_config *config = &launch->container->config;
@@ -100,7 +92,7 @@ static int enter_namespaces(struct launch *launch, uint32_t made)
         return -1;
     if (namespaces_make(launch->proc, config, rest) < 0 || become_undumpable() < 0)
         return -1;
-    if (namespaces->fresh & CLONE_NEWNET && !keeper_makes_network(launch) && network_make() < 0)
+    if (namespaces->fresh & CLONE_NEWNET && network_make(&launch->networks) < 0)
         return -1;
     namespaces_close(&launch->namespaces);
     return (namespaces->fresh | namespaces->joined) & CLONE_NEWUSER ? credentials_become_root() : 0;
@@ -145,8 +137,6 @@ static int become_keeper(const struct launch *launch, pid_t workload)
 {
     bool own_users = (launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWUSER;
 
-    if (keeper_makes_network(launch) && network_make() < 0)
-        return -1;
     if (launch->rootfs &&
         ((own_users && send_namespace(launch, CHANNEL_USERS, CLONE_NEWUSER) < 0) ||
          (!keeper_is_isolated(launch) && send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0)))
@@ -156,7 +146,7 @@ static int become_keeper(const struct launch *launch, pid_t workload)
 
 static int enter_inner_network(struct launch *launch)
 {
-    if (launch->inner < 0 && network_make() < 0)
+    if (launch->inner < 0 && network_make(&launch->networks) < 0)
         return -1;
     if (launch->inner >= 0 && setns(launch->inner, CLONE_NEWNET) < 0)
         return error_errno("join the sandbox's isolated network");

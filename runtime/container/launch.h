@@ -7,6 +7,7 @@
 #include "linux/credentials.h"
 #include "linux/filter.h"
 #include "linux/namespaces.h"
+#include "linux/network.h"
 #include "linux/rootfs.h"
 #include "supervisor/spawn.h"
 
@@ -34,6 +35,7 @@ struct launch {
     const struct cgroup *cgroup;
     struct namespaces namespaces;
     int inner; /* an inner network namespace to join, or -1 */
+    struct network_stock networks;
     struct cgroup_entry entry;
     struct rootfs *rootfs; /* NULL for an exec */
     int start_fifo, report_fifo;
