@@ -56,5 +56,5 @@ check-kubernetes: all test-tools deb
 check-vm: all test-tools
 	@conformance/vm/check $(PASSES)
 
-include conformance/lint.mk
+include conformance/lint.mk conformance/bench/speed/rules.mk
 -include $(UNIT_TESTS:=.d)

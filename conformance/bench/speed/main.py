@@ -1,0 +1,189 @@
+"""agentsbx beside crun, runc and bubblewrap. `make bench` runs this in a test bed."""
+
+import argparse
+import ctypes
+import json
+import platform
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import bed
+import engine
+import measures
+from bed import Config, Runtime
+from report import Result, chart, table
+
+PR_SET_CHILD_SUBREAPER = 36
+OUTPUT = bed.BUILD / "bench"
+
+
+@dataclass
+class Bench:
+    quick: bool
+    records: Path
+    ours: list[Runtime]
+    peers: list[Runtime]
+    config: Config
+
+    def scaled(self, full: int, quick: int) -> int:
+        return quick if self.quick else full
+
+    def compare(self, sample: Callable[[Runtime], float], blocks: int, size: int,
+                extra: dict[str, measures.Sampler] | None = None) -> measures.Samples:
+        samplers = {each.name: partial(sample, each) for each in self.ours + self.peers}
+        return measures.alternate({**samplers, **(extra or {})}, self.scaled(blocks, 1),
+                                  self.scaled(size, 2))
+
+    def bundle(self, *load_arguments: str) -> str:
+        return bed.make_bundle(self.config, *load_arguments)
+
+
+def docker(bench: Bench) -> Iterator[Result]:
+    samples = bench.compare(lambda each: measures.timed(engine.run_command(each.name)), 4, 5)
+    yield Result("`docker run --rm`", "ms", samples, "crun")
+
+
+def run(bench: Bench) -> Iterator[Result]:
+    sample = partial(measures.run, bundle=bench.bundle("true"))
+    extra = {"bubblewrap": measures.bubblewrap} if Path("/usr/bin/bwrap").exists() else {}
+    yield Result("`run` of `true`", "ms", bench.compare(sample, 10, 20, {**extra}), "crun")
+
+
+def lifecycle(bench: Bench) -> Iterator[Result]:
+    sample = partial(measures.lifecycle, bundle=bench.bundle("true"))
+    yield Result("`create`, `start`, `delete`", "ms", bench.compare(sample, 5, 20), "crun")
+
+
+def execute(bench: Bench) -> Iterator[Result]:
+    with ExitStack() as stack:
+        names = {each: stack.enter_context(measures.sandboxes(each, bench.bundle("idle"), 1))[0]
+                 for each in bench.ours + bench.peers}
+        samples = bench.compare(lambda each: measures.execute(each, names[each]), 10, 20)
+    yield Result("`exec` of `true`", "ms", samples, "crun")
+
+
+def first(bench: Bench) -> Iterator[Result]:
+    sample = partial(measures.first_run, bundle=bench.bundle("true"))
+    yield Result("First `run`, nothing cached", "ms", bench.compare(sample, 5, 10), "crun")
+
+
+def output(bench: Bench) -> Iterator[Result]:
+    size = bench.scaled(1024, 8)
+    bundle = bench.bundle("emit", str(size))
+
+    def through(*flags: str) -> float:
+        runtime = bed.agentsbx("", bench.records, "--set", "output=none", *flags)
+        return measures.rate(runtime.command("run", "--bundle", bundle, bed.new_id()), size)
+
+    samplers: dict[str, measures.Sampler] = {
+        "direct pipe": partial(measures.rate, [bed.LOAD, "emit", str(size)], size),
+        "`output=none`": through,
+        "and `redact=secrets,tokens`": partial(through, "--set", "redact=secrets,tokens")}
+    yield Result(f"{size:,} MiB of output", "MiB/s",
+                 measures.alternate(samplers, bench.scaled(9, 1), 1), "direct pipe")
+
+
+def syscalls(bench: Bench) -> Iterator[Result]:
+    bundle = bench.bundle("syscalls", str(bench.scaled(100_000, 1000)))
+    samplers: dict[str, measures.Sampler] = {
+        each.name: partial(measures.self_timed, each, bundle) for each in bench.ours + bench.peers}
+    yield Result("System calls", "ms", measures.alternate(samplers, bench.scaled(21, 1), 1), "crun")
+
+
+def crowd(bench: Bench) -> Iterator[Result]:
+    few, many = bench.scaled(100, 2), bench.scaled(1000, 4)
+    runtime, idle = bench.ours[-1], bench.bundle("idle")
+    start = partial(measures.run, runtime, bench.bundle("true"))
+
+    def starts(alive: int) -> measures.Samples:
+        return measures.alternate({f"{alive:,} alive": start}, 1, bench.scaled(200, 2))
+
+    with measures.sandboxes(runtime, idle, few):
+        samples = starts(few)
+        yield Result("Supervisor and keeper, idle", "KiB",
+                     {"private memory": [measures.private_kibibytes(few)]})
+        yield Result("An idle sandbox", "a second",
+                     {"wake-ups": [measures.wakeups_a_second(bench.scaled(20, 1))]})
+        with measures.sandboxes(runtime, idle, many - few):
+            samples |= starts(many)
+    yield Result("`run` among other sandboxes", "ms", samples, f"{few:,} alive")
+
+
+MEASURES = {each.__name__: each
+            for each in (run, lifecycle, execute, first, output, syscalls, crowd, docker)}
+CHARTED = ("run", "lifecycle", "execute")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", help="the folder with crun and runc, if not on the PATH")
+    parser.add_argument("--quick", action="store_true", help="only show that it runs")
+    parser.add_argument("--same-config", action="store_true",
+                        help="use the config of the last run, for a machine without Docker")
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    return parser.parse_args()
+
+
+def describe_machine(runtimes: list[Runtime]) -> str:
+    models = [line.split(":")[1].strip() for line in Path("/proc/cpuinfo").read_text().splitlines()
+              if line.startswith("model name")]
+    versions = [subprocess.check_output([each.program, "--version"], text=True).splitlines()[0]
+                for each in runtimes]
+    layout = "v2" if (bed.CGROUPS / "cgroup.controllers").exists() else "v1"
+    return (f"{len(models)} x {' '.join(models[:1])}, Linux {platform.release()}, "
+            f"cgroup {layout}; {', '.join(versions)}\n")
+
+
+def find_peer(name: str, folder: str | None) -> Runtime:
+    program = shutil.which(name, path=folder)
+    if not program:
+        raise SystemExit(f"{name} is missing: run contrib/setup packages bench")
+    return Runtime(name, str(Path(program).absolute()))
+
+
+def measure(arguments: argparse.Namespace, disk: Path) -> dict[str, list[Result]]:
+    records = disk / "records"
+    ours = [bed.agentsbx("agentsbx-off", records, "--profile", "off"),
+            bed.agentsbx("agentsbx", records)]
+    peers = [find_peer(name, arguments.peers) for name in ("crun", "runc")]
+    bench = Bench(arguments.quick, records, ours, peers, {})
+    results: dict[str, list[Result]] = {}
+
+    def take(name: str) -> None:
+        results[name] = list(MEASURES[name](bench))
+        print(*map(table, results[name]), sep="\n", flush=True)
+
+    print(describe_machine(ours[:1] + peers))
+    if not arguments.same_config:
+        with engine.dockerd(ours + peers, disk / "docker"):
+            (OUTPUT / "config.json").write_text(json.dumps(engine.capture_config()))
+            if "docker" in arguments.only:
+                take("docker")
+    bench.config = json.loads((OUTPUT / "config.json").read_text())
+    for name in arguments.only:
+        if name != "docker":
+            take(name)
+    return results
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    OUTPUT.mkdir(exist_ok=True)
+    bed.show_v1_alone()
+    # State is on tmpfs and records on disk, as they are in use.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as disk:
+        results = measure(arguments, Path(disk))
+    charted = [result for name in CHARTED for result in results.get(name, [])]
+    if charted:
+        (OUTPUT / "latency.svg").write_text(chart(charted))
+
+
+if __name__ == "__main__":
+    main()
