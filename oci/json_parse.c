@@ -1,4 +1,5 @@
 /* Builds the tree from yajl's events, since its own tree has no limits and hides a NUL. */
+#include <ctype.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
@@ -108,6 +109,16 @@ static const yajl_callbacks callbacks = {
     .yajl_end_array = on_end,
 };
 
+/* The commonest slip in a file written by hand, for which yajl's own words are no help. */
+static bool ends_in_stray_comma(const char *text, size_t consumed)
+{
+    if (consumed == 0 || (text[consumed - 1] != '}' && text[consumed - 1] != ']'))
+        return false;
+    while (--consumed && isspace((unsigned char)text[consumed - 1]))
+        continue;
+    return consumed && text[consumed - 1] == ',';
+}
+
 static void explain(yajl_handle parser, const struct builder *builder, const char *text,
                     size_t consumed)
 {
@@ -118,6 +129,8 @@ static void explain(yajl_handle parser, const struct builder *builder, const cha
         line += text[i] == '\n';
     if (builder->refusal)
         error_new("line %zu: %s", line, builder->refusal);
+    else if (ends_in_stray_comma(text, consumed))
+        error_new("line %zu: not valid JSON: remove the comma before %c", line, text[consumed - 1]);
     else
         error_new("line %zu: not valid JSON: %s", line, text_trim((const char *)cause));
     yajl_free_error(parser, cause);

@@ -49,6 +49,7 @@ TEST(the_file_may_have_comments_crlf_and_a_byte_order_mark)
     assert_resolves("timeout=1m",
                     .file = "\xef\xbb\xbf// ours\r\n{'version': 1, /* a note */\r\n"
                             "'profiles': {'standard': {'timeout': ' 60 '}} // last\r\n}\r\n// end");
+    assert_resolves("level=light", .file = "{'version': '1', 'default': ' Light '}");
 }
 
 TEST(a_mistake_anywhere_in_the_file_is_named)
@@ -69,6 +70,9 @@ TEST(a_mistake_anywhere_in_the_file_is_named)
     assert_refused(RESOLVE(.file = "{'default': 'stict'}"), "default:", "nearest is \"strict\"");
     assert_refused(RESOLVE(.file = "{'profiles': {'My_Own': {}}}"), "lower-case letters");
     assert_refused(RESOLVE(.file = "{'patterns': {'pii': 'x'}}"), "patterns.pii", "built in");
+    assert_refused(RESOLVE(.file = "{'default': 'light',\n}"), "line 2",
+                   "remove the comma before }");
+    assert_refused(RESOLVE(PROFILE("'ingress': [80, ]")), "remove the comma before ]");
     assert_refused(RESOLVE(.file = "[]"), "must be an object");
     assert_refused(RESOLVE(.file = "{\n\n'default'}"), "line 3");
 }

@@ -9,6 +9,7 @@
 #include "container/facts.h"
 #include "policy/changes.h"
 #include "policy/keys.h"
+#include "redact/pattern.h"
 
 static const char *bundle_path, *format;
 
@@ -85,6 +86,20 @@ static int explain_operators(const struct runtime *runtime, struct policy *polic
     if (policy_resolve(&runtime->policy, &(struct oci_config){0}, policy) < 0)
         return -1;
     *report = describe(policy);
+    return 0;
+}
+
+/* A run compiles only the patterns that it uses, so a fault in another would show much later. */
+static int check_patterns(const struct policy *policy)
+{
+    FOR_EACH(named, policy->patterns) {
+        struct pattern *pattern =
+            pattern_new(&(struct shape){.name = named->key, .expression = named->value});
+
+        if (!pattern)
+            return error_wrap("the policy file");
+        pattern_free(pattern);
+    }
     return 0;
 }
 
@@ -170,7 +185,8 @@ static int run(const struct runtime *runtime, string_list arguments)
 
     (void)arguments;
     if (flags_want_json(format, &json) < 0 ||
-        (bundle_path ? explain_bundle : explain_operators)(runtime, &policy, &report) < 0)
+        (bundle_path ? explain_bundle : explain_operators)(runtime, &policy, &report) < 0 ||
+        check_patterns(&policy) < 0)
         return -1;
     if (json)
         fputs(json_format(report, true), stdout);

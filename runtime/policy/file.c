@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/message.h"
+#include "policy/units.h"
 
 #define SYSTEM_FILE "/etc/agentsbx/policy.json"
 
@@ -142,10 +143,11 @@ static int check_top_level(const struct json *document)
     static const struct word members[] = {
         {"version", 0}, {"default", 0}, {"patterns", 0}, {"profiles", 0}, {0}};
     const struct json *version = json_get(document, "version");
+    uint64_t number;
 
     if (check_object(document) < 0)
         return -1;
-    if (version && (version->kind != JSON_NUMBER || !text_equal(version->text, "1")))
+    if (version && !(version->text && count_parse(version->text, &number) && number == 1))
         return error_new("version: this agentsbx reads version 1");
     FOR_EACH(member, document->children)
         if (!word_by_name(members, (*member)->key))
@@ -166,9 +168,9 @@ static int read_document(const struct json *document, struct policy_file *file)
     const struct json *name = json_get(document, "default");
     if (!name)
         return 0;
-    if (check_string(name) < 0 || policy_file_profile(file, text_trim(name->text), &unused) < 0)
+    if (check_string(name) < 0 || policy_file_profile(file, folded(name->text), &unused) < 0)
         return error_wrap("default");
-    file->default_profile = text_trim(name->text);
+    file->default_profile = folded(name->text);
     return 0;
 }
 

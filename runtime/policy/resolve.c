@@ -31,11 +31,11 @@ static int check_ceiling(const struct policy *policy, const struct request *requ
 
     if (key_within(key, request->value, ceiling))
         return 0;
-    return error_new("%s: %s=%.150s is beyond the ceiling of %.150s: ask for less, or the operator "
-                     "can permit it with %s",
-                     request->source, key->name, key_format(key, request->value),
-                     key_format(key, ceiling),
-                     permitting_line(policy, key, key_looser(key, ceiling, request->value)));
+    return error_new(
+        "%s: %s=%.150s is beyond the ceiling of %.150s: stay within it, or the operator "
+        "can permit it with %s",
+        request->source, key->name, key_format(key, request->value), key_format(key, ceiling),
+        permitting_line(policy, key, key_looser(key, ceiling, request->value)));
 }
 
 /* Keeps the tightest of a key's requests, with the source of the last that tightened it. */
