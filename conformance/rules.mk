@@ -45,7 +45,12 @@ check-unit: $(UNIT_TESTS)
 
 test-programs: test-tools $(UNIT_TESTS) $(if $(SANITIZE),,deb)
 
-check: all test-programs
+# Made here, since the suites have no network.
+.PHONY: debian-root
+debian-root:
+	@conformance/policy/make-debian-root >/dev/null
+
+check: all test-programs debian-root
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
 
 # Needs `contrib/setup packages kubernetes`.

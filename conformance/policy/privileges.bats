@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# unit/policy_filter.c covers each call of the filter. These show that it is in force.
+# bats file_tags=own,root
+
+load ../lib/harness
+PROFILE=standard
+
+# Each needs no capability, and without the filter it works or fails otherwise.
+CALLS=('unshare,0x10000000' 'clone,0x10000200' 'setns,-1' mount clone3 'io_uring_setup,1'
+    'keyctl,0,-3' 'socket,17,3' 'socket,0x100000011,3' 'socket,16,3,9' 'socket,16,3,0' 'socket,2,1'
+    'socket,1,1' 'unshare,0x200')
+FILTERED=('unshare EPERM' 'clone EPERM' 'setns EPERM' 'mount EPERM' 'clone3 ENOSYS'
+    'io_uring_setup ENOSYS' 'keyctl ENOSYS' 'socket EAFNOSUPPORT' 'socket EAFNOSUPPORT'
+    'socket EAFNOSUPPORT' 'socket ok' 'socket ok' 'socket ok' 'unshare ok')
+STATUS='echo $(id -u) $(id -G) $(sed -n "s/^\(Cap...\|NoNewPrivs\):.0*\(.\)/\2/p" /proc/self/status)'
+
+@test "the filter holds in the container and in each exec, and privileges=engine lifts it" {
+    workload payload call "${CALLS[@]}"
+    run -0 sbx_run
+    assert_lines "${FILTERED[@]}"
+    start_idle
+    run -0 sbx exec "$ID" payload call "${CALLS[@]}"
+    assert_lines "${FILTERED[@]}"
+
+    use_id unfiltered
+    SBX_FLAGS=(--set privileges=engine)
+    workload payload call "${CALLS[@]:1:9}"
+    run -0 sbx_run
+    assert_lines 'clone EINVAL' 'setns EBADF' 'mount EFAULT' 'clone3 EINVAL' \
+        'io_uring_setup EFAULT' 'keyctl ok' 'socket EPERM' 'socket EPERM' 'socket ok'
+}
+
+@test "a call must pass both the config's filter and ours" {
+    config '.linux.seccomp = {defaultAction: "SCMP_ACT_ALLOW",
+        syscalls: [{names: ["getpriority"], action: "SCMP_ACT_ERRNO", errnoRet: 5}]}'
+    workload payload call getpriority setns,-1
+    run -0 sbx_run
+    assert_lines 'getpriority EIO' 'setns EPERM'
+}
+
+@test "reduced takes NET_RAW and MKNOD, in an exec too" {
+    add_capabilities CAP_NET_RAW CAP_MKNOD
+    workload_sh "$STATUS"
+    run -0 sbx_run
+    assert_lines '0 0 0 4eb 4eb 4eb 0 1'
+    start_idle
+    run -0 sbx exec --cap CAP_NET_RAW "$ID" sh -c "$STATUS"
+    assert_lines '0 0 0 4eb 4eb 4eb 0 1'
+}
+
+@test "dropped leaves no capability and no id of the host's root, in an exec too" {
+    SBX_FLAGS=(--set privileges=dropped)
+    config '.process.user.additionalGids = [0, 5]'
+    workload_sh "$STATUS; echo reopened >/dev/stdout"
+    run -0 sbx_run
+    assert_lines '65534 65534 5 0 0 0 0 0 1' reopened
+    start_idle
+    run -0 sbx exec --user 1000:0 --cap CAP_KILL "$ID" sh -c "$STATUS"
+    assert_lines '1000 65534 5 0 0 0 0 0 1'
+}
+
+@test "dropped keeps the root of a user namespace" {
+    SBX_FLAGS=(--set privileges=dropped)
+    set_namespace user
+    config '.linux += ([{containerID: 0, hostID: 100000, size: 65536}]
+        | {uidMappings: ., gidMappings: .})'
+    workload_sh "$STATUS"
+    run -0 sbx_run
+    assert_lines '0 0 0 0 0 0 0 1'
+}
+
+@test "a setuid program gains nothing" {
+    install -m 4755 "$ROOTFS/bin/payload" "$ROOTFS/bin/setuid-payload"
+    config '.process.user = {uid: 1000, gid: 1000}'
+    workload setuid-payload call setuid,0
+    run -0 sbx_run
+    assert_lines 'setuid EPERM'
+    SBX_FLAGS=(--set privileges=engine)
+    run -0 sbx_run
+    assert_lines 'setuid ok'
+}
+
+# assert_refused PIECE: and starts again from the plain config.
+assert_refused() {
+    run sbx_run
+    assert_error 'refused under privileges=reduced' "$1" '--set privileges=engine'
+    assert_nothing_left
+    reset_config
+}
+
+@test "a config that would void the policy is refused before anything is made" {
+    add_capabilities CAP_SYS_PTRACE
+    assert_refused CAP_SYS_PTRACE
+    drop_namespace pid
+    assert_refused "host's pid namespace"
+    set_namespace pid "/proc/$$/ns/pid"
+    assert_refused "host's pid namespace"
+    set_namespace mount "/proc/$$/ns/mnt"
+    assert_refused "host's mount namespace"
+    config '.linux.resources.devices += [{allow: true, access: "rwm"}]'
+    assert_refused 'all devices'
+    add_mount cgroup cgroup /sys/fs/cgroup rw
+    assert_refused 'writable cgroup tree'
+    ln -s / "$BUNDLE/link"
+    add_mount bind link /mnt rbind ro
+    assert_refused "host's root"
+    add_mount bind /var/run /mnt rbind
+    assert_refused /run/docker.sock
+}
+
+@test "an exec with a capability outside the default set is refused" {
+    start_idle
+    run sbx exec --cap CAP_SYS_ADMIN "$ID" true
+    assert_error CAP_SYS_ADMIN privileges=engine
+}
+
+@test "privileges=engine permits what the others refuse" {
+    SBX_FLAGS=(--set privileges=engine)
+    add_capabilities CAP_SYS_ADMIN
+    workload mount -t tmpfs tmpfs /mnt
+    run -0 sbx_run
+}
