@@ -91,7 +91,7 @@ static void swap_on_v2_leaves_out_memory(void **state)
        "memory.limit_in_bytes=9; memory.memsw.limit_in_bytes=9|memory.swappiness=0");
 }
 
-static void block_io_and_rdma(void **state)
+static void what_no_test_bed_can_enforce(void **state)
 {
     const char *text = "{'blockIO': {'weight': 500,"
                        "'weightDevice': [{'major': 8, 'minor': 0, 'weight': 10}],"
@@ -105,6 +105,8 @@ static void block_io_and_rdma(void **state)
     V2(text, "io.bfq.weight=500|io.weight=4950; io.bfq.weight=8:0 10|io.weight=8:0 1; "
              "io.max=8:16 wiops=max; rdma.max=mlx5_1 hca_handle=3 hca_object=9");
     V2("{'blockIO': {'weight': 9}}", "blockIO: a weight must be from 10 to 1000");
+    V1("{'cpu': {'realtimeRuntime': 5, 'realtimePeriod': 9}}",
+       "cpu.rt_period_us=9; cpu.rt_runtime_us=5");
 }
 
 static void what_one_version_lacks_is_named(void **state)
@@ -177,9 +179,9 @@ static void systemd_is_told_no_more_than_v1_can_take_back(void **state)
     struct device_policy policy = {0};
 
     (void)state;
-    LIST_APPEND(policy.exceptions, (struct device_range){'c', 1, 3, BPF_DEVCG_ACC_READ});
-    LIST_APPEND(policy.exceptions, (struct device_range){'c', 136, -1, BPF_DEVCG_ACC_WRITE});
-    LIST_APPEND(policy.exceptions, (struct device_range){'b', -1, 4, BPF_DEVCG_ACC_READ});
+    LIST_APPEND(policy.exceptions, (struct device_range){'c', BPF_DEVCG_ACC_READ, 1, 3});
+    LIST_APPEND(policy.exceptions, (struct device_range){'c', BPF_DEVCG_ACC_WRITE, 136, -1});
+    LIST_APPEND(policy.exceptions, (struct device_range){'b', BPF_DEVCG_ACC_READ, -1, 4});
     assert_string_equal(describe(properties_from_devices(&policy, CGROUP_V2)),
                         "DevicePolicy s strict; DeviceAllow a(ss) ; "
                         "DeviceAllow a(ss) /dev/char/1:3,r,char-136,w,block-*,r");
@@ -252,7 +254,7 @@ int main(void)
         cmocka_unit_test(dockers_zeros_mean_unset),
         cmocka_unit_test(shares_become_the_weights_of_runc),
         cmocka_unit_test(swap_on_v2_leaves_out_memory),
-        cmocka_unit_test(block_io_and_rdma),
+        cmocka_unit_test(what_no_test_bed_can_enforce),
         cmocka_unit_test(what_one_version_lacks_is_named),
         cmocka_unit_test(device_rules_play_in_order),
         cmocka_unit_test(systemd_is_told_no_more_than_v1_can_take_back),

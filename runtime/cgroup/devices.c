@@ -20,17 +20,17 @@ enum {
 };
 
 static const struct device_range always_allowed[] = {
-    {'c', DEVICE_ANY, DEVICE_ANY, MKNOD}, /* a node that can't be opened is harmless */
-    {'b', DEVICE_ANY, DEVICE_ANY, MKNOD},
-    {'c', 1, 3, ALL},            /* null */
-    {'c', 1, 5, ALL},            /* zero */
-    {'c', 1, 7, ALL},            /* full */
-    {'c', 1, 8, ALL},            /* random */
-    {'c', 1, 9, ALL},            /* urandom */
-    {'c', 5, 0, ALL},            /* tty */
-    {'c', 5, 2, ALL},            /* ptmx */
-    {'c', 136, DEVICE_ANY, ALL}, /* pts */
-    {'c', 10, 200, ALL},         /* net/tun, which runc's users count on */
+    {'c', MKNOD, DEVICE_ANY, DEVICE_ANY}, /* a node that can't be opened is harmless */
+    {'b', MKNOD, DEVICE_ANY, DEVICE_ANY},
+    {'c', ALL, 1, 3},            /* null */
+    {'c', ALL, 1, 5},            /* zero */
+    {'c', ALL, 1, 7},            /* full */
+    {'c', ALL, 1, 8},            /* random */
+    {'c', ALL, 1, 9},            /* urandom */
+    {'c', ALL, 5, 0},            /* tty */
+    {'c', ALL, 5, 2},            /* ptmx */
+    {'c', ALL, 136, DEVICE_ANY}, /* pts */
+    {'c', ALL, 10, 200},         /* net/tun, which runc's users count on */
 };
 
 const char *device_access_text(uint32_t access)

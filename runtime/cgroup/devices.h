@@ -9,8 +9,8 @@ enum { DEVICE_ANY = -1 };
 
 struct device_range {
     char type;            /* 'b' or 'c' */
-    int64_t major, minor; /* or DEVICE_ANY */
     uint32_t access;      /* BPF_DEVCG_ACC_ */
+    int64_t major, minor; /* or DEVICE_ANY */
 };
 
 struct device_policy {

@@ -173,8 +173,11 @@ int systemd_keep_limits(const struct cgroup *cgroup, const struct settings *writ
         }
     }
     property_list properties = properties_from_limits(files);
-    FOR_EACH(property, properties)
-        LIST_APPEND(*(is_idle(property) ? &idle : &required), *property);
+    FOR_EACH(property, properties) {
+        property_list *list = is_idle(property) ? &idle : &required;
+
+        LIST_APPEND(*list, *property);
+    }
     if (idle.count && manager_set(cgroup->user_bus, cgroup->unit, idle) < 0)
         log_debug("%s", error_message());
     return required.count ? manager_set(cgroup->user_bus, cgroup->unit, required) : 0;
