@@ -177,6 +177,18 @@ TEST(secrets_are_long_values_of_telling_names)
                         "11111111 22222222 33333333 44444444 55555555 6666=6666");
 }
 
+TEST(an_ephemeral_root_is_writable)
+{
+    struct sandbox *sandbox =
+        APPLIED(.set = "root=ephemeral", .config = "{'root': {'readonly': true}}");
+
+    assert_true(sandbox->plan.ephemeral);
+    assert_false(sandbox->config.root.readonly || sandbox->plan.scratch);
+    assert_refused(APPLY(.profile = "minimal", .set = "root=ephemeral",
+                         .config = "{'linux': {'namespaces': []}}"),
+                   "root=ephemeral", "mount namespace");
+}
+
 TEST(a_readonly_root_gets_scratch_space)
 {
     struct sandbox *sandbox = APPLIED(.profile = "strict");
@@ -184,7 +196,6 @@ TEST(a_readonly_root_gets_scratch_space)
     assert_true(sandbox->config.root.readonly && sandbox->plan.scratch);
     assert_int_equal(sandbox->plan.scratch_size, 256 * MIB);
     assert_false(APPLIED(.config = "{'root': {'readonly': true}}")->plan.scratch);
-    assert_refused(APPLY(.set = "root=ephemeral"), "root=ephemeral", "not supported");
     assert_refused(APPLY(.profile = "minimal", .set = "root=readonly",
                          .config = "{'linux': {'namespaces': []}}"),
                    "mount namespace");
@@ -247,6 +258,7 @@ int main(void)
         cmocka_unit_test(the_lower_rlimit_wins),
         cmocka_unit_test(requests_leave_the_environment_and_thread_counts_enter_it),
         cmocka_unit_test(secrets_are_long_values_of_telling_names),
+        cmocka_unit_test(an_ephemeral_root_is_writable),
         cmocka_unit_test(a_readonly_root_gets_scratch_space),
         cmocka_unit_test(a_pause_container_has_no_deadline_and_next_to_nothing_else),
         cmocka_unit_test(an_exec_is_rewritten_like_its_container),

@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,11 +7,13 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "container/run.h"
+#include "container/detached.h"
 #include "container/template.h"
 
 static struct trial trial;
 static const char *name;
+static bool detach;
+static struct detached_files files;
 
 static const struct flag flags[] = {
     {"rootfs", .text = &trial.rootfs, .value_name = "DIR",
@@ -18,6 +21,11 @@ static const struct flag flags[] = {
     {"workspace", .text = &trial.workspace, .value_name = "DIR",
      .help = "a folder that it may write, as /workspace; it runs there as the folder's owner"},
     {"name", .text = &name, .value_name = "ID", .help = "its id, for `exec` and `result`"},
+    {"detach", 'd', .on = &detach, .help = "print its id and leave it running, until `delete`"},
+    {"input", .text = &files.input, .value_name = "FILE",
+     .help = "with --detach: a file or FIFO for its standard input (default: none)"},
+    {"output", .text = &files.output, .value_name = "FILE",
+     .help = "with --detach: append its output and errors here (default: discard them)"},
     {0},
 };
 
@@ -54,16 +62,26 @@ static int run(const struct runtime *runtime, string_list arguments)
     const struct run_options options = {.create.scratch = true};
     struct container container;
     struct bundle bundle;
+    int stdio[] = {-1, -1, -1};
 
+    if (!detach && (files.input || files.output))
+        return error_new("--input and --output need --detach: use the shell's < and > instead");
     trial.args = arguments;
-    trial.terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
+    trial.terminal =
+        !detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
     if (resolve_folder("rootfs", &trial.rootfs) < 0 ||
         resolve_folder("workspace", &trial.workspace) < 0 ||
+        (detach && detached_open(&files, stdio) < 0) ||
         container_claim(runtime, name ?: arena_printf("try-%08x", arc4random()), &container) < 0)
         return -1;
     if (make_bundle(&container, &bundle) < 0)
         return container_discard(&container);
-    return container_run(&container, &bundle, &options);
+    if (!detach)
+        return container_run(&container, &bundle, &options);
+    if (detached_run(&container, &bundle, &options, stdio) < 0)
+        return -1;
+    puts(container.id);
+    return 0;
 }
 
 const struct command command_try = {

@@ -13,6 +13,7 @@ enum channel_kind {
     CHANNEL_INNER,     /* with the workload's network namespace */
     CHANNEL_OPEN_PATH, /* text: a path that it may not open. Waits for the descriptor */
     CHANNEL_IDMAP,     /* value: the index of a mount. Waits for the descriptor */
+    CHANNEL_LAYER,     /* with the writable layer of an ephemeral root */
     CHANNEL_MOUNTED,   /* the root is built. Waits if there is anything to wait for */
     CHANNEL_TERMINAL,  /* with the master */
     CHANNEL_LISTENER,  /* with the descriptor for seccomp notifications */

@@ -111,7 +111,8 @@ static int apply_policy(struct creation *creation)
             creation->plan.supervised ? creation->policy.disk : POLICY_NONE;
     }
     state->policy = policy_save(&creation->policy);
-    state->scratch = creation->plan.scratch;
+    state->scratch =
+        creation->plan.scratch || (creation->options->scratch && creation->plan.ephemeral);
     state->cgroup.annotations = config->annotations;
     creation->launch.process = config->process;
     return notify_add(creation->container);
@@ -142,6 +143,8 @@ static int plan_root(struct creation *creation)
     rootfs->own_namespace = own & CLONE_NEWNS;
     rootfs->no_pivot = creation->options->no_pivot;
     rootfs->scratch = creation->plan.scratch;
+    rootfs->ephemeral = creation->plan.ephemeral;
+    rootfs->needs_tmp = creation->options->scratch;
     rootfs->scratch_size = creation->plan.scratch_size;
     if (rootfs->own_namespace)
         return 0;

@@ -62,12 +62,19 @@ static int show(int root, const char *path, struct oci_config *config)
     return 0;
 }
 
+static int make_shared(int root, const char *path)
+{
+    return mkdirat(root, path, 0700) < 0 ? -1 : fchmodat(root, path, S_ISVTX | ACCESSPERMS, 0);
+}
+
 static int fill(int root, struct oci_config *config)
 {
     glob_t found;
     int result = 0;
 
-    if (mkdirat(root, "etc", 0755) < 0 || mkdirat(root, "root", 0700) < 0)
+    if (mkdirat(root, "etc", 0755) < 0 || mkdirat(root, "root", 0700) < 0 ||
+        mkdirat(root, "var", 0755) < 0 || make_shared(root, "tmp") < 0 ||
+        make_shared(root, "var/tmp") < 0)
         return error_errno("make the sandbox's root");
     if (glob(shown, GLOB_BRACE, NULL, &found) != 0)
         return error_new("this host has no /usr to show: use --rootfs");

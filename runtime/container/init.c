@@ -235,6 +235,13 @@ static int run_create_hooks(struct launch *launch)
     return hooks_run("createContainer", hooks, &context);
 }
 
+static int send_layer(const struct launch *launch)
+{
+    OWNED_FD int layer = fd_take(&launch->rootfs->layer);
+
+    return layer < 0 ? 0 : channel_send(launch->channel, CHANNEL_LAYER, 0, NULL, layer);
+}
+
 static int build_container(struct launch *launch)
 {
     const struct oci_config *config = &launch->container->config;
@@ -242,7 +249,7 @@ static int build_container(struct launch *launch)
 
     rootfs->proc = launch->proc;
     rootfs->parent = (struct rootfs_parent){ask_to_open, ask_to_idmap, launch};
-    if (namespaces_set_names(config) < 0 || rootfs_assemble(rootfs) < 0 ||
+    if (namespaces_set_names(config) < 0 || rootfs_assemble(rootfs) < 0 || send_layer(launch) < 0 ||
         run_create_hooks(launch) < 0 || take_terminal(launch, rootfs->root) < 0 ||
         sysctl_apply(launch->proc, config) < 0)
         return -1;

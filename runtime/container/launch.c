@@ -205,6 +205,8 @@ static int serve_one(struct launch *launch, const struct channel_message *messag
         return supervisor_give(supervisor, CONTROL_SET_OUTER, launch->outer);
     case CHANNEL_INNER:
         return supervisor_give(supervisor, CONTROL_SET_INNER, *fd);
+    case CHANNEL_LAYER:
+        return supervisor_give(supervisor, CONTROL_SET_LAYER, *fd);
     case CHANNEL_OPEN_PATH:
         return answer_with(launch, rootfs_open_for(pid, message->text));
     case CHANNEL_IDMAP:

@@ -24,6 +24,7 @@ int rootfs_plan(const struct oci_config *config, struct rootfs *rootfs)
         .mount_label = !text_empty(label) && lsm_has_selinux() ? label : NULL,
         .proc = -1,
         .root = -1,
+        .layer = -1,
     };
     for (size_t i = 0; i < config->mounts.count; i++) {
         if (mount_options_parse(&config->mounts.items[i], &rootfs->options[i]) < 0)
@@ -84,6 +85,10 @@ static int bind_root(struct rootfs *rootfs)
 {
     OWNED_FD int folder = rootfs_open_host(rootfs, rootfs->config->root.path);
 
+    if (folder >= 0 && rootfs->ephemeral) {
+        rootfs->root = rootfs_mount_ephemeral(rootfs, folder);
+        return rootfs->root < 0 ? error_wrap("root=ephemeral") : 0;
+    }
     rootfs->root = folder < 0 ? -1 : mount_bind(folder, folder, true);
     if (rootfs->root < 0 || mount_propagate(rootfs->root, MS_SLAVE | MS_REC) < 0)
         return error_wrap("root.path");

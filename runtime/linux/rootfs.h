@@ -6,8 +6,9 @@
 
 #include "linux/mount_options.h"
 
-/* The source that mountinfo shows for scratch space. */
+/* The source that mountinfo shows for scratch space, and for an ephemeral root. */
 #define SCRATCH_SOURCE "agentsbx-scratch"
+#define EPHEMERAL_SOURCE "agentsbx-ephemeral"
 
 /* What a process in a user namespace cannot do for itself. Each returns a descriptor. */
 struct rootfs_parent {
@@ -22,11 +23,13 @@ struct rootfs {
     const char *mount_label;         /* NULL without SELinux */
     string_map cgroups;              /* folder name, "" on v2, to the container's own cgroup */
     bool own_namespace, no_pivot;
-    bool scratch;
-    uint64_t scratch_size; /* UINT64_MAX for no limit */
+    bool scratch, ephemeral;
+    bool needs_tmp;        /* an ephemeral root gets a /tmp if the image has none */
+    uint64_t scratch_size; /* of either; UINT64_MAX for no limit */
     struct rootfs_parent parent;
 
     int proc, root;
+    int layer;                 /* the top of an ephemeral root's writable layer, once assembled */
     LIST(int) read_only_later; /* mounts that must first get their mount points and devices */
 };
 

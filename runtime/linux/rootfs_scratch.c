@@ -16,7 +16,7 @@
 
 enum { BYTES_PER_INODE = 4096, SPARE_INODES = 64 };
 
-static int mount_backing(const struct rootfs *rootfs, int tmp)
+const char *rootfs_backing_data(const struct rootfs *rootfs)
 {
     string_list data = text_split("mode=700", ",");
     uint64_t size = rootfs->scratch_size;
@@ -25,8 +25,13 @@ static int mount_backing(const struct rootfs *rootfs, int tmp)
     if (size != UINT64_MAX)
         LIST_APPEND(data, arena_printf("size=%" PRIu64 ",nr_inodes=%" PRIu64, size ?: 1,
                                        size / BYTES_PER_INODE + SPARE_INODES));
+    return rootfs_mount_data(rootfs, data);
+}
+
+static int mount_backing(const struct rootfs *rootfs, int tmp)
+{
     if (mount_filesystem(tmp, "tmpfs", SCRATCH_SOURCE, MS_NOSUID | MS_NODEV,
-                         rootfs_mount_data(rootfs, data)) < 0)
+                         rootfs_backing_data(rootfs)) < 0)
         return -1;
     return safepath_open(rootfs->root, "/tmp", O_PATH);
 }

@@ -98,7 +98,7 @@ const struct key policy_keys[POLICY_KEY_COUNT] = {
         .min = 64 * KIB, .max = LARGEST_SIZE},
     [KEY_ROOT] = {"root", KIND_WORD, AT(root),
         {"readonly", "engine", "engine", "engine"},
-        "The root file system: read-only with scratch space, or as the config says",
+        "The root file system: read-only with scratch space, a private layer, or as the config says",
         .words = roots},
     [KEY_PRIVILEGES] = {"privileges", KIND_WORD, AT(privileges),
         {"dropped", "reduced", "reduced", "engine"},

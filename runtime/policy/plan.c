@@ -45,6 +45,7 @@ static struct plan plan_for(const struct policy *policy, const struct oci_config
         .isolated = policy->network == NETWORK_ISOLATED,
         .in_pod = pod_is_member(config),
         .scratch = policy->root == ROOT_READONLY && !policy->pause,
+        .ephemeral = policy->root == ROOT_EPHEMERAL && !policy->pause,
         .scratch_size = policy->disk,
         .filter = policy->privileges == PRIVILEGES_ENGINE ? NULL : privileges_filter(),
     };
@@ -72,15 +73,15 @@ static int apply_root(const struct policy *policy, const struct policy_facts *fa
 
     if (policy->root == ROOT_ENGINE)
         return 0;
-    if (policy->root == ROOT_EPHEMERAL)
-        return error_new("root=ephemeral (%s) is not supported by this version: use readonly or "
-                         "engine",
-                         source);
     if (!oci_namespace_find(config, CLONE_NEWNS) || (facts->host_namespaces & CLONE_NEWNS))
-        return error_new("root=readonly (%s) cannot be enforced in the host's mount namespace: add "
-                         "a new one to linux.namespaces",
-                         source);
-    config->root.readonly = true;
+        return error_new("root=%s (%s) cannot be enforced in the host's mount namespace: add a new "
+                         "one to linux.namespaces",
+                         policy_value(policy, "root"), source);
+    /* An image may ask for an ephemeral root, so asking does not undo the engine's --read-only. */
+    if (policy->root == ROOT_READONLY || policy->pause)
+        config->root.readonly = true;
+    else if (policy->terms[KEY_ROOT].origin != ORIGIN_REQUEST)
+        config->root.readonly = false;
     return 0;
 }
 

@@ -29,7 +29,8 @@ struct plan {
     bool isolated;                    /* the workload runs in an inner network namespace */
     bool in_pod;                      /* its log is read by a Kubernetes engine */
     bool scratch;                     /* at /tmp, /var/tmp and HOME, over a read-only root */
-    uint64_t scratch_size;            /* bytes, or POLICY_NONE */
+    bool ephemeral;                   /* a private writable layer lies over the root */
+    uint64_t scratch_size;            /* of either: bytes, or POLICY_NONE */
     const struct oci_seccomp *filter; /* loaded as well as the config's, or NULL */
     string_list secrets;              /* values, whether or not `redact` has secrets */
     string_list unenforced;           /* keys */

@@ -17,13 +17,21 @@ enum control_kind {
     CONTROL_RESUMED = 6,
     CONTROL_NETWORK = 7, /* answered with the outer namespace, and the inner one if any */
     CONTROL_NOTICE = 8,  /* key, detail and text */
+    /* Of a container with an ephemeral root. */
+    CONTROL_LAYER = 10, /* answered with the layer, and the user namespace if any */
+    CONTROL_GUARD = 11, /* answered with a pipe: closed with nothing written, it resumes */
+    CONTROL_STDIO = 12, /* answered with the engine's three streams, while it has them */
     /* Only from the command that spawned it, before the start. Each comes with a descriptor. */
     CONTROL_SET_TERMINAL = 20,
     CONTROL_SET_OUTER = 21,
     CONTROL_SET_INNER = 22,
     CONTROL_SET_USERS = 23,
     CONTROL_SET_KEEPER = 24, /* value: its pid. Answered with the engine's end of the terminal */
+    CONTROL_SET_LAYER = 25,
 };
+
+/* The value of the CONTROL_KILL that `delete` sends. */
+enum { KILL_FOR_DELETE = 1 };
 
 struct control_message {
     uint32_t kind;

@@ -38,7 +38,8 @@ static void on_request(void *context, short ready)
     OWNED_FD int answer = -1;
 
     (void)ready;
-    if (control_receive(supervisor->requests.fd, &request, &answer, 1) <= 0)
+    if (control_receive(supervisor->requests.fd, &request, &answer, 1) <= 0 ||
+        layer_answer(supervisor, &request, answer))
         return;
     int result = obey(supervisor, &request);
     size_t count = request.kind == CONTROL_NETWORK ? 1 + (supervisor->inner >= 0) : 0;

@@ -91,6 +91,9 @@ static int receive_sandbox(struct supervisor *supervisor, int runtime, int *term
         case CONTROL_SET_USERS:
             supervisor->users = fd;
             break;
+        case CONTROL_SET_LAYER:
+            layer_hold(supervisor, fd);
+            break;
         case CONTROL_SET_KEEPER:
             supervisor->keeper = message.value;
             supervisor->keeper_pidfd = fd;
@@ -153,7 +156,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
                      struct keeper_pipes keeper, const int pipes[3])
 {
     static struct supervisor supervisor = {
-        .keeper_pidfd = -1, .outer = -1, .inner = -1, .users = -1};
+        .keeper_pidfd = -1, .outer = -1, .inner = -1, .users = -1, .layer = HELD_LAYER_EMPTY};
 
     supervisor.job = *job;
     loop_add(&supervisor.loop, &supervisor.runtime, on_runtime, &supervisor);
@@ -169,6 +172,8 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
         ending_advance(&supervisor);
         arena_release(mark);
     }
+    if (result == 0)
+        layer_outlive_command(&supervisor);
     if (supervisor.socket_name)
         unlinkat(supervisor.job.state_dir, supervisor.socket_name, 0);
     _exit(result < 0);

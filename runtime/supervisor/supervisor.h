@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "keeper/protocol.h"
+#include "supervisor/layer.h"
 #include "supervisor/spawn.h"
 
 /* In order. Only ending.c moves from one to the next, once the command has started. */
@@ -34,6 +35,7 @@ struct supervisor {
     enum phase phase;
     struct loop loop;
     struct streams streams;
+    struct held_layer layer;
     struct event runtime, requests, keeper_report, keeper_exit, deadline, patience;
 
     pid_t keeper;
