@@ -68,8 +68,9 @@ assert_state() {
 
 delete_containers() {
     local folder
-    SBX_WRAPPER=() SBX_FLAGS=() PROFILE=${PROFILE:+off}
-    reset_config
+    SBX_WRAPPER=() SBX_FLAGS=() PROFILE=off
+    # The bundle may be gone, or its edits at fault: write none of them.
+    printf '%s' "$CONFIG_EDITS" >"$TESTBED/written-edits"
     for folder in "$STATE_ROOT"/*/; do
         folder=${folder%/}
         [[ ! -d $folder ]] || sbx delete --force "${folder##*/}" || return
