@@ -1,0 +1,21 @@
+/* The gateway's foot in the inner namespace. A process without privilege can't change namespaces,
+ * so a child goes in, sets up the routes and rules, and hands out sockets that belong there. It
+ * stays, confined like the gateway, only if `ingress` will need more of them. It parses nothing. */
+#pragma once
+
+#include "gateway/endpoint.h"
+#include "gateway/gateway.h"
+#include "policy/allow.h"
+
+/* Those for IPv6 are -1 where it is switched off. */
+struct inside_sockets {
+    int tcp[IP_FAMILIES], udp[IP_FAMILIES];
+    int drops;
+};
+
+int inside_start(const struct gateway_namespaces *namespaces, allow_list rules, bool ingress,
+                 struct inside_sockets *sockets);
+
+/* A TCP socket for dialling the workload, or -1 with errno set. Its address is not a loopback one,
+ * which servers tend to trust. */
+int inside_socket(const struct ip_family *family);

@@ -1,0 +1,239 @@
+#include "gateway/nameserver.h"
+
+#include <arpa/nameser.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "gateway/dns.h"
+#include "gateway/names.h"
+#include "gateway/poller.h"
+#include "gateway/report.h"
+#include "gateway/search.h"
+
+enum { DATAGRAM_LIMIT = 256, STREAM_LIMIT = 16 };
+
+struct question {
+    struct dns_query query;
+    struct in6_addr address;
+    struct name_waiter waiter;
+    void (*deliver)(struct question *question, const uint8_t *answer, size_t size);
+};
+
+struct datagram {
+    struct question question;
+    int fd;
+    union socket_address client;
+    /* The address that was asked, from which the answer must come. */
+    _Alignas(struct cmsghdr) char asked[CMSG_SPACE(sizeof(struct in6_pktinfo))];
+    struct msghdr envelope;
+};
+
+struct stream {
+    struct question question;
+    struct poller_watch watch; /* with no handler while unused */
+    uint8_t bytes[NS_INT16SZ + DNS_MESSAGE_SIZE];
+    size_t size;
+};
+
+static struct datagram datagrams[DATAGRAM_LIMIT];
+static struct stream streams[STREAM_LIMIT];
+static allow_list allowed;
+static const char *own_name;
+
+static void answer(struct question *question, unsigned code, const struct in6_addr *address)
+{
+    uint8_t bytes[DNS_MESSAGE_SIZE];
+
+    question->deliver(question, bytes, dns_write_answer(&question->query, code, address, bytes));
+}
+
+static void on_resolved(struct name_waiter *waiter, const struct resolution *resolution)
+{
+    struct question *question = OWNER_OF(waiter, struct question, waiter);
+
+    if (resolution->count)
+        answer(question, ns_r_noerror, &question->address);
+    else
+        answer(question, resolution->missing ? ns_r_nxdomain : ns_r_servfail, NULL);
+}
+
+/* Programs ask for the names of addresses in passing, which is no cause for a notice. The code is
+ * not REFUSED, at which musl gives up on the rest of its search list. */
+static void refuse(struct question *question)
+{
+    static struct search_history history;
+    const struct dns_query *query = &question->query;
+    const char *meant = NULL;
+
+    if (*query->name && !text_ends_with(query->name, ".arpa"))
+        meant =
+            search_meant_name(&history, resolver_search_list(), allowed, query, clock_monotonic());
+    if (meant)
+        report_refusal(REPORT_LOOKUP, meant, NULL, 0);
+    answer(question, ns_r_nxdomain, NULL);
+}
+
+/* An image without a hosts file still asks for these. */
+static bool is_own_name(const char *name)
+{
+    return text_equal(name, "localhost") || text_ends_with(name, ".localhost") ||
+           (!text_empty(own_name) && strcasecmp(name, own_name) == 0);
+}
+
+/* An allowed name is looked up before it gets an address, or a wildcard would say yes to every
+ * guess of a search list. */
+static void consider(struct question *question)
+{
+    const struct dns_query *query = &question->query;
+
+    if (is_own_name(query->name)) {
+        answer(question, ns_r_noerror, &ip_families[IPV4].loopback);
+    } else if (!allow_has_name(allowed, query->name)) {
+        refuse(question);
+    } else if (query->type != ns_t_a && query->type != ns_t_aaaa) {
+        answer(question, ns_r_noerror, NULL);
+    } else {
+        struct name *name = names_get(query->name);
+
+        question->address = names_address(name);
+        question->waiter.resolved = on_resolved;
+        names_resolve(name, &question->waiter);
+    }
+}
+
+static void deliver_datagram(struct question *question, const uint8_t *bytes, size_t size)
+{
+    struct datagram *datagram = OWNER_OF(question, struct datagram, question);
+    struct cmsghdr *asked = CMSG_FIRSTHDR(&datagram->envelope);
+    struct iovec data = {(void *)bytes, size};
+
+    if (asked && asked->cmsg_level == SOL_IP) {
+        struct in_pktinfo *info = (struct in_pktinfo *)CMSG_DATA(asked);
+
+        *info = (struct in_pktinfo){.ipi_spec_dst = info->ipi_addr};
+    }
+    datagram->envelope.msg_iov = &data;
+    sendmsg(datagram->fd, &datagram->envelope, 0);
+    datagram->envelope.msg_iov = NULL;
+}
+
+/* When all are waiting, the last is given up, and its client asks again. */
+static struct datagram *unused_datagram(void)
+{
+    struct datagram *datagram = datagrams;
+
+    while (datagram->question.waiter.name && datagram < &datagrams[DATAGRAM_LIMIT - 1])
+        datagram++;
+    names_cancel(&datagram->question.waiter);
+    return datagram;
+}
+
+static void on_datagram(struct poller_watch *watch, uint32_t events)
+{
+    struct datagram *datagram = unused_datagram();
+    uint8_t bytes[DNS_MESSAGE_SIZE];
+    struct iovec data = {bytes, sizeof(bytes)};
+
+    (void)events;
+    datagram->fd = watch->fd;
+    datagram->question.deliver = deliver_datagram;
+    datagram->envelope = (struct msghdr){.msg_name = &datagram->client,
+                                         .msg_namelen = sizeof(datagram->client),
+                                         .msg_iov = &data,
+                                         .msg_iovlen = 1,
+                                         .msg_control = datagram->asked,
+                                         .msg_controllen = sizeof(datagram->asked)};
+    ssize_t size = recvmsg(watch->fd, &datagram->envelope, 0);
+    datagram->envelope.msg_iov = NULL;
+    if (size > 0 && dns_parse_query(bytes, (size_t)size, &datagram->question.query))
+        consider(&datagram->question);
+}
+
+static void close_stream(struct stream *stream)
+{
+    if (!stream->watch.ready)
+        return;
+    names_cancel(&stream->question.waiter);
+    fd_close(&stream->watch.fd);
+    stream->watch.ready = NULL;
+}
+
+/* A client that leaves its answers unread is dropped. */
+static void deliver_stream(struct question *question, const uint8_t *bytes, size_t size)
+{
+    struct stream *stream = OWNER_OF(question, struct stream, question);
+
+    memcpy(stream->bytes, &(uint16_t){htons((uint16_t)size)}, NS_INT16SZ);
+    memcpy(stream->bytes + NS_INT16SZ, bytes, size);
+    size += NS_INT16SZ;
+    stream->size = 0;
+    if (send(stream->watch.fd, stream->bytes, size, 0) != (ssize_t)size ||
+        poller_change(&stream->watch, EPOLLIN | EPOLLONESHOT) < 0)
+        close_stream(stream);
+}
+
+/* The length's two bytes, and once those are in, the message too. */
+static size_t wanted_size(const struct stream *stream)
+{
+    return NS_INT16SZ + (stream->size < NS_INT16SZ ? 0 : stream->bytes[0] << 8 | stream->bytes[1]);
+}
+
+/* One question at a time: the watch is armed again when it has been answered. */
+static bool read_stream(struct stream *stream)
+{
+    if (wanted_size(stream) > sizeof(stream->bytes))
+        return false;
+    ssize_t size =
+        recv(stream->watch.fd, stream->bytes + stream->size, wanted_size(stream) - stream->size, 0);
+    if (size <= 0)
+        return false;
+    stream->size += (size_t)size;
+    if (stream->size < wanted_size(stream))
+        return poller_change(&stream->watch, EPOLLIN | EPOLLONESHOT) == 0;
+    if (!dns_parse_query(stream->bytes + NS_INT16SZ, stream->size - NS_INT16SZ,
+                         &stream->question.query))
+        return false;
+    consider(&stream->question);
+    return true;
+}
+
+static void on_stream(struct poller_watch *watch, uint32_t events)
+{
+    struct stream *stream = OWNER_OF(watch, struct stream, watch);
+
+    (void)events;
+    if (!read_stream(stream))
+        close_stream(stream);
+}
+
+/* When all are in use, they give way in turn. */
+void nameserver_adopt(int fd)
+{
+    static size_t turn;
+    struct stream *stream = &streams[turn++ % STREAM_LIMIT];
+
+    FOR_EACH_IN_ARRAY(other, streams)
+        if (!other->watch.ready)
+            stream = other;
+    close_stream(stream);
+    *stream = (struct stream){.question.deliver = deliver_stream, .watch = {fd, on_stream}};
+    if (poller_add(&stream->watch, EPOLLIN | EPOLLONESHOT) < 0)
+        close_stream(stream);
+}
+
+int nameserver_open(const struct inside_sockets *inside, allow_list rules, const char *hostname)
+{
+    static struct poller_watch listeners[IP_FAMILIES];
+
+    allowed = rules;
+    own_name = hostname;
+    for (size_t i = 0; i < IP_FAMILIES; i++) {
+        listeners[i] = (struct poller_watch){inside->udp[i], on_datagram};
+        if (listeners[i].fd >= 0 && poller_add(&listeners[i], EPOLLIN) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,11 @@
+/* Addresses and routes. */
+#pragma once
+
+#include "gateway/endpoint.h"
+
+/* Routes every destination of a family to loopback, where the steering rules take over. */
+int routes_lead_to_loopback(const struct ip_family *family);
+
+/* Whether the address belongs to the namespace of a NETLINK_ROUTE socket, at this moment. True
+ * also when the kernel won't say. */
+bool routes_is_local(int netlink, const struct in6_addr *address);

@@ -1,0 +1,156 @@
+#include "gateway/steering.h"
+
+#include <linux/netfilter.h>
+#include <linux/netfilter/nf_tables.h>
+#include <linux/netfilter_ipv4.h>
+
+#include "gateway/drops.h"
+#include "gateway/nftables.h"
+
+enum { ONE_ADDRESS = 128 };
+
+/* Packets that the gateway takes although they are meant for loopback. */
+struct service {
+    uint8_t protocol;
+    const struct in6_addr *network;
+    unsigned prefix;
+    uint32_t port; /* or ALLOW_ALL_PORTS */
+};
+
+static void accept_if_staying_inside(const struct ip_family *family)
+{
+    nftables_begin_rule();
+    nftables_match_address(PACKET_DESTINATION, &family->loopback, family->loopback_prefix);
+    nftables_end_rule(NF_ACCEPT);
+    nftables_begin_rule();
+    nftables_match_address(PACKET_DESTINATION, &family->gateway, family->gateway_prefix);
+    nftables_end_rule(NF_ACCEPT);
+}
+
+static void begin_udp_rule(enum packet_end end, uint16_t port)
+{
+    nftables_begin_rule();
+    nftables_match_protocol(IPPROTO_UDP);
+    nftables_match_port(end, port);
+}
+
+/* NAT and not TPROXY, whose sockets would occupy port 443 against the workload's own servers. */
+static void add_outbound_chain(const struct ip_family *family)
+{
+    nftables_begin_chain("outbound", "nat", NF_INET_LOCAL_OUT, NF_IP_PRI_NAT_DST);
+    accept_if_staying_inside(family);
+    nftables_begin_rule();
+    nftables_match_protocol(IPPROTO_TCP);
+    nftables_dnat((struct endpoint){family->gateway, GATEWAY_PORT});
+    nftables_end_rule(NF_ACCEPT);
+}
+
+static void add_guard_chain(const struct ip_family *family)
+{
+    nftables_begin_chain("guard", "filter", NF_INET_LOCAL_OUT, NF_IP_PRI_FILTER);
+    /* Only strays of closed connections are left by now, which are no cause for a notice. */
+    nftables_begin_rule();
+    nftables_match_protocol(IPPROTO_TCP);
+    nftables_end_rule(NF_ACCEPT);
+    accept_if_staying_inside(family);
+    begin_udp_rule(PACKET_DESTINATION, DNS_PORT);
+    nftables_end_rule(NF_ACCEPT);
+    nftables_begin_rule();
+    nftables_log(DROPS_GROUP);
+    nftables_end_rule(NF_DROP);
+}
+
+/* Whether a packet has a taker is known only on its way in, too late for NAT. So a query's port is
+ * overwritten there, and the answer's is put back here. */
+static void add_answers_chain(void)
+{
+    nftables_begin_chain("answers", "filter", NF_INET_LOCAL_OUT, NF_IP_PRI_RAW);
+    begin_udp_rule(PACKET_SOURCE, GATEWAY_PORT);
+    nftables_set_udp_port(PACKET_SOURCE, DNS_PORT);
+    nftables_end_rule(NF_ACCEPT);
+}
+
+static void begin_service_rule(struct service service)
+{
+    nftables_begin_rule();
+    nftables_match_protocol(service.protocol);
+    if (service.port != ALLOW_ALL_PORTS)
+        nftables_match_port(PACKET_DESTINATION, (uint16_t)service.port);
+    nftables_match_address(PACKET_DESTINATION, service.network, service.prefix);
+}
+
+static void end_at_gateway(const struct ip_family *family, uint8_t protocol)
+{
+    if (protocol == IPPROTO_UDP)
+        nftables_set_udp_port(PACKET_DESTINATION, GATEWAY_PORT);
+    else
+        nftables_tproxy((struct endpoint){family->gateway, GATEWAY_PORT});
+    nftables_end_rule(NF_ACCEPT);
+}
+
+/* The gateway's sockets are the transparent ones. */
+static void serve_unless_taken(const struct ip_family *family, struct service service)
+{
+    begin_service_rule(service);
+    nftables_match_socket(NFT_SOCKET_TRANSPARENT, false);
+    nftables_end_rule(NF_ACCEPT);
+    begin_service_rule(service);
+    end_at_gateway(family, service.protocol);
+}
+
+static void serve_dns(const struct ip_family *family, uint8_t protocol)
+{
+    /* Docker's and systemd's resolvers. A server on 0.0.0.0 doesn't displace those either. */
+    static const struct in6_addr stubs[] = {{.s6_addr = {[10] = 0xff, 0xff, 127, 0, 0, 11}},
+                                            {.s6_addr = {[10] = 0xff, 0xff, 127, 0, 0, 53}}};
+
+    FOR_EACH_IN_ARRAY(stub, stubs) {
+        if (ip_family_of(stub) != family)
+            continue;
+        begin_service_rule((struct service){protocol, stub, ONE_ADDRESS, DNS_PORT});
+        nftables_match_socket(NFT_SOCKET_WILDCARD, true);
+        end_at_gateway(family, protocol);
+    }
+    serve_unless_taken(
+        family, (struct service){protocol, &family->loopback, family->loopback_prefix, DNS_PORT});
+}
+
+static void serve_loopback_entry(const struct ip_family *family, const struct allow_rule *rule)
+{
+    struct service service = {IPPROTO_TCP, &rule->network, rule->prefix, rule->port};
+
+    if (rule->port == ALLOW_WEB_PORTS) {
+        service.port = 80;
+        serve_unless_taken(family, service);
+        service.port = 443;
+    }
+    serve_unless_taken(family, service);
+}
+
+static void add_arrivals_chain(const struct ip_family *family, allow_list rules)
+{
+    nftables_begin_chain("arrivals", "filter", NF_INET_PRE_ROUTING, NF_IP_PRI_MANGLE);
+    /* What came in by `ingress` is for the workload alone. */
+    nftables_begin_rule();
+    nftables_match_address(PACKET_SOURCE, &family->ingress_source, ONE_ADDRESS);
+    nftables_end_rule(NF_ACCEPT);
+    serve_dns(family, IPPROTO_UDP);
+    serve_dns(family, IPPROTO_TCP);
+    FOR_EACH(rule, rules)
+        if (rule->kind == ALLOW_RANGE && rule->prefix >= family->loopback_prefix &&
+            address_within(&rule->network, &family->loopback, family->loopback_prefix))
+            serve_loopback_entry(family, rule);
+    accept_if_staying_inside(family);
+    begin_udp_rule(PACKET_DESTINATION, DNS_PORT);
+    end_at_gateway(family, IPPROTO_UDP);
+}
+
+int steering_install(const struct ip_family *family, allow_list rules)
+{
+    nftables_begin_table(family);
+    add_outbound_chain(family);
+    add_guard_chain(family);
+    add_answers_chain();
+    add_arrivals_chain(family, rules);
+    return nftables_commit();
+}

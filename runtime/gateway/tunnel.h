@@ -1,0 +1,22 @@
+/* Relayed connections: dialling, checking the server name, moving the bytes, and reporting each
+ * when it ends. Their number is fixed at the start. */
+#pragma once
+
+#include "gateway/names.h"
+
+/* `limit` may be POLICY_NONE. The limit on open files can lower it. */
+int tunnels_open(uint64_t limit);
+/* Ends and reports them all. */
+void tunnels_close(void);
+
+/* Each of these takes over an accepted socket, whose destination the caller found to be allowed. */
+
+/* To the addresses of a name that are fit to be dialled. */
+void tunnel_to_name(int client, struct name *name, uint16_t port);
+/* `name` is the one for whose sake the address is allowed, or NULL. */
+void tunnel_to_address(int client, const char *name, struct endpoint to);
+/* To the workload's server. */
+void tunnel_inward(int client, const struct in6_addr *from, uint16_t port);
+
+/* Closes with a reset, so that the peer sees a failure and not an empty answer. */
+void tunnel_reset(int *fd);
