@@ -65,8 +65,7 @@ int container_destroy(struct container *container)
         (state->mount_beneath_root.set &&
          rootfs_unmount(state->rootfs, state->mount_beneath_root.value) < 0))
         return -1;
-    neighbours_leave(container);
-    if (container_remove(container) < 0)
+    if (neighbours_leave(container) < 0 || container_remove(container) < 0)
         return -1;
     run_poststop_hooks(container);
     return 0;

@@ -39,8 +39,10 @@ int launch_check(struct launch *launch)
     if (host_check_kernel() < 0 || check_options(launch->options, launch->process->terminal) < 0 ||
         lsm_check(launch->process) < 0)
         return -1;
-    launch->capabilities = capabilities_plan(
-        launch->process->capabilities, (namespaces->fresh | namespaces->joined) & CLONE_NEWUSER);
+    if (capabilities_plan(launch->process->capabilities,
+                          (namespaces->fresh | namespaces->joined) & CLONE_NEWUSER,
+                          &launch->capabilities) < 0)
+        return -1;
     launch->proc = host_open_proc();
     return launch->proc < 0 ? -1 : 0;
 }

@@ -49,18 +49,29 @@ int neighbours_join(const struct container *container, int outer)
     return fd_take(&folder);
 }
 
-void neighbours_leave(const struct container *container)
+static int remove_link_and_folder(const struct container *container, const char *path)
+{
+    OWNED_FD int folder = openat(container->dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder < 0 || (unlinkat(folder, container->id, 0) < 0 && errno != ENOENT))
+        return errno == ENOENT ? 0 : -1;
+    /* Whoever holds the lock is about to enter it. */
+    if (flock(folder, LOCK_EX | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK ? 0 : -1;
+    if (unlinkat(container->dir, path, AT_REMOVEDIR) < 0)
+        return errno == ENOTEMPTY || errno == ENOENT ? 0 : -1;
+    return 0;
+}
+
+int neighbours_leave(const struct container *container)
 {
     char path[PATH_MAX] = "";
 
-    if (readlinkat(container->dir, CONTROL_NEIGHBOURS, path, sizeof(path) - 1) <= 0)
-        return;
-
-    OWNED_FD int folder = openat(container->dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    unlinkat(folder, container->id, 0);
-    /* Whoever holds the lock is about to enter it. */
-    if (flock(folder, LOCK_EX | LOCK_NB) == 0)
-        unlinkat(container->dir, path, AT_REMOVEDIR);
+    if (readlinkat(container->dir, CONTROL_NEIGHBOURS, path, sizeof(path) - 1) < 0)
+        return errno == ENOENT ? 0 : error_errno("read %s/" CONTROL_NEIGHBOURS, container->path);
+    if (remove_link_and_folder(container, path) < 0)
+        return error_errno("leave %s/%s", container->path, path);
+    return 0;
 }
 
 /* 1 if it runs in that namespace. The kernel reuses the numbers of namespaces that have ended. */

@@ -6,7 +6,7 @@
 
 /* Enters the container in that folder. Returns a lock, to hold until its supervisor can answer. */
 int neighbours_join(const struct container *container, int outer);
-void neighbours_leave(const struct container *container);
+int neighbours_leave(const struct container *container);
 
 /* If a running neighbour has set the network keys, takes them over, with its inner namespace or -1,
  * and returns 1. Refuses a policy that is tighter. */

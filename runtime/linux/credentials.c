@@ -34,13 +34,15 @@ string_list capability_names(void)
     return names;
 }
 
-static uint64_t own_permitted(void)
+static int own_permitted(uint64_t *permitted)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct data[2] = {0};
 
-    capget(&header, data);
-    return (uint64_t)data[1].permitted << 32 | data[0].permitted;
+    if (capget(&header, data) < 0)
+        return error_errno("read the runtime's capabilities");
+    *permitted = (uint64_t)data[1].permitted << 32 | data[0].permitted;
+    return 0;
 }
 
 static uint64_t to_bits(string_list names, uint64_t available, string_list *left_out)
@@ -60,14 +62,16 @@ static uint64_t to_bits(string_list names, uint64_t available, string_list *left
     return bits;
 }
 
-struct capability_sets capabilities_plan(const struct oci_capabilities *wanted, bool own_users)
+int capabilities_plan(const struct oci_capabilities *given, bool own_users,
+                      struct capability_sets *planned)
 {
-    uint64_t available = own_users ? UINT64_MAX : own_permitted();
+    const struct oci_capabilities *wanted = given ?: &(struct oci_capabilities){0};
+    uint64_t available = UINT64_MAX;
     struct capability_sets sets = {0};
     string_list left_out = {0};
 
-    if (!wanted)
-        return sets;
+    if (!own_users && own_permitted(&available) < 0)
+        return -1;
     sets.bounding = to_bits(wanted->bounding, available, &left_out);
     sets.permitted = to_bits(wanted->permitted, available, &left_out);
     /* The kernel's own rules on which sets hold which. */
@@ -77,7 +81,8 @@ struct capability_sets capabilities_plan(const struct oci_capabilities *wanted, 
     if (left_out.count)
         log_warning("process.capabilities: left out as unknown or not grantable: %s",
                     text_join(left_out, ", "));
-    return sets;
+    *planned = sets;
+    return 0;
 }
 
 static int drop_bounding(uint64_t kept)

@@ -10,7 +10,8 @@ struct capability_sets {
 
 /* As the spec asks, one that is unknown or cannot be granted is left out with a warning. In a user
  * namespace of the container's own, all can be granted. */
-struct capability_sets capabilities_plan(const struct oci_capabilities *wanted, bool own_users);
+int capabilities_plan(const struct oci_capabilities *given, bool own_users,
+                      struct capability_sets *planned);
 /* The kernel's, as "CAP_CHOWN". */
 string_list capability_names(void);
 
