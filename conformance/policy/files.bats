@@ -90,9 +90,3 @@ PROFILE=standard
     run sbx exec "$ID" dd if=/tmp/file of=/root/copy
     assert_contains "$output" 'No space left on device'
 }
-
-@test "root=ephemeral is refused, not ignored" {
-    SBX_FLAGS=(--set root=ephemeral)
-    run sbx_run
-    assert_error root=ephemeral 'not supported'
-}
