@@ -174,7 +174,8 @@ static int record(struct creation *creation)
 
     if (file_replace(container->dir, CONTAINER_CONFIG, creation->bundle->text,
                      creation->bundle->size, 0600) < 0 ||
-        state_save(container->dir, &container->state) < 0)
+        state_save(container->dir, &container->state) < 0 ||
+        state_keep_for_undo(container->dir) < 0)
         return error_wrap("%s", container->path);
     launch->start_fifo = make_fifo(container, CONTAINER_START_FIFO);
     launch->report_fifo = launch->start_fifo < 0 ? -1 : make_fifo(container, CONTAINER_REPORT_FIFO);

@@ -103,6 +103,24 @@ static int check_deletable(const struct container *container)
     return 0;
 }
 
+/* After a failure to load it. */
+static int recover_state(struct container *container)
+{
+    bool damaged = error_number() == 0 || error_number() == EFBIG;
+
+    if (damaged)
+        log_warning("%s", error_message());
+    else if (error_number() != ENOENT)
+        return -1;
+    /* Without this either, `create` was killed before it made more than the folder. */
+    if (state_load_for_undo(container->dir, &container->state) < 0 && error_number() != ENOENT) {
+        if (error_number() != 0)
+            return -1;
+        log_warning("%s: its cgroup may be left behind", error_message());
+    }
+    return 0;
+}
+
 int container_delete(const struct runtime *runtime, const char *id, bool force)
 {
     struct container container;
@@ -111,19 +129,11 @@ int container_delete(const struct runtime *runtime, const char *id, bool force)
         return force && error_number() == ENOENT ? 0 : -1;
     if (take_lock(&container, force) < 0)
         return -1;
-    if (container_load_state(&container) < 0) {
-        bool never_made = error_number() == ENOENT;
-
-        /* A `create` killed that early made nothing but the folder. */
-        if (!never_made && (!force || error_number() != 0))
-            return -1;
-        if (!never_made)
-            log_warning("%s: its cgroup may be left behind", error_message());
-        return force ? container_destroy(&container) : container_discard(&container);
-    }
+    if (container_load_state(&container) < 0 && (!force || recover_state(&container) < 0))
+        return -1;
     if (!force && check_deletable(&container) < 0)
         return -1;
-    if (container_load_config(&container) < 0)
+    if (container.state.id && container_load_config(&container) < 0)
         log_warning("no poststop hook runs: %s", error_message());
     return container_destroy(&container);
 }

@@ -1,12 +1,14 @@
 #include "container/state.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #define STATE_FILE "state.json"
+#define UNDO_FILE "undo.json"
 
 // clang-format off
 #define THIS struct process_id
@@ -62,11 +64,27 @@ int state_decode(const struct json *document, struct state *state)
     return 0;
 }
 
-int state_load(int dir, struct state *state)
+static int load(int dir, const char *name, struct state *state)
 {
-    const struct json *document = json_read(dir, STATE_FILE, false);
+    const struct json *document = json_read(dir, name, false);
 
     if (!document)
         return -1;
-    return state_decode(document, state) < 0 ? error_wrap(STATE_FILE) : 0;
+    return state_decode(document, state) < 0 ? error_wrap("%s", name) : 0;
+}
+
+int state_load(int dir, struct state *state)
+{
+    return load(dir, STATE_FILE, state);
+}
+
+int state_keep_for_undo(int dir)
+{
+    /* The next save puts a new file in its place, and this name keeps the old one. */
+    return linkat(dir, STATE_FILE, dir, UNDO_FILE, 0) < 0 ? error_errno("write " UNDO_FILE) : 0;
+}
+
+int state_load_for_undo(int dir, struct state *state)
+{
+    return load(dir, UNDO_FILE, state);
 }

@@ -28,3 +28,8 @@ struct state {
 int state_save(int dir, const struct state *state);
 int state_load(int dir, struct state *state);
 int state_decode(const struct json *document, struct state *state);
+
+/* The first state that `create` saves names all that it will make. It is kept aside, so that
+ * `delete --force` can do without a state.json that is damaged. */
+int state_keep_for_undo(int dir);
+int state_load_for_undo(int dir, struct state *state);
