@@ -196,6 +196,20 @@ TEST(lists_of_destinations_compare_by_what_they_reach)
     assert_false(allow_within(rules("10.0.0.0/7"), rules("10.0.0.0/8")));
 }
 
+TEST(an_intersection_cannot_grow_without_bound)
+{
+    string_list hosts = {0}, ports = {0};
+
+    for (int i = 1; i <= KEY_LIST_LIMIT; i++) {
+        LIST_APPEND(hosts, arena_printf("host%d.example:*", i));
+        LIST_APPEND(ports, arena_printf("*:%d", i));
+    }
+    allow_list left = rules(text_join(hosts, ",")), right = rules(text_join(ports, ","));
+    allow_list both = allow_intersect(left, right);
+    assert_int_equal(both.count, ALLOW_INTERSECTION_LIMIT);
+    assert_true(allow_within(both, left) && allow_within(both, right));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +223,7 @@ int main(void)
         cmocka_unit_test(only_an_address_entry_matches_an_address),
         cmocka_unit_test(private_addresses_are_known_in_any_spelling),
         cmocka_unit_test(lists_of_destinations_compare_by_what_they_reach),
+        cmocka_unit_test(an_intersection_cannot_grow_without_bound),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,6 +18,8 @@ enum allow_kind {
 /* Beside the ports 1 to 65535. */
 enum { ALLOW_WEB_PORTS = 0 /* 80 and 443 */, ALLOW_ALL_PORTS = 65536 };
 
+enum { ALLOW_INTERSECTION_LIMIT = 512 };
+
 struct allow_rule {
     enum allow_kind kind;
     const char *name; /* lower case, without "*." or a final dot */
@@ -36,7 +38,8 @@ const char *allow_format(const struct allow_rule *rule);
 /* Whether `wide` reaches all that `narrow` does. `*` covers no address entry, since such an entry
  * also opens the host's own addresses. */
 bool allow_within(allow_list narrow, allow_list wide);
-/* What both reach. */
+/* What both reach. Hosts in one list and ports in the other multiply, so the result stops at
+ * ALLOW_INTERSECTION_LIMIT entries, and then reaches less. */
 allow_list allow_intersect(allow_list left, allow_list right);
 
 /* Matching allocates nothing. Names come in any letter case, with or without a final dot. What is

@@ -209,7 +209,8 @@ allow_list allow_intersect(allow_list left, allow_list right)
 
     FOR_EACH(one, left)
         FOR_EACH(other, right)
-            if (overlap(one, other, &both) && !rule_within(&both, common))
+            if (common.count < ALLOW_INTERSECTION_LIMIT && overlap(one, other, &both) &&
+                !rule_within(&both, common))
                 LIST_APPEND(common, both);
     return common;
 }
