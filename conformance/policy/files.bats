@@ -43,6 +43,7 @@ PROFILE=standard
     assert_equal "$(find "$ROOTFS"/{tmp,var/tmp,root} -mindepth 1)" ''
 }
 
+# bats test_tags=vm
 @test "scratch space hides no file of the image or of a mount" {
     SBX_FLAGS=(--set root=readonly)
     echo image | tee "$ROOTFS/tmp/file" >"$ROOTFS/root/.profile"

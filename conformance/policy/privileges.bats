@@ -7,13 +7,14 @@ PROFILE=standard
 
 # Each needs no capability, and without the filter it works or fails otherwise.
 CALLS=('unshare,0x10000000' 'clone,0x10000200' 'setns,-1' mount clone3 'io_uring_setup,1'
-    'keyctl,0,-3' 'socket,17,3' 'socket,0x100000011,3' 'socket,16,3,9' 'socket,16,3,0' 'socket,2,1'
+    'keyctl,0,-3' 'socket,17,3' 'socket,0x100000011,3' 'socket,16,3,15' 'socket,16,3,0' 'socket,2,1'
     'socket,1,1' 'unshare,0x200')
 FILTERED=('unshare EPERM' 'clone EPERM' 'setns EPERM' 'mount EPERM' 'clone3 ENOSYS'
     'io_uring_setup ENOSYS' 'keyctl ENOSYS' 'socket EAFNOSUPPORT' 'socket EAFNOSUPPORT'
     'socket EAFNOSUPPORT' 'socket ok' 'socket ok' 'socket ok' 'unshare ok')
 STATUS='echo $(id -u) $(id -G) $(sed -n "s/^\(Cap...\|NoNewPrivs\):.0*\(.\)/\2/p" /proc/self/status)'
 
+# bats test_tags=vm
 @test "the filter holds in the container and in each exec, and privileges=engine lifts it" {
     workload payload call "${CALLS[@]}"
     run -0 sbx_run
@@ -106,6 +107,13 @@ assert_refused() {
     assert_refused "host's root"
     add_mount bind /var/run /mnt rbind
     assert_refused /run/docker.sock
+}
+
+@test "a read-only bind of /sys leaves no cgroup tree below it writable" {
+    add_mount bind /sys /mnt rbind ro
+    workload awk '$5 ~ "^/mnt/fs/cgroup" { print substr($6, 1, 2) }' /proc/self/mountinfo
+    run -0 sbx_run
+    assert_equal "$(sort -u <<<"$output")" ro
 }
 
 @test "an exec with a capability outside the default set is refused" {

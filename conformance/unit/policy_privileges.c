@@ -114,7 +114,9 @@ TEST(a_writable_cgroup_tree_is_refused)
     assert_refused(APPLY(CGROUP("'ro', 'rw'")), "writable cgroup tree");
     assert_ok(APPLY(CGROUP("'rw', 'ro'")));
     assert_refused(bind_here("/sys/fs/cgroup", "'rbind'"), "writable cgroup tree");
-    assert_refused(bind_here("/sys", "'rbind', 'ro'"), "writable cgroup tree", "rro");
+    assert_refused(bind_here("/sys", "'rbind', 'ro', 'rrw'"), "writable cgroup tree");
+    assert_refused(bind_here("/sys", "'rbind'"), "writable cgroup tree");
+    assert_ok(bind_here("/sys", "'rbind', 'ro'"));
     assert_ok(bind_here("/sys", "'rbind', 'rro'"));
 }
 

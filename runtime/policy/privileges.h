@@ -9,6 +9,9 @@ int privileges_check_process(const struct oci_process *process);
 
 int privileges_apply(const struct policy *policy, const struct policy_facts *facts,
                      const struct oci_config *config, struct oci_process *process);
+/* "ro" leaves the mounts below a recursive bind writable. Where a cgroup tree is among them, as
+ * under the /sys of a rootless config, this makes them read-only too. */
+void privileges_seal_binds(const struct policy_facts *facts, struct oci_config *config);
 /* Removes the systemd unit properties that could do more than shape a stop. */
 void privileges_filter_annotations(struct oci_config *config);
 

@@ -94,6 +94,11 @@ static bool is_readonly(const struct oci_mount *mount)
     return has_option(mount, "ro", "rw") || text_listed(mount->options, "rro");
 }
 
+static bool brings_cgroup_along(const struct bind_facts *bind)
+{
+    return bind->cgroup_below && text_listed(bind->mount->options, "rbind");
+}
+
 static int check_bind(const struct bind_facts *bind)
 {
     const struct oci_mount *mount = bind->mount;
@@ -105,14 +110,8 @@ static int check_bind(const struct bind_facts *bind)
         return error_new("%.200s exposes a container engine's socket (%.200s): remove the bind, "
                          "or narrow it",
                          mount->source, bind->engine_socket);
-    if (bind->cgroup && !is_readonly(mount))
-        return error_new("%.200s is a writable cgroup tree: make it read-only", mount->source);
-    /* "ro" leaves the mounts below a recursive bind writable. */
-    if (bind->cgroup_below && text_listed(mount->options, "rbind") &&
-        !has_option(mount, "rro", "rrw"))
-        return error_new("%.200s holds a writable cgroup tree: remove the bind, or give it the "
-                         "option rro",
-                         mount->source);
+    if ((bind->cgroup || brings_cgroup_along(bind)) && !is_readonly(mount))
+        return error_new("%.200s gives a writable cgroup tree: make it read-only", mount->source);
     return 0;
 }
 
@@ -138,4 +137,14 @@ int privileges_check(const struct policy_facts *facts, const struct oci_config *
     if (check_namespaces(facts, config) < 0 || check_devices(&config->linux.resources) < 0)
         return -1;
     return check_mounts(facts, config);
+}
+
+void privileges_seal_binds(const struct policy_facts *facts, struct oci_config *config)
+{
+    FOR_EACH(bind, facts->binds) {
+        struct oci_mount *mount = &config->mounts.items[bind->mount - config->mounts.items];
+
+        if (brings_cgroup_along(bind) && !text_listed(mount->options, "rro"))
+            LIST_APPEND(mount->options, "rro");
+    }
 }
