@@ -14,6 +14,7 @@
 #include "container/lifecycle.h"
 #include "container/neighbours.h"
 #include "container/systemd.h"
+#include "gateway/gateway.h"
 #include "linux/network.h"
 #include "linux/sysctl.h"
 
@@ -104,6 +105,8 @@ static int apply_policy(struct creation *creation)
 
     if ((creation->policy.level != LEVEL_OFF && facts_gather(config, &state->cgroup, &facts) < 0) ||
         policy_apply(&creation->policy, &facts, config, &creation->plan) < 0)
+        return -1;
+    if (creation->plan.isolated && gateway_wanted(&creation->policy) && gateway_check() < 0)
         return -1;
     if (creation->options->scratch && config->root.readonly && !creation->plan.scratch) {
         creation->plan.scratch = true;

@@ -15,6 +15,7 @@
 
 /* Enough for the longest IP header and the ports after it. */
 enum { COPIED_BYTES = 64 };
+enum { MESSAGES_PER_TURN = 32 };
 
 int drops_subscribe(void)
 {
@@ -62,11 +63,15 @@ static int on_message(const struct nlmsghdr *message, void *data)
 static void on_readable(struct poller_watch *watch, uint32_t events)
 {
     NETLINK_BUFFER(buffer);
-    ssize_t size = recv(watch->fd, buffer, sizeof(buffer), 0);
 
     (void)events;
-    if (size > 0)
+    for (int turn = 0; turn < MESSAGES_PER_TURN; turn++) {
+        ssize_t size = recv(watch->fd, buffer, sizeof(buffer), 0);
+
+        if (size <= 0)
+            return;
         lazy_mnl_cb_run(buffer, (size_t)size, 0, 0, on_message, NULL);
+    }
 }
 
 int drops_watch(int socket)

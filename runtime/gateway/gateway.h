@@ -14,8 +14,8 @@ struct gateway_namespaces {
 
 struct gateway {
     pid_t pid;
-    /* One report to a message. Shut down its writing half, and the gateway reports the
-     * connections that are still open, then exits. */
+    /* One report to a message; a refusal is answered with one byte. Shut down its writing half, and
+     * the gateway reports the connections that are still open, then exits. */
     int reports;
 };
 

@@ -58,4 +58,5 @@ void report_refusal(enum report_kind kind, const char *name, const struct in6_ad
 
     snprintf(report.name, sizeof(report.name), "%s", name ?: "");
     report_send(&report);
+    recv(supervisor, &(char){0}, 1, 0);
 }

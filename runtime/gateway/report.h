@@ -41,8 +41,9 @@ bool report_accept(struct report *report, size_t size);
 int report_await_outcome(int socket, int *fd);
 
 void report_open(int socket);
-/* These wait for room, so that a slow supervisor slows the gateway and nothing goes unrecorded. */
+/* Waits for room, so that a slow supervisor slows the gateway and nothing goes unrecorded. */
 void report_send(const struct report *report);
-/* `name` and `address` may be NULL. */
+/* Waits for the supervisor's answer, one byte, so that the notice is on its way before a command
+ * can fail and end. `name` and `address` may be NULL. */
 void report_refusal(enum report_kind kind, const char *name, const struct in6_addr *address,
                     uint16_t port);

@@ -166,6 +166,7 @@ void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper)
 /* The last notices, which come after all of the workload's own output. */
 static void conclude(struct supervisor *supervisor)
 {
+    network_stop(supervisor);
     if (supervisor->reason == END_TIMEOUT)
         deadline_explain(supervisor);
     supervisor->phase = PHASE_FLUSHING;

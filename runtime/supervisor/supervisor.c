@@ -28,6 +28,8 @@ int supervisor_start(struct supervisor *supervisor)
 {
     if (supervisor->phase != PHASE_CREATED)
         return error_new("the sandbox is past its start");
+    if (network_start(supervisor) < 0)
+        return -1;
     streams_resize(&supervisor->streams);
     deadline_start(supervisor);
     supervisor->phase = PHASE_RUNNING;
@@ -172,6 +174,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
         ending_advance(&supervisor);
         arena_release(mark);
     }
+    network_stop(&supervisor);
     if (result == 0)
         layer_outlive_command(&supervisor);
     if (supervisor.socket_name)

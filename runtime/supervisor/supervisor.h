@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "keeper/protocol.h"
 #include "supervisor/layer.h"
+#include "supervisor/network.h"
 #include "supervisor/spawn.h"
 
 /* In order. Only ending.c moves from one to the next, once the command has started. */
@@ -36,6 +37,7 @@ struct supervisor {
     struct loop loop;
     struct streams streams;
     struct held_layer layer;
+    struct held_gateway gateway;
     struct event runtime, requests, keeper_report, keeper_exit, deadline, patience;
 
     pid_t keeper;

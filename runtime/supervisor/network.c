@@ -1,0 +1,187 @@
+#include "supervisor/network.h"
+
+#include <arpa/inet.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "gateway/gateway.h"
+#include "gateway/report.h"
+#include "supervisor/supervisor.h"
+
+/* For the gateway to report its open connections and leave. */
+#define GATEWAY_PATIENCE (2 * SECOND)
+
+static const char *address_text(const struct in6_addr *address)
+{
+    char text[INET6_ADDRSTRLEN];
+
+    return arena_strdup(
+        inet_ntop(ip_family_of(address)->domain, ip_bytes(address), text, sizeof(text)));
+}
+
+/* As an entry of `allow` would spell it. */
+static const char *destination(const struct report *report)
+{
+    const char *host = *report->name ? report->name : address_text(&report->address);
+
+    if (!report->port)
+        return host;
+    return arena_printf(strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, report->port);
+}
+
+static const char *refusal_cause(const struct report *report)
+{
+    switch (report->kind) {
+    case REPORT_NOT_PUBLIC:
+        return arena_printf(
+            "%s is private or the host's own, and only an address in allow opens it",
+            address_text(&report->address));
+    case REPORT_SERVER_NAME:
+        return "this TLS server name or HTTP Host is not in allow";
+    case REPORT_UNREADABLE:
+        return "its TLS server name or HTTP Host is malformed, so allow cannot be checked";
+    case REPORT_FORGOTTEN:
+        return "this address no longer stands for a name in allow; look the name up again";
+    case REPORT_UDP:
+        return "this is UDP, and allow opens only TCP";
+    case REPORT_OTHER_PROTOCOL:
+        return "this is ICMP or the like, and allow opens only TCP";
+    default:
+        return "it is not in allow";
+    }
+}
+
+static struct control_message notice_of(const char *key, const char *detail, const char *text)
+{
+    struct control_message notice = {.kind = CONTROL_NOTICE};
+
+    snprintf(notice.key, sizeof(notice.key), "%s", key);
+    snprintf(notice.detail, sizeof(notice.detail), "%s", detail);
+    snprintf(notice.text, sizeof(notice.text), "%s", text);
+    return notice;
+}
+
+/* Which command made a connection is unknown, so all that share the namespace are told. */
+static void announce(struct supervisor *supervisor, const char *key, const char *detail,
+                     const char *text)
+{
+    struct control_message notice = notice_of(key, detail, text);
+
+    supervisor_notice(supervisor, "%s", text);
+    control_tell_neighbours(supervisor->job.state_dir, &notice);
+}
+
+static void announce_refusal(struct supervisor *supervisor, const struct report *report)
+{
+    const struct policy *policy = supervisor->job.policy;
+    const char *to = destination(report);
+
+    if (report->kind == REPORT_DELAYED)
+        announce(supervisor, "connection-rate", "delayed",
+                 arena_printf("new connections are being delayed: connection-rate is %s a second",
+                              policy_value(policy, "connection-rate")));
+    else if (report->kind == REPORT_CROWDED)
+        announce(supervisor, "connections", to,
+                 arena_printf("refused %s: too many connections are open (connections=%s)", to,
+                              policy_value(policy, "connections")));
+    else
+        announce(supervisor, "allow", to,
+                 arena_printf("refused %s: %s", to, refusal_cause(report)));
+}
+
+/* False once the gateway is gone, or makes no sense. */
+static bool take_report(struct supervisor *supervisor)
+{
+    int socket = supervisor->gateway.reports.fd;
+    struct report report;
+    ssize_t size = recv(socket, &report, sizeof(report), MSG_DONTWAIT | MSG_TRUNC);
+
+    if (size <= 0 || !report_accept(&report, (size_t)size))
+        return false;
+    if (report.kind == REPORT_OUTBOUND || report.kind == REPORT_INBOUND)
+        return true;
+    announce_refusal(supervisor, &report);
+    send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    return true;
+}
+
+static void end_gateway(struct held_gateway *gateway)
+{
+    int status;
+
+    kill(gateway->pid, SIGKILL);
+    process_reap(gateway->pid, &status);
+    gateway->pid = 0;
+    fd_close(&gateway->reports.fd);
+}
+
+static void on_report(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+
+    (void)ready;
+    if (take_report(supervisor))
+        return;
+    end_gateway(&supervisor->gateway);
+    announce(supervisor, "network", "gateway-lost",
+             "the gateway has died, so this sandbox has no network: allow and ingress are closed");
+}
+
+int network_start(struct supervisor *supervisor)
+{
+    const struct supervisor_job *job = &supervisor->job;
+    struct gateway_namespaces namespaces = {supervisor->inner, supervisor->outer,
+                                            supervisor->users};
+    struct gateway gateway;
+
+    if (job->exec_name || !job->first_in_network || !job->plan->isolated ||
+        !gateway_wanted(job->policy))
+        return 0;
+    if (gateway_start(job->policy, job->config, &namespaces, &gateway) < 0)
+        return -1;
+    loop_add(&supervisor->loop, &supervisor->gateway.reports, on_report, supervisor);
+    supervisor->gateway.pid = gateway.pid;
+    supervisor->gateway.reports.fd = gateway.reports;
+    return 0;
+}
+
+/* Our own execs end with us, and need no telling. */
+static void take_leave_of_neighbours(const struct supervisor_job *job)
+{
+    struct control_message notice =
+        notice_of("network", "gateway-lost",
+                  "the first container in this network namespace has ended, and its gateway with "
+                  "it, so this sandbox has no network: allow and ingress are closed");
+    string_list ids = {0};
+
+    dir_list(job->state_dir, CONTROL_NEIGHBOURS, &ids);
+    FOR_EACH(id, ids) {
+        OWNED_FD int neighbour = openat(job->state_dir, arena_printf(CONTROL_NEIGHBOURS "/%s", *id),
+                                        O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+        if (neighbour >= 0 && !text_equal(*id, job->id))
+            control_tell_all(neighbour, &notice);
+    }
+}
+
+void network_stop(struct supervisor *supervisor)
+{
+    struct held_gateway *gateway = &supervisor->gateway;
+    int64_t limit = clock_monotonic() + GATEWAY_PATIENCE;
+
+    if (!gateway->pid)
+        return;
+    shutdown(gateway->reports.fd, SHUT_WR);
+    while (clock_monotonic() < limit &&
+           fd_wait_readable(gateway->reports.fd, clock_milliseconds_until(limit)) > 0 &&
+           take_report(supervisor))
+        continue;
+    end_gateway(gateway);
+    take_leave_of_neighbours(&supervisor->job);
+}
