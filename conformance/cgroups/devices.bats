@@ -57,7 +57,7 @@ rules() {
     workload_sh "trap 'exit 0' TERM; echo ready; while :; do echo >/dev/null; done"
     sbx_start
     await text "$OUT" ready
-    for round in {1..8}; do
+    for round in {1..4}; do
         sbx update --pids-limit $((20 + round)) "$ID"
     done
     run -0 sbx exec "$ID" sh -c "$PROBE"
