@@ -71,13 +71,11 @@ PROFILE=off
 
 # Of the test beds, only the VM has these controllers on v1.
 # bats test_tags=v1,systemd
-@test "v1 has network classes, huge pages and soft limits" {
+@test "v1 has network classes and huge pages" {
     resources "{network: {classID: 1048577, priorities: [{name: \"lo\", priority: 5}]},
-        hugepageLimits: [{pageSize: \"2MB\", limit: $((4 * MIB))}],
-        memory: {reservation: $((8 * MIB)), kernelTCP: $((4 * MIB))}}"
+        hugepageLimits: [{pageSize: \"2MB\", limit: $((4 * MIB))}]}"
     sbx_create
-    assert_control net_cls.classid 1048577 hugetlb.2MB.limit_in_bytes $((4 * MIB)) \
-        memory.soft_limit_in_bytes $((8 * MIB)) memory.kmem.tcp.limit_in_bytes $((4 * MIB))
+    assert_control net_cls.classid 1048577 hugetlb.2MB.limit_in_bytes $((4 * MIB))
     find_folder net_prio
     assert_contains "$(nsenter --target 1 --net cat "$FOLDER/net_prio.ifpriomap")" 'lo 5'
 }

@@ -62,3 +62,13 @@ load cgroups
     run sbx exec --cgroup missing "$ID" true
     assert_error missing
 }
+
+# bats test_tags=own
+@test "a path where no cgroup can be is refused, and leaves nothing" {
+    local path
+    for path in /cgroup.procs /cgroup.procs/below "/tests/$(printf '%05000d' 0)"; do
+        config ".linux.cgroupsPath = \"$path\""
+        run sbx_run
+        assert_error cgroup
+    done
+}

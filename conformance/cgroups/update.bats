@@ -58,6 +58,18 @@ PROFILE=off
     assert_error 'container not running'
 }
 
+# bats test_tags=own
+@test "an update that the kernel refuses in part changes nothing" {
+    resources "{memory: {limit: $((64 * MIB)), swap: $((64 * MIB))}, cpu: {quota: 50000}}"
+    start_idle
+    run sbx update --memory 128m --memory-swap 256m --cpu-quota 20000 --cpuset-cpus 4095 "$ID"
+    assert_error cpuset.cpus
+    assert_limits $((64 * MIB)) $((64 * MIB)) 50000 100000
+    is_v2 && return
+    run sbx update --memory 128m "$ID"
+    assert_error memory.swap
+}
+
 # bats test_tags=own,vm
 @test "checkBeforeUpdate refuses a limit below what is in use" {
     workload_sh 'head -c 8388608 /dev/zero >/dev/ballast; exec payload idle'

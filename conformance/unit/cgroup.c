@@ -104,6 +104,8 @@ static void what_no_test_bed_can_enforce(void **state)
              "blkio.throttle.write_iops_device=8:16 0; rdma.max=mlx5_1 hca_handle=3 hca_object=9");
     V2(text, "io.bfq.weight=500|io.weight=4950; io.bfq.weight=8:0 10|io.weight=8:0 1; "
              "io.max=8:16 wiops=max; rdma.max=mlx5_1 hca_handle=3 hca_object=9");
+    V1("{'memory': {'reservation': 5, 'kernelTCP': 9}}",
+       "memory.soft_limit_in_bytes=5; memory.kmem.tcp.limit_in_bytes=9");
     V2("{'blockIO': {'weight': 9}}", "blockIO: a weight must be from 10 to 1000");
     V1("{'cpu': {'realtimeRuntime': 5, 'realtimePeriod': 9}}",
        "cpu.rt_period_us=9; cpu.rt_runtime_us=5");

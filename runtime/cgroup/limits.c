@@ -12,7 +12,7 @@
 
 static int write_setting(const struct cgroup *cgroup, const struct setting *setting)
 {
-    const char *controller = arena_copy(setting->file, strcspn(setting->file, "."));
+    const char *controller = setting_controller(setting->file);
     const char *folder = cgroup_folder(cgroup, controller);
 
     if (folder) {
@@ -62,7 +62,11 @@ static int write_refused(const struct cgroup *cgroup, struct setting setting)
         if (strtoull(setting.value, NULL, 10) > most)
             setting.value = arena_printf("%" PRIu64, most);
     }
-    return write_setting(cgroup, &setting);
+    if (write_setting(cgroup, &setting) == 0)
+        return 0;
+    if (text_equal(setting.file, "memory.limit_in_bytes") && error_number() == EINVAL)
+        return error_new("memory.limit cannot be above memory.swap: raise that too");
+    return -1;
 }
 
 /* Some values bound each other: memory and swap, quota and burst, weight and idle. Whichever way
@@ -84,12 +88,34 @@ static int write_settings(const struct cgroup *cgroup, const struct settings *se
     return 0;
 }
 
-static int set_limits(const struct cgroup *cgroup, const struct oci_resources *resources)
+/* All or nothing, as far as the files hold one value that can be written back. */
+static int replace_settings(const struct cgroup *cgroup, const struct settings *settings)
+{
+    struct settings before = {0};
+
+    FOR_EACH(setting, settings->writes) {
+        const char *folder = cgroup_folder(cgroup, setting_controller(setting->file));
+        const char *value = folder ? control_read(folder, setting->file) : NULL;
+
+        if (value && !strchr(value, '\n'))
+            settings_add(&before, setting->file, "%s\n", value);
+    }
+    if (write_settings(cgroup, settings) == 0)
+        return 0;
+
+    struct error cause = error_save();
+    write_settings(cgroup, &before);
+    error_restore(&cause);
+    return -1;
+}
+
+static int set_limits(const struct cgroup *cgroup, const struct oci_resources *resources,
+                      typeof(write_settings) write)
 {
     struct settings settings = {0};
 
     if ((cgroup->layout == CGROUP_V1 ? settings_v1 : settings_v2)(resources, &settings) < 0 ||
-        write_settings(cgroup, &settings) < 0)
+        write(cgroup, &settings) < 0)
         return error_wrap("linux.resources");
     FOR_EACH(field, settings.ignored)
         log_warning("linux.resources.%s has no effect on this host's cgroups", *field);
@@ -107,7 +133,7 @@ int cgroup_apply(const struct cgroup *cgroup, const struct oci_resources *resour
     if (cgroup->layout == CGROUP_V1 && memory &&
         control_write(memory, "memory.use_hierarchy", "1") < 0)
         return -1;
-    return set_limits(cgroup, resources);
+    return set_limits(cgroup, resources, write_settings);
 }
 
 static optional_int current_limit(const char *folder, const char *file)
@@ -155,11 +181,11 @@ int cgroup_update(const struct cgroup *cgroup, const struct oci_resources *resou
             whole.memory.limit = current_limit(folder, "memory.max");
     }
     if (cgroup->layout == CGROUP_V2 || !cgroup->unit || cgroup_is_frozen(cgroup))
-        return set_limits(cgroup, &whole);
+        return set_limits(cgroup, &whole, replace_settings);
 
     /* On v1, systemd answers any change by denying all devices and allowing each anew. */
     if (cgroup_freeze(cgroup, true) < 0)
         return -1;
-    int result = set_limits(cgroup, &whole);
+    int result = set_limits(cgroup, &whole, replace_settings);
     return cgroup_freeze(cgroup, false) < 0 ? -1 : result;
 }

@@ -3,9 +3,15 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/text.h"
+
+const char *setting_controller(const char *file)
+{
+    return arena_copy(file, strcspn(file, "."));
+}
 
 struct setting *settings_add(struct settings *settings, const char *file, const char *format, ...)
 {

@@ -16,6 +16,9 @@ struct settings {
     string_list ignored; /* fields that mean nothing on this version of cgroups */
 };
 
+/* "memory" for "memory.max". */
+const char *setting_controller(const char *file);
+
 /* 0 means unset wherever Docker sends it so, and -1 means no limit. */
 int settings_v1(const struct oci_resources *resources, struct settings *settings);
 int settings_v2(const struct oci_resources *resources, struct settings *settings);

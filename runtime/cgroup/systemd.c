@@ -138,7 +138,7 @@ int systemd_stop(const struct cgroup *cgroup)
 
 static void read_back(const struct cgroup *cgroup, const char *file, string_map *files)
 {
-    const char *controller = arena_copy(file, strcspn(file, "."));
+    const char *controller = setting_controller(file);
     const char *folder = cgroup_folder(cgroup, controller);
     const char *text = folder ? control_read(folder, file) : NULL;
 

@@ -144,6 +144,12 @@ int trees_discover(struct cgroup *own)
     return 0;
 }
 
+/* Gone, or at a path where none could ever be made. */
+static bool is_absent(int number)
+{
+    return number == ENOENT || number == ENODEV || number == ENOTDIR || number == ENAMETOOLONG;
+}
+
 static int walk(int parent, const char *name, tree_visitor *visit, void *context);
 
 static int walk_children(int parent, const char *name, tree_visitor *visit, void *context)
@@ -169,11 +175,11 @@ static int walk(int parent, const char *name, tree_visitor *visit, void *context
     struct stat status;
 
     if (fstatat(parent, name, &status, 0) < 0)
-        return errno == ENOENT || errno == ENODEV ? 0 : error_errno("cgroup %s", name);
+        return is_absent(errno) ? 0 : error_errno("cgroup %s", name);
     /* A folder has two links, and one more for each folder in it. */
     if (status.st_nlink > 2 && walk_children(parent, name, visit, context) < 0)
         return -1;
-    if (visit(parent, name, context) < 0 && error_number() != ENOENT && error_number() != ENODEV)
+    if (visit(parent, name, context) < 0 && !is_absent(error_number()))
         return -1;
     return 0;
 }
