@@ -74,15 +74,16 @@ load ../lib/docker
 }
 
 @test "-t gives a terminal that follows resizes, goes on after Ctrl-Z and ends at Ctrl-C" {
-    run -130 terminal expect=waiting size=50x132 'expect=50 132' send=$'\x1a' expect=continued \
-        send=$'\x03' -- "$DOCKER" run --rm -it --runtime agentsbx --network none "$IMAGE" sh -c '
-        trap "stty size" WINCH; trap "echo continued" CONT; echo waiting
-        while :; do read -r line; done'
+    run -130 terminal expect=waiting size=50x132 'expect=50 132' send=$'\x1a' expect=^Z \
+        send=$'more\n' 'expect=got more' send=$'\x03' -- \
+        "$DOCKER" run --rm -it --runtime agentsbx --network none "$IMAGE" sh -c '
+        trap "stty size" WINCH; echo waiting
+        while :; do read -r line && echo "got $line"; done'
 }
 
 @test "exec -t gives a shell with job control" {
     docker_start_idle --network none
     run -7 terminal 'expect=prompt> ' send=$'sh -c "echo $((6 * 7)); exec cat"\n' expect=42 \
-        send=$'\x1a' expect=Stopped 'expect=prompt> ' send=$'kill -9 %1; wait; exit 7\n' -- \
+        send=$'\x1a' expect=Stopped 'expect=prompt> ' send=$'kill -9 %1; exec sh -c "exit 7"\n' -- \
         "$DOCKER" exec -it -e 'PS1=prompt> ' "$ID" sh
 }

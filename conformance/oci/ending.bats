@@ -36,13 +36,13 @@ load helpers
     run -0 sbx kill --all "$ID" KILL
 }
 
-# bats test_tags=root,own
+# bats test_tags=root
 @test "kill --all signals every process, once" {
     workload_sh 'payload idle >/tmp/child & exec payload idle'
     sbx_start
     await text "$OUT" ready
     await text "$ROOTFS/tmp/child" ready
-    sbx kill --all "$ID" RTMIN+1
+    sbx kill --all "$ID" 35
     await text "$ROOTFS/tmp/child" RTMIN+1
     await text "$OUT" RTMIN+1
     sbx kill "$ID"

@@ -15,6 +15,8 @@ serve() {
 
 # A namespace with a link to the host's, as Podman or a CNI plugin prepares one.
 use_engine_network() {
+    mkdir -p /run/netns
+    host_mount -t tmpfs tmpfs /run/netns
     ip netns add "$ID"
     defer ip netns delete "$ID"
     ip link add engine type veth peer name eth0 netns "$ID"

@@ -15,7 +15,7 @@ supervisor_of() {
 
 @test "the keeper reaps orphans, and the workload can see nothing of it" {
     mkfifo "$ROOTFS/tmp/ended"
-    workload_sh 'ls /proc/1/fd 2>&1 || true; cat /proc/1/environ 2>&1 || true
+    workload_sh 'cat /proc/1/fd/0 /proc/1/environ 2>&1 || true
         (true >/tmp/ended &); cat /tmp/ended; exec payload idle'
     sbx_start
     await text "$OUT" ready
@@ -96,9 +96,9 @@ supervisor_of() {
 
 @test "on a terminal, Ctrl-Z doesn't leave the workload stopped, and Ctrl-C ends it" {
     config '.process.terminal = true'
-    workload_sh 'trap "echo continued" CONT; echo waiting; while :; do read -r line || true; done'
-    background terminal --socket "$WORK/console" expect=waiting send=$'\x1a' expect=continued \
-        send=$'\x03' >screen
+    workload_sh 'echo waiting; while read -r line; do echo "got $line"; done'
+    background terminal --socket "$WORK/console" expect=waiting send=$'\x1a' expect=^Z \
+        send=$'more\n' 'expect=got more' send=$'\x03' >screen
     await file console
     sbx_start --console-socket "$WORK/console"
     assert_exit "$PID" 130
@@ -113,7 +113,7 @@ supervisor_of() {
     run -7 terminal 'expect=prompt> ' send=$'seq 1001 1040\n' expect=1040 'expect=prompt> ' \
         send=$'seq 2001 2040\n' expect=2040 'expect=prompt> ' \
         send=$'sh -c "echo $((6 * 7)); exec cat"\n' expect=42 send=$'\x1a' expect=Stopped \
-        'expect=prompt> ' send=$'kill -9 %1; wait; exit 7\n' -- \
+        'expect=prompt> ' send=$'kill -9 %1; exec sh -c "exit 7"\n' -- \
         "${SBX[@]}" run --bundle "$BUNDLE" "$ID"
     assert_lacks "$output" dropped
 }

@@ -65,6 +65,7 @@ static int run_command(const struct command *command, string_list words,
                          command->usage ?: "");
     if (command->sealed && seal_self(argv) < 0)
         return -1;
+    log_debug("agentsbx " AGENTSBX_VERSION ": %s, with state in %s", command->name, runtime->root);
     return command->run(runtime, parsed.arguments);
 }
 

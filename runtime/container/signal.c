@@ -27,18 +27,21 @@ int container_kill(const struct container *container)
     return cgroup_signal(&container->state.cgroup, SIGKILL, 0);
 }
 
+/* Without a pid namespace of its own, processes may outlive init. */
+static bool has_survivors(const struct state *state)
+{
+    pid_list pids;
+
+    return !state->own_pids && cgroup_processes(&state->cgroup, &pids) == 0 && pids.count > 0;
+}
+
 int container_signal(const struct container *container, int signal, bool all)
 {
     const struct state *state = &container->state;
     OWNED_FD int init = process_open(state->init);
 
-    /* Without a pid namespace of its own, processes may outlive init. */
-    if (signal == SIGKILL && (init >= 0 || all || !state->own_pids)) {
-        if (container_kill(container) < 0)
-            return -1;
-        if (init >= 0 || all)
-            return 0;
-    }
+    if (signal == SIGKILL && (init >= 0 || all || has_survivors(state)))
+        return container_kill(container);
     if (all && state->cgroup.layout != CGROUP_NONE)
         return cgroup_signal(&state->cgroup, signal, state->supervisor.pid ? state->init.pid : 0);
     if (init < 0)
