@@ -35,15 +35,17 @@ parent_of() {
 }
 
 @test "a deadline fires though the client reads nothing" {
-    mkfifo stalled
-    exec {holder}<>stalled
+    mkdir data
+    mkfifo stalled data/alive
     docker create --runtime agentsbx --name "$ID" --network none --log-driver none \
-        -e "AGENTSBX_TIMEOUT=$SHORT" -e AGENTSBX_OUTPUT=64m "$IMAGE" yes
-    background "$DOCKER" events --since 0 --filter "container=$ID" --filter event=die >events
-    background "$DOCKER" start --attach "$ID" >stalled 2>&1
-    await text events exitCode=124
-    kill $!
-    exec {holder}>&-
+        -v "$WORK/data:/data" -e "AGENTSBX_TIMEOUT=$SHORT" -e AGENTSBX_OUTPUT=64m "$IMAGE" \
+        sh -c 'exec yes 9>/data/alive'
+    background "$DOCKER" start --attach "$ID" 1<>stalled 2>&1
+    local client=$!
+    # dockerd reports nothing while its client is stalled, but this FIFO ends with the workload.
+    cat data/alive
+    kill -KILL "$client"
+    assert_equal "$(docker wait "$ID")" 124
 }
 
 @test "an engine that kills only an exec's pid kills all that it started" {

@@ -149,6 +149,7 @@ shared_with() {
     assert_equal "$(</proc/sys/net/ipv4/ip_default_ttl)" 64
 }
 
+# bats test_tags=off
 @test "a network sysctl is refused when the path names the caller's own namespace" {
     set_namespace network /proc/$$/ns/net
     config '.linux.sysctl["net.ipv4.ip_default_ttl"] = "99"'

@@ -67,17 +67,12 @@ int container_pause(const struct container *container)
 
 int container_resume(const struct container *container)
 {
-    const struct control_message resumed = {.kind = CONTROL_RESUMED};
-    supervisor_list supervisors;
-
     if (container_status(container) != STATUS_PAUSED)
         return error_new("container not paused");
-    if (control_list(container->dir, &supervisors) < 0)
+    /* One that missed this would never reach its deadline. None is asked for an answer, since that
+     * of an `exec --ignore-paused` can give none before the thaw. */
+    if (control_deliver_to_all(container->dir, &(struct control_message){.kind = CONTROL_RESUMED}) <
+        0)
         return -1;
-    /* One that missed this would never reach its deadline, so each must answer or be gone. */
-    FOR_EACH(supervisor, supervisors)
-        if (control_ask(container->dir, *supervisor, &resumed, ANSWER_MILLISECONDS, NULL, 0) < 0 &&
-            error_number() != 0)
-            return -1;
     return cgroup_freeze(&container->state.cgroup, false);
 }

@@ -35,19 +35,25 @@ int control_list(int state_dir, supervisor_list *supervisors)
 }
 
 static int send_to(int state_dir, struct process_id supervisor,
-                   const struct control_message *message, int answer)
+                   const struct control_message *message, int answer, bool wait_for_room)
 {
     OWNED_FD int socket =
         socket_connect(state_dir, control_socket_name(supervisor), SOCK_DGRAM | SOCK_NONBLOCK);
 
     if (socket < 0)
         return -1;
-    /* Its queue is short. One who will wait for the answer waits for room too. */
-    if (answer >= 0 && (fcntl(socket, F_SETFL, 0) < 0 ||
-                        setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 5},
-                                   sizeof(struct timeval)) < 0))
+    /* Its queue is short. */
+    if (wait_for_room && (fcntl(socket, F_SETFL, 0) < 0 ||
+                          setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO,
+                                     &(struct timeval){.tv_sec = 5}, sizeof(struct timeval)) < 0))
         return error_errno("set up the socket");
     return fd_send(socket, message, sizeof(*message), &answer, answer >= 0);
+}
+
+/* After send_to has failed. */
+static bool is_gone(void)
+{
+    return error_number() == ENOENT || error_number() == ECONNREFUSED;
 }
 
 int control_ask(int state_dir, struct process_id supervisor, const struct control_message *request,
@@ -58,13 +64,25 @@ int control_ask(int state_dir, struct process_id supervisor, const struct contro
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return error_errno("make a socket pair");
     OWNED_FD int ours = pair[0];
-    int sent = send_to(state_dir, supervisor, request, pair[1]);
+    int sent = send_to(state_dir, supervisor, request, pair[1], true);
     close(pair[1]);
     /* Not the errno's words: Docker would read them as a missing command. */
-    if (sent < 0 && (error_number() == ENOENT || error_number() == ECONNREFUSED))
+    if (sent < 0 && is_gone())
         return error_new("the sandbox's supervisor is gone");
     return sent < 0 ? error_wrap("reach the supervisor")
                     : control_await_answer(ours, milliseconds, fds, count);
+}
+
+int control_deliver_to_all(int state_dir, const struct control_message *message)
+{
+    supervisor_list supervisors;
+
+    if (control_list(state_dir, &supervisors) < 0)
+        return -1;
+    FOR_EACH(supervisor, supervisors)
+        if (send_to(state_dir, *supervisor, message, -1, true) < 0 && !is_gone())
+            return error_wrap("reach the supervisor");
+    return 0;
 }
 
 void control_tell_all(int state_dir, const struct control_message *message)
@@ -74,7 +92,7 @@ void control_tell_all(int state_dir, const struct control_message *message)
     control_list(state_dir, &supervisors);
     FOR_EACH(supervisor, supervisors)
         if (supervisor->pid != getpid())
-            send_to(state_dir, *supervisor, message, -1);
+            send_to(state_dir, *supervisor, message, -1, false);
 }
 
 void control_tell_neighbours(int state_dir, const struct control_message *message)

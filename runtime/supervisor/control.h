@@ -55,6 +55,8 @@ int control_ask(int state_dir, struct process_id supervisor, const struct contro
  * caller. Never waits: one that is far behind misses it. */
 void control_tell_all(int state_dir, const struct control_message *message);
 void control_tell_neighbours(int state_dir, const struct control_message *message);
+/* Fails unless each supervisor that still runs has the message in its queue. */
+int control_deliver_to_all(int state_dir, const struct control_message *message);
 
 /* The two ends of an answer. A result of -1 sends the current error. */
 int control_answer(int socket, int result, const int *fds, size_t count);
