@@ -3,6 +3,7 @@
 /* In the order of the help. */
 #define COMMANDS(EACH) \
     EACH(try) \
+    EACH(result) \
     EACH(explain) \
     EACH(setup) \
     EACH(doctor) \

@@ -1,4 +1,5 @@
 /* The keys `timeout` and `exec-timeout`. */
+#include "base/arena.h"
 #include "base/clock.h"
 #include "supervisor/supervisor.h"
 
@@ -52,6 +53,7 @@ void deadline_explain(struct supervisor *supervisor)
 {
     const char *key = key_of(supervisor);
 
-    supervisor_notice(supervisor, "stopped at the deadline: it ran for longer than %s=%s", key,
-                      policy_value(supervisor->job.policy, key));
+    violation_report(supervisor, key, "deadline", 1,
+                     arena_printf("stopped at the deadline: it ran for longer than %s",
+                                  violation_setting(supervisor, key)));
 }

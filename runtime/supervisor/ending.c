@@ -94,6 +94,7 @@ static void lose_keeper(struct supervisor *supervisor)
     fd_close(&supervisor->keeper_orders);
     if (supervisor->phase > PHASE_KILLING)
         return;
+    supervisor->keeper_killed = !supervisor->stopped;
     supervisor_stop(supervisor, END_SIGNALED);
     process_signal(supervisor->keeper_pidfd, SIGKILL);
     workload_ended(supervisor, (struct keeper_message){.kind = KEEPER_ENDED, .value = SIGKILL});
@@ -167,6 +168,8 @@ void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper)
 static void conclude(struct supervisor *supervisor)
 {
     network_stop(supervisor);
+    limits_conclude(supervisor);
+    overflow_explain(supervisor);
     if (supervisor->reason == END_TIMEOUT)
         deadline_explain(supervisor);
     supervisor->phase = PHASE_FLUSHING;
@@ -203,6 +206,7 @@ static void release(struct supervisor *supervisor)
 {
     relay_close_sink(&supervisor->streams.out);
     relay_close_sink(&supervisor->streams.err);
+    account_close(supervisor, exit_code(supervisor));
     keeper_order(supervisor, KEEPER_EXIT, exit_code(supervisor));
     wake_keeper(supervisor);
     supervisor->phase = supervisor->job.exec_name ? PHASE_RELEASING : PHASE_DONE;

@@ -272,15 +272,14 @@ bool relay_is_consumed(const struct relay *relay)
            unread == 0;
 }
 
-size_t relay_close_sink(struct relay *relay)
+void relay_close_sink(struct relay *relay)
 {
     /* A reader that is only dawdling, such as a pager, finds the rest in a larger pipe. */
     if (!relay_is_flushed(relay) && fcntl(relay->sink, F_SETPIPE_SZ, LARGEST_PIPE) > 0)
         flush_some(relay);
 
-    size_t lost = relay->queued - relay->sent;
+    relay->lost += relay->queued - relay->sent;
     fd_close(&relay->sink);
     forget_queue(relay);
     settle(relay);
-    return lost;
 }

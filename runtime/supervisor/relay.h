@@ -28,6 +28,7 @@ struct relay {
     int64_t last_write;
     char *queue; /* bytes from `sent` to `queued` wait for the sink */
     size_t sent, queued, capacity;
+    size_t lost; /* what the sink had not taken when it was closed */
 };
 
 /* Once in each process that relays. */
@@ -48,5 +49,4 @@ void relay_drain(struct relay *relay);
 bool relay_is_flushed(const struct relay *relay);
 /* Whether the sink's reader has taken all that we wrote. */
 bool relay_is_consumed(const struct relay *relay);
-/* Closes the sink. Returns how many bytes it never took. */
-size_t relay_close_sink(struct relay *relay);
+void relay_close_sink(struct relay *relay);

@@ -23,7 +23,9 @@ static int obey(struct supervisor *supervisor, const struct control_message *req
         return supervisor->phase > PHASE_RUNNING ? error_new("container not running") : 0;
     case CONTROL_NOTICE:
         if (supervisor->phase <= PHASE_RUNNING)
-            supervisor_notice(supervisor, "%s", request->text);
+            violation_hear(supervisor, request->key, request->detail, request->text);
+        if (request->value == END_DISK)
+            supervisor_stop(supervisor, END_DISK);
         return 0;
     default:
         return error_new("this sandbox's supervisor is too old for request %u", request->kind);

@@ -151,6 +151,8 @@ int streams_filter(struct streams *streams, const struct policy *policy, const s
     if (relay_filter(&streams->out, policy, plan->secrets) < 0 ||
         relay_filter(&streams->err, policy, plan->secrets) < 0)
         return -1;
+    if (streams->terminal)
+        output_use_terminal(streams->out.output);
     streams->out.may_splice = !streams->terminal && output_is_transparent(streams->out.output) &&
                               fcntl(streams->out.sink, F_GETPIPE_SZ) > 0;
     return 0;

@@ -30,6 +30,9 @@ int supervisor_start(struct supervisor *supervisor)
         return error_new("the sandbox is past its start");
     if (network_start(supervisor) < 0)
         return -1;
+    if (limits_start(supervisor) < 0)
+        return -1;
+    account_start(supervisor);
     streams_resize(&supervisor->streams);
     deadline_start(supervisor);
     supervisor->phase = PHASE_RUNNING;
@@ -123,7 +126,8 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
     OWNED_FD int console = -1;
     int terminal = -1;
 
-    if (detach(supervisor, runtime, keeper, pipes) < 0 || listen_for_requests(supervisor) < 0 ||
+    if (detach(supervisor, runtime, keeper, pipes) < 0 || account_open(supervisor) < 0 ||
+        listen_for_requests(supervisor) < 0 ||
         receive_sandbox(supervisor, runtime, &terminal) < 0 || await_keeper(keeper.reports) < 0)
         return -1;
     if (job->process->terminal)
@@ -135,6 +139,8 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
     if (streams_filter(&supervisor->streams, job->policy, job->plan) < 0)
         return -1;
     deadline_watch(supervisor);
+    limits_watch(supervisor);
+    overflow_watch(supervisor);
     ending_watch(supervisor, keeper);
     if (job->exec_name && supervisor_start(supervisor) < 0)
         return -1;
@@ -157,16 +163,23 @@ static void on_runtime(void *context, short ready)
 void supervisor_main(const struct supervisor_job *job, int runtime_socket,
                      struct keeper_pipes keeper, const int pipes[3])
 {
-    static struct supervisor supervisor = {
-        .keeper_pidfd = -1, .outer = -1, .inner = -1, .users = -1, .layer = HELD_LAYER_EMPTY};
+    static struct supervisor supervisor = {.keeper_pidfd = -1,
+                                           .outer = -1,
+                                           .inner = -1,
+                                           .users = -1,
+                                           .account.record = -1,
+                                           .layer = HELD_LAYER_EMPTY};
 
     supervisor.job = *job;
     loop_add(&supervisor.loop, &supervisor.runtime, on_runtime, &supervisor);
     supervisor.runtime.fd = runtime_socket;
 
     int result = take_over(&supervisor, runtime_socket, keeper, pipes);
-    if (result < 0)
+    if (result < 0) {
         control_answer(runtime_socket, -1, NULL, 0);
+        supervisor.reason = END_START_FAILED;
+        account_close(&supervisor, 0);
+    }
     while (result == 0 && supervisor.phase != PHASE_DONE) {
         struct arena_block *mark = arena_mark();
 

@@ -7,6 +7,7 @@
 #include "supervisor/layer.h"
 #include "supervisor/network.h"
 #include "supervisor/spawn.h"
+#include "supervisor/watch.h"
 
 /* In order. Only ending.c moves from one to the next, once the command has started. */
 enum phase {
@@ -46,7 +47,13 @@ struct supervisor {
 
     int64_t started, paused_since, paused_for; /* monotonic; `paused_since` is 0 while it runs */
 
-    bool stopped; /* by us, for `reason` */
+    struct limit_watch limits;
+    struct disk_watch disk;
+    struct violations violations;
+    struct account account;
+
+    bool keeper_killed; /* by another than us */
+    bool stopped;       /* by us, for `reason` */
     enum end_reason reason;
     struct keeper_message ending; /* how the workload ended */
     int64_t stopped_at, ended_at;
@@ -66,6 +73,42 @@ void deadline_watch(struct supervisor *supervisor);
 void deadline_start(struct supervisor *supervisor);
 void deadline_pause(struct supervisor *supervisor, bool paused);
 void deadline_explain(struct supervisor *supervisor);
+
+/* limits.c. To conclude is to take the last sample, which may change the reason to `memory`. */
+void limits_watch(struct supervisor *supervisor);
+int limits_start(struct supervisor *supervisor);
+void limits_conclude(struct supervisor *supervisor);
+
+/* disk.c. A sample is told whether the sandbox ran since the last one, and whether much. It returns
+ * the time until the next. */
+void disk_watch(struct supervisor *supervisor);
+int disk_start(struct supervisor *supervisor);
+int64_t disk_interval(const struct supervisor *supervisor);
+int64_t disk_sample(struct supervisor *supervisor, bool ran, bool busy);
+void disk_stop(struct supervisor *supervisor);
+
+/* overflow.c */
+void overflow_watch(struct supervisor *supervisor);
+void overflow_explain(struct supervisor *supervisor);
+
+/* violations.c. `text` is the notice, and names the key. One that another supervisor has reported
+ * is only heard: told and counted, but not logged again. */
+void violation_report(struct supervisor *supervisor, const char *key, const char *detail,
+                      uint64_t count, const char *text);
+void violation_hear(struct supervisor *supervisor, const char *key, const char *detail,
+                    const char *text);
+/* "KEY=VALUE" */
+const char *violation_setting(const struct supervisor *supervisor, const char *key);
+struct json *violations_describe(const struct supervisor *supervisor);
+
+/* account.c */
+int account_open(struct supervisor *supervisor);
+void account_start(struct supervisor *supervisor);
+void account_close(struct supervisor *supervisor, int exit_code);
+/* For the audit log. Any text of the workload's goes through account_redact. */
+struct json *account_entry(const struct supervisor *supervisor, const char *event);
+const char *account_redact(const struct supervisor *supervisor, const char *text);
+void account_audit(const struct supervisor *supervisor, const struct json *entry);
 
 /* ending.c */
 void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper);

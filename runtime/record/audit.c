@@ -1,0 +1,47 @@
+#include "record/audit.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/fd.h"
+
+struct json *audit_entry(const char *id, const char *event)
+{
+    struct json *entry = json_new(JSON_OBJECT);
+
+    json_set(entry, "version", json_int(1));
+    json_set(entry, "time", json_string(clock_format(clock_wall(), 3)));
+    json_set(entry, "id", json_string(id));
+    json_set(entry, "event", json_string(event));
+    return entry;
+}
+
+/* Of all the writers that find it full, only the first still finds it under its name. */
+static void rotate_if_full(const char *records, const char *path, int log)
+{
+    struct stat ours, named;
+
+    if (fstat(log, &ours) == 0 && ours.st_size >= AUDIT_SIZE_LIMIT &&
+        flock(log, LOCK_EX | LOCK_NB) == 0 && stat(path, &named) == 0 &&
+        named.st_ino == ours.st_ino)
+        (void)rename(path, arena_printf("%s/audit.1.jsonl", records));
+}
+
+int audit_write(const char *records, const struct json *entry)
+{
+    const char *path = arena_printf("%s/audit.jsonl", records), *line = json_format(entry, false);
+    OWNED_FD int log =
+        open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+
+    /* One write, so that lines never mix. */
+    if (log < 0 || write(log, line, strlen(line)) < 0)
+        return error_errno("write %s", path);
+    rotate_if_full(records, path, log);
+    return 0;
+}

@@ -1,0 +1,114 @@
+/* Each kind of violation is told once, to the command, the audit log and the operator's hook, and
+ * counted from then on. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "hooks/violation.h"
+#include "supervisor/supervisor.h"
+
+#define OTHERS "(others)"
+
+static struct violation *find(struct violations *violations, const char *key, const char *detail)
+{
+    for (size_t i = 0; i < violations->count; i++) {
+        struct violation *violation = &violations->items[i];
+
+        if (text_equal(violation->key, key) && text_equal(violation->detail, detail))
+            return violation;
+    }
+    return NULL;
+}
+
+static size_t count_of_key(const struct violations *violations, const char *key)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < violations->count; i++)
+        count += text_equal(violations->items[i].key, key);
+    return count;
+}
+
+/* Returns the entry if it is a new one. The first of a key keeps its detail, however late. */
+static struct violation *tally(struct violations *violations, const char *key, const char *detail,
+                               uint64_t count)
+{
+    if (violations->count >= VIOLATION_LIMIT && !find(violations, key, detail) &&
+        count_of_key(violations, key))
+        detail = OTHERS;
+    struct violation *known = find(violations, key, detail);
+
+    if (known)
+        known->count += count;
+    if (known || violations->count == VIOLATION_SLOTS)
+        return NULL;
+    struct violation *added = &violations->items[violations->count++];
+    *added = (struct violation){strdup(key), strdup(detail), count};
+    if (!added->key || !added->detail)
+        abort();
+    return added;
+}
+
+static void notify(struct supervisor *supervisor, const char *key, const char *text)
+{
+    size_t told = count_of_key(&supervisor->violations, key);
+
+    if (told <= NOTICE_LIMIT)
+        supervisor_notice(supervisor, "%s", text);
+    else if (told == NOTICE_LIMIT + 1)
+        supervisor_notice(supervisor, "further violations of %s are only recorded", key);
+}
+
+static void publish(struct supervisor *supervisor, const struct violation *violation,
+                    const char *text)
+{
+    struct json *entry = account_entry(supervisor, "violation");
+    const char *hook = supervisor->job.policy->on_violation;
+
+    json_set(entry, "key", json_string(violation->key));
+    json_set(entry, "detail", json_string(account_redact(supervisor, violation->detail)));
+    json_set(entry, "message", json_string(text));
+    account_audit(supervisor, entry);
+    if (hook)
+        violation_hook_start(hook, json_format(entry, false));
+}
+
+void violation_report(struct supervisor *supervisor, const char *key, const char *detail,
+                      uint64_t count, const char *text)
+{
+    const struct violation *violation = tally(&supervisor->violations, key, detail, count);
+
+    if (!violation)
+        return;
+    text = account_redact(supervisor, text);
+    notify(supervisor, key, text);
+    publish(supervisor, violation, text);
+}
+
+void violation_hear(struct supervisor *supervisor, const char *key, const char *detail,
+                    const char *text)
+{
+    if (tally(&supervisor->violations, key, detail, 1))
+        notify(supervisor, key, account_redact(supervisor, text));
+}
+
+const char *violation_setting(const struct supervisor *supervisor, const char *key)
+{
+    return arena_printf("%s=%s", key, policy_value(supervisor->job.policy, key));
+}
+
+struct json *violations_describe(const struct supervisor *supervisor)
+{
+    struct json *all = json_new(JSON_ARRAY);
+
+    for (size_t i = 0; i < supervisor->violations.count; i++) {
+        const struct violation *violation = &supervisor->violations.items[i];
+        struct json *entry = json_append(all, json_new(JSON_OBJECT));
+
+        json_set(entry, "key", json_string(violation->key));
+        json_set(entry, "detail", json_string(account_redact(supervisor, violation->detail)));
+        json_set(entry, "count", json_uint(violation->count));
+    }
+    return all;
+}
