@@ -21,6 +21,7 @@ enum { DEADLINE_EXIT_CODE = 124 };
 #define STOPPED_READER_PATIENCE (2 * SECOND)
 /* containerd 1.6 cuts a pod's log short unless it has this long after the last write. */
 #define POD_LOG_TIME (500 * MILLISECOND)
+#define BACKLOG_INTERVAL (5 * MILLISECOND)
 
 #define SPENT_PREFIX "spent."
 
@@ -176,9 +177,9 @@ static void conclude(struct supervisor *supervisor)
 }
 
 /* When to look at the engine's reader again, or 0 if it has had its chance. */
-static int64_t reader_wait(const struct supervisor *supervisor)
+static int64_t reader_wait(struct supervisor *supervisor)
 {
-    const struct streams *streams = &supervisor->streams;
+    struct streams *streams = &supervisor->streams;
     int64_t now = clock_monotonic(), last_write = streams_last_write(streams);
     int64_t limit = MAX(last_write, supervisor->ended_at) + READER_PATIENCE;
 
@@ -188,11 +189,14 @@ static int64_t reader_wait(const struct supervisor *supervisor)
         return 0;
     if (!streams_flushed(streams))
         return limit;
+    /* An engine is ready for a pipe's usual backlog and no more. A pipe has no event for its level.
+     */
+    if (!streams_narrow(streams))
+        return now + BACKLOG_INTERVAL;
     if (!supervisor->job.plan->in_pod || supervisor->job.exec_name || !last_write)
         return 0;
     if (now < last_write + POD_LOG_TIME)
         return last_write + POD_LOG_TIME;
-    /* A pipe has no event for being empty. */
     return streams_consumed(streams) ? 0 : now + POD_LOG_TIME;
 }
 

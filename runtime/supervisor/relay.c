@@ -13,6 +13,8 @@
 #include "base/fd.h"
 
 enum { CHUNK = 64 << 10, LARGEST_PIPE = 1 << 20, TERMINAL_BACKLOG = 128 << 10 };
+/* Past this many bytes, a stream is bulk. */
+enum { BULK = 4 << 20 };
 
 /* How long the start of a possible secret is held back, and a stray child is listened to. */
 #define HOLD_TIME (100 * MILLISECOND)
@@ -149,6 +151,27 @@ static void finish(struct relay *relay)
     relay->readable.due = 0;
 }
 
+/* With pipes of the usual size, three processes spend most of a bulk stream waking each other. */
+static void note_bytes(struct relay *relay, size_t size)
+{
+    if (relay->carried < BULK && relay->carried + size >= BULK) {
+        int usual = fcntl(relay->sink, F_GETPIPE_SZ);
+
+        fcntl(relay->source, F_SETPIPE_SZ, LARGEST_PIPE);
+        if (usual > 0 && usual < LARGEST_PIPE && fcntl(relay->sink, F_SETPIPE_SZ, LARGEST_PIPE) > 0)
+            relay->usual_sink_size = usual;
+    }
+    relay->carried += size;
+}
+
+bool relay_narrow_sink(struct relay *relay)
+{
+    if (relay->usual_sink_size &&
+        (fcntl(relay->sink, F_SETPIPE_SZ, relay->usual_sink_size) > 0 || errno != EBUSY))
+        relay->usual_sink_size = 0;
+    return !relay->usual_sink_size;
+}
+
 /* Pipe to pipe inside the kernel. False if this sink can't take that. */
 static bool splice_some(struct relay *relay)
 {
@@ -156,6 +179,7 @@ static bool splice_some(struct relay *relay)
 
     if (moved > 0) {
         output_count(relay->output, (size_t)moved);
+        note_bytes(relay, (size_t)moved);
         relay->last_write = clock_monotonic();
     }
     relay->sink_full = moved < 0 && errno == EAGAIN;
@@ -168,6 +192,8 @@ static void take(struct relay *relay, char *bytes, size_t size)
         output_write(relay->output, bytes, size);
     else
         pass_on(relay, bytes, size);
+    if (relay->output)
+        note_bytes(relay, size);
     if (relay->on_bytes)
         relay->on_bytes(relay->context);
     if (relay->phase == RELAY_FLOWING && relay->output)

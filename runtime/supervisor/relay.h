@@ -24,6 +24,8 @@ struct relay {
     enum relay_phase phase;
     struct event readable, writable;
     size_t drain_budget;
+    uint64_t carried;
+    int usual_sink_size; /* while the sink is a pipe that we have widened */
     bool sink_full, mid_line;
     int64_t last_write;
     char *queue; /* bytes from `sent` to `queued` wait for the sink */
@@ -47,6 +49,8 @@ void relay_restart_budget(struct relay *relay);
 /* The writer has ended. Soon after, whatever the sink does, the phase is RELAY_DRAINED. */
 void relay_drain(struct relay *relay);
 bool relay_is_flushed(const struct relay *relay);
+/* Gives a widened sink its size back. False while the reader has more than that still to take. */
+bool relay_narrow_sink(struct relay *relay);
 /* Whether the sink's reader has taken all that we wrote. */
 bool relay_is_consumed(const struct relay *relay);
 void relay_close_sink(struct relay *relay);

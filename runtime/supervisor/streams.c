@@ -185,6 +185,11 @@ bool streams_flushed(const struct streams *streams)
     return relay_is_flushed(&streams->out) && relay_is_flushed(&streams->err);
 }
 
+bool streams_narrow(struct streams *streams)
+{
+    return relay_narrow_sink(&streams->out) && relay_narrow_sink(&streams->err);
+}
+
 bool streams_consumed(const struct streams *streams)
 {
     return relay_is_consumed(&streams->out) && relay_is_consumed(&streams->err);

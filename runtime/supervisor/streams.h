@@ -35,6 +35,7 @@ void streams_say(struct streams *streams, const char *line);
 void streams_drain(struct streams *streams);
 bool streams_drained(const struct streams *streams);
 bool streams_flushed(const struct streams *streams);
+bool streams_narrow(struct streams *streams);
 bool streams_consumed(const struct streams *streams);
 int64_t streams_last_write(const struct streams *streams);
 /* Whether a stray child still holds a stream. */
