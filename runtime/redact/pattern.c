@@ -15,6 +15,7 @@ enum {
     STEP_LIMIT = 100000, /* PCRE2 counts afresh at each starting point */
     STRIDE = 256,        /* starting points in one call, so that a call is bounded too */
     STACK_LIMIT = 1 << 20,
+    TRIES_PER_CHECK = 64,
     SLOW_MILLISECONDS = 10,
     BUDGET_MILLISECONDS = 200,
 };
@@ -201,6 +202,7 @@ static uint64_t search(struct pattern *pattern, struct window *window,
                        struct pattern_budget *budget, bool final)
 {
     uint64_t at = pattern->position;
+    unsigned tries = 0;
 
     do {
         if (pattern->shape.prefixes)
@@ -208,7 +210,8 @@ static uint64_t search(struct pattern *pattern, struct window *window,
                                             window->end - window->start);
         if (at == window->end)
             break;
-        if (is_spent(budget)) {
+        /* A try at one prefix is quicker than a look at the clock. */
+        if ((!pattern->shape.prefixes || tries++ % TRIES_PER_CHECK == 0) && is_spent(budget)) {
             window_hide(window, at, window->end);
             return window->end;
         }
