@@ -20,6 +20,8 @@
     EACH(update) \
     EACH(events) \
     EACH(delete) \
+    EACH(cp) \
+    EACH(diff) \
     EACH(spec) \
     EACH(features)
 

@@ -58,7 +58,9 @@ static int choose_policy(struct creation *creation)
     const struct container *container = creation->container;
     int outer = *namespaces_file(&creation->launch.namespaces, CLONE_NEWNET);
 
-    if (policy_resolve(&container->runtime->policy, &container->config, &creation->policy) < 0)
+    if ((creation->options->policy ? policy_load(creation->options->policy, &creation->policy)
+                                   : policy_resolve(&container->runtime->policy, &container->config,
+                                                    &creation->policy)) < 0)
         return -1;
     if (creation->policy.level == LEVEL_OFF || outer < 0)
         return 0;
@@ -147,6 +149,7 @@ static int plan_root(struct creation *creation)
     rootfs->no_pivot = creation->options->no_pivot;
     rootfs->scratch = creation->plan.scratch;
     rootfs->ephemeral = creation->plan.ephemeral;
+    rootfs->saved_layer = creation->options->saved_layer;
     rootfs->needs_tmp = creation->options->scratch;
     rootfs->scratch_size = creation->plan.scratch_size;
     if (rootfs->own_namespace)

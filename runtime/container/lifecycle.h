@@ -8,6 +8,9 @@ struct create_options {
     struct launch_options launch;
     bool no_pivot, no_new_keyring;
     bool scratch; /* give a read-only root scratch space, whatever the policy */
+    /* From a snapshot, or NULL. */
+    const struct json *policy; /* in place of what the operator says now */
+    FILE *saved_layer;         /* what layer_save wrote */
 };
 
 /* On a container just claimed. After a failure, nothing of it is left. */

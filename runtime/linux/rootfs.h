@@ -2,6 +2,7 @@
  * outside it, and resolves the container's paths with safepath.h. */
 #pragma once
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "linux/mount_options.h"
@@ -26,6 +27,7 @@ struct rootfs {
     bool scratch, ephemeral;
     bool needs_tmp;        /* an ephemeral root gets a /tmp if the image has none */
     uint64_t scratch_size; /* of either; UINT64_MAX for no limit */
+    FILE *saved_layer;     /* an archive to fill an ephemeral root from, or NULL */
     struct rootfs_parent parent;
 
     int proc, root;

@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "archive/archive.h"
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
@@ -23,6 +24,9 @@ static int make_layer(struct rootfs *rootfs, int backing, int image)
     rootfs->layer = dir_make(backing, "upper", 0700);
     if (rootfs->layer < 0)
         return -1;
+    if (rootfs->saved_layer)
+        return archive_unpack(rootfs->saved_layer, rootfs->layer, ".",
+                              &(struct unpack_options){.exact = true});
     /* EINVAL: the owner has no id in this user namespace. */
     if (fstat(image, &status) < 0 ||
         (fchown(rootfs->layer, status.st_uid, status.st_gid) < 0 && errno != EINVAL) ||
