@@ -129,9 +129,10 @@ int nftables_commit(void)
     if (batch.size >= BATCH_LIMIT)
         return error_new("allow has too many loopback entries: use a range, or :* for the port");
     if (netlink_ask(netlink, batch.bytes, batch.size + batch.last->nlmsg_len, NULL, NULL) < 0)
-        return error_new("the kernel refused its nftables rules (errno %d): it needs nf_tables, "
-                         "nft_chain_nat, nft_nat, nft_socket, nft_tproxy and nft_log",
-                         errno);
+        return error_new(
+            "the kernel refused its nftables rules (errno %d): it needs nf_tables, "
+            "nft_chain_nat, nft_nat, nft_socket, nft_tproxy, nft_log and nft_reject_ipv6",
+            errno);
     return 0;
 }
 
@@ -258,6 +259,12 @@ void nftables_log(uint16_t group)
 
     lazy_nftnl_expr_set(log, NFTNL_EXPR_LOG_GROUP, &group, sizeof(group));
     lazy_nftnl_expr_set(log, NFTNL_EXPR_LOG_QTHRESHOLD, &(uint16_t){1}, sizeof(uint16_t));
+}
+
+void nftables_reject(uint8_t code)
+{
+    lazy_nftnl_expr_set(EXPRESSION("reject", {NFTNL_EXPR_REJECT_TYPE, NFT_REJECT_ICMP_UNREACH}),
+                        NFTNL_EXPR_REJECT_CODE, &code, sizeof(code));
 }
 
 void nftables_end_rule(uint32_t verdict)

@@ -25,5 +25,7 @@ void nftables_set_udp_port(enum packet_end end, uint16_t port);
 void nftables_dnat(struct endpoint target);
 void nftables_tproxy(struct endpoint target);
 void nftables_log(uint16_t group);
+/* Drops, and answers with an ICMP "unreachable" of this code. */
+void nftables_reject(uint8_t code);
 /* NF_ACCEPT or NF_DROP. */
 void nftables_end_rule(uint32_t verdict);

@@ -1,5 +1,7 @@
 #include "gateway/steering.h"
 
+#include <netinet/icmp6.h>
+
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter_ipv4.h>
@@ -43,6 +45,9 @@ static void add_outbound_chain(const struct ip_family *family)
     nftables_match_protocol(IPPROTO_TCP);
     nftables_dnat((struct endpoint){family->gateway, GATEWAY_PORT});
     nftables_end_rule(NF_ACCEPT);
+    begin_udp_rule(PACKET_DESTINATION, DNS_PORT);
+    nftables_dnat((struct endpoint){family->gateway, DNS_PORT});
+    nftables_end_rule(NF_ACCEPT);
 }
 
 static void add_guard_chain(const struct ip_family *family)
@@ -53,10 +58,11 @@ static void add_guard_chain(const struct ip_family *family)
     nftables_match_protocol(IPPROTO_TCP);
     nftables_end_rule(NF_ACCEPT);
     accept_if_staying_inside(family);
-    begin_udp_rule(PACKET_DESTINATION, DNS_PORT);
-    nftables_end_rule(NF_ACCEPT);
     nftables_begin_rule();
     nftables_log(DROPS_GROUP);
+    /* An IPv6 ping socket is not told of a drop. */
+    if (family->domain == AF_INET6)
+        nftables_reject(ICMP6_DST_UNREACH_ADMIN);
     nftables_end_rule(NF_DROP);
 }
 
@@ -81,10 +87,21 @@ static void begin_service_rule(struct service service)
 
 static void end_at_gateway(const struct ip_family *family, uint8_t protocol)
 {
-    if (protocol == IPPROTO_UDP)
+    if (protocol == IPPROTO_UDP) {
         nftables_set_udp_port(PACKET_DESTINATION, GATEWAY_PORT);
-    else
+        nftables_match_socket(NFT_SOCKET_TRANSPARENT, true);
+    } else {
         nftables_tproxy((struct endpoint){family->gateway, GATEWAY_PORT});
+    }
+    nftables_end_rule(NF_ACCEPT);
+}
+
+/* With the gateway gone, a query gets its port back, so that its sender hears at once that the port
+ * is closed. */
+static void restore_untaken_queries(void)
+{
+    begin_udp_rule(PACKET_DESTINATION, GATEWAY_PORT);
+    nftables_set_udp_port(PACKET_DESTINATION, DNS_PORT);
     nftables_end_rule(NF_ACCEPT);
 }
 
@@ -140,9 +157,9 @@ static void add_arrivals_chain(const struct ip_family *family, allow_list rules)
         if (rule->kind == ALLOW_RANGE && rule->prefix >= family->loopback_prefix &&
             address_within(&rule->network, &family->loopback, family->loopback_prefix))
             serve_loopback_entry(family, rule);
-    accept_if_staying_inside(family);
-    begin_udp_rule(PACKET_DESTINATION, DNS_PORT);
+    begin_service_rule((struct service){IPPROTO_UDP, &family->gateway, ONE_ADDRESS, DNS_PORT});
     end_at_gateway(family, IPPROTO_UDP);
+    restore_untaken_queries();
 }
 
 int steering_install(const struct ip_family *family, allow_list rules)

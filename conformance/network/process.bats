@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# The gateway as a process: when there is one, what it may do, whom it serves, and its end.
+# bats file_tags=own
+
+load network
+
+# bats test_tags=root
+@test "without allow or ingress there is no gateway, and no way out" {
+    start_idle
+    run -1 find_gateway
+    run -7 sbx exec "$ID" curl -s http://203.0.113.10
+    assert_no_server_reached
+}
+
+# bats test_tags=root
+@test "both of the gateway's processes are without privilege and under a filter" {
+    SBX_FLAGS=(--set ingress=80)
+    start_idle
+    find_gateway
+    for pid in "$GATEWAY" "$(pgrep --parent "$GATEWAY")"; do
+        assert_contains "$(<"/proc/$pid/status")" $'Uid:\t65534\t65534\t65534' $'Groups:\t \n' \
+            $'CapPrm:\t0000000000000000' $'NoNewPrivs:\t1' $'Seccomp:\t2'
+        assert_lacks "$(ls -l "/proc/$pid/fd")" "$STATE_ROOT" "$WORK" 'net:[' 'user:['
+    done
+}
+
+# bats test_tags=root
+@test "if the gateway dies, a notice says so and the sandbox runs on with no network" {
+    allow web.test
+    start_idle
+    find_gateway
+    kill -KILL "$GATEWAY"
+    await text "$ERR" 'agentsbx: the gateway has died, so this sandbox has no network'
+    run -0 sbx exec "$ID" python3 -IS /world/probe.py unanswered 127.0.0.1 127.0.0.11 203.0.113.53
+    assert_lines ECONNREFUSED ECONNREFUSED ECONNREFUSED
+    run -7 sbx exec "$ID" curl -s http://203.0.113.10
+    assert_no_server_reached
+}
+
+# bats test_tags=root
+@test "the gateway dies with its supervisor, even while stopped" {
+    SBX_FLAGS=(--set ingress=80)
+    start_idle
+    find_gateway
+    inner=$(pgrep --parent "$GATEWAY")
+    kill -STOP "$GATEWAY"
+    kill -KILL $(($(ps -o ppid= -p "$GATEWAY")))
+    await exit "$GATEWAY" "$inner"
+}
+
+@test "containers that share a namespace share the first one's gateway, and hear of its end" {
+    allow web.test
+    start_idle
+    first=$ID
+    use_id "$first-second"
+    start_idle
+    run -6 sbx exec "$ID" curl -s http://web.test/hello http://other.test
+    assert_contains "$output" hello 'agentsbx: refused other.test'
+    await text "$ERR" 'agentsbx: refused other.test'
+    sbx kill "$first" KILL
+    await text "$ERR" 'agentsbx: the first container in this network namespace has ended'
+}
+
+# bats test_tags=vm
+@test "try reaches an allowed server on the host's own network" {
+    background /usr/bin/python3 -IS "$NETWORK/probe.py" serve 127.0.0.1:8080 >server.out
+    await text server.out ready
+    allow 127.0.0.1:8080
+    run -0 --separate-stderr sbx try -- curl -sS http://127.0.0.1:8080
+    assert_lines 'from 127.0.0.1'
+}

@@ -1,0 +1,12 @@
+# make bench-gateway   the gateway beside a direct connection; BENCH=--quick only shows that it runs
+
+.PHONY: bench-gateway
+
+$(BUILD)/conformance/musl-resolve: conformance/network/musl-resolve.c
+	@mkdir -p $(@D)
+	musl-gcc -O1 -s -static -o $@ $<
+
+test-programs check-vm: $(BUILD)/conformance/musl-resolve
+
+bench-gateway: all test-tools
+	BUILD_DIR=$(abspath $(BUILD)) conformance/lib/enter conformance/bench/gateway/run $(BENCH)
