@@ -51,9 +51,9 @@ allow() {
 
 # assert_notices NOTICE...: all of them, in order, without the "agentsbx: ".
 assert_notices() {
-    local IFS=$'\n'
+    # A user without a cgroup is told so in every run.
     # shellcheck disable=SC2154 # set by run
-    assert_equal "$stderr" "${*/#/agentsbx: }"
+    assert_equal "$(sed '/^agentsbx: not enforced/d' <<<"$stderr")" "$(printf '%s\n' "${@/#/agentsbx: }")"
 }
 
 # assert_resolver_saw NAME...: and no other.

@@ -131,7 +131,7 @@ int nftables_commit(void)
     if (netlink_ask(netlink, batch.bytes, batch.size + batch.last->nlmsg_len, NULL, NULL) < 0)
         return error_new(
             "the kernel refused its nftables rules (errno %d): it needs nf_tables, "
-            "nft_chain_nat, nft_nat, nft_socket, nft_tproxy, nft_log and nft_reject_ipv6",
+            "nft_chain_nat, nft_nat, nft_ct, nft_socket, nft_tproxy, nft_log and nft_reject_ipv6",
             errno);
     return 0;
 }
@@ -220,15 +220,17 @@ void nftables_match_socket(uint32_t property, bool value)
     compare(NFT_CMP_EQ, &(uint8_t){value}, sizeof(uint8_t));
 }
 
-void nftables_set_udp_port(enum packet_end end, uint16_t port)
+void nftables_notrack(void)
+{
+    add_expression("notrack", &(struct attribute){0});
+}
+
+void nftables_snat_port(uint16_t port)
 {
     load_constant(NFT_REG_1, &(uint16_t){htons(port)}, sizeof(port));
-    EXPRESSION("payload", {NFTNL_EXPR_PAYLOAD_SREG, NFT_REG_1},
-               {NFTNL_EXPR_PAYLOAD_BASE, NFT_PAYLOAD_TRANSPORT_HEADER},
-               {NFTNL_EXPR_PAYLOAD_OFFSET, port_offset(end)},
-               {NFTNL_EXPR_PAYLOAD_LEN, sizeof(port)},
-               {NFTNL_EXPR_PAYLOAD_CSUM_TYPE, NFT_PAYLOAD_CSUM_INET},
-               {NFTNL_EXPR_PAYLOAD_CSUM_OFFSET, offsetof(struct udphdr, check)});
+    EXPRESSION("nat", {NFTNL_EXPR_NAT_TYPE, NFT_NAT_SNAT},
+               {NFTNL_EXPR_NAT_FAMILY, (uint32_t)batch.family->domain},
+               {NFTNL_EXPR_NAT_REG_PROTO_MIN, NFT_REG_1});
 }
 
 static void load_target(struct endpoint target)

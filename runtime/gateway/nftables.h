@@ -21,7 +21,8 @@ void nftables_match_port(enum packet_end end, uint16_t port);
 /* There is a socket to take the packet, and an NFT_SOCKET_ property of it has this value. */
 void nftables_match_socket(uint32_t property, bool value);
 
-void nftables_set_udp_port(enum packet_end end, uint16_t port);
+void nftables_notrack(void);
+void nftables_snat_port(uint16_t port);
 void nftables_dnat(struct endpoint target);
 void nftables_tproxy(struct endpoint target);
 void nftables_log(uint16_t group);

@@ -46,7 +46,7 @@ static void add_outbound_chain(const struct ip_family *family)
     nftables_dnat((struct endpoint){family->gateway, GATEWAY_PORT});
     nftables_end_rule(NF_ACCEPT);
     begin_udp_rule(PACKET_DESTINATION, DNS_PORT);
-    nftables_dnat((struct endpoint){family->gateway, DNS_PORT});
+    nftables_dnat((struct endpoint){family->gateway, GATEWAY_PORT});
     nftables_end_rule(NF_ACCEPT);
 }
 
@@ -66,13 +66,21 @@ static void add_guard_chain(const struct ip_family *family)
     nftables_end_rule(NF_DROP);
 }
 
-/* Whether a packet has a taker is known only on its way in, too late for NAT. So a query's port is
- * overwritten there, and the answer's is put back here. */
-static void add_answers_chain(void)
+/* Whether a packet has a taker is known only on its way in, too late for NAT, so a query to
+ * loopback comes by TPROXY. Its answer needs NAT to seem to come from port 53, which works only if
+ * the query left no entry for the same two ports. */
+static void add_answer_chains(const struct ip_family *family)
 {
-    nftables_begin_chain("answers", "filter", NF_INET_LOCAL_OUT, NF_IP_PRI_RAW);
+    nftables_begin_chain("untracked", "filter", NF_INET_LOCAL_OUT, NF_IP_PRI_RAW);
+    for (enum packet_end end = PACKET_SOURCE; end <= PACKET_DESTINATION; end++) {
+        begin_udp_rule(end, DNS_PORT);
+        nftables_match_address(end, &family->loopback, family->loopback_prefix);
+        nftables_notrack();
+        nftables_end_rule(NF_ACCEPT);
+    }
+    nftables_begin_chain("answers", "nat", NF_INET_POST_ROUTING, NF_IP_PRI_NAT_SRC);
     begin_udp_rule(PACKET_SOURCE, GATEWAY_PORT);
-    nftables_set_udp_port(PACKET_SOURCE, DNS_PORT);
+    nftables_snat_port(DNS_PORT);
     nftables_end_rule(NF_ACCEPT);
 }
 
@@ -85,23 +93,9 @@ static void begin_service_rule(struct service service)
     nftables_match_address(PACKET_DESTINATION, service.network, service.prefix);
 }
 
-static void end_at_gateway(const struct ip_family *family, uint8_t protocol)
+static void end_at_gateway(const struct ip_family *family)
 {
-    if (protocol == IPPROTO_UDP) {
-        nftables_set_udp_port(PACKET_DESTINATION, GATEWAY_PORT);
-        nftables_match_socket(NFT_SOCKET_TRANSPARENT, true);
-    } else {
-        nftables_tproxy((struct endpoint){family->gateway, GATEWAY_PORT});
-    }
-    nftables_end_rule(NF_ACCEPT);
-}
-
-/* With the gateway gone, a query gets its port back, so that its sender hears at once that the port
- * is closed. */
-static void restore_untaken_queries(void)
-{
-    begin_udp_rule(PACKET_DESTINATION, GATEWAY_PORT);
-    nftables_set_udp_port(PACKET_DESTINATION, DNS_PORT);
+    nftables_tproxy((struct endpoint){family->gateway, GATEWAY_PORT});
     nftables_end_rule(NF_ACCEPT);
 }
 
@@ -112,7 +106,7 @@ static void serve_unless_taken(const struct ip_family *family, struct service se
     nftables_match_socket(NFT_SOCKET_TRANSPARENT, false);
     nftables_end_rule(NF_ACCEPT);
     begin_service_rule(service);
-    end_at_gateway(family, service.protocol);
+    end_at_gateway(family);
 }
 
 static void serve_dns(const struct ip_family *family, uint8_t protocol)
@@ -126,7 +120,7 @@ static void serve_dns(const struct ip_family *family, uint8_t protocol)
             continue;
         begin_service_rule((struct service){protocol, stub, ONE_ADDRESS, DNS_PORT});
         nftables_match_socket(NFT_SOCKET_WILDCARD, true);
-        end_at_gateway(family, protocol);
+        end_at_gateway(family);
     }
     serve_unless_taken(
         family, (struct service){protocol, &family->loopback, family->loopback_prefix, DNS_PORT});
@@ -157,9 +151,6 @@ static void add_arrivals_chain(const struct ip_family *family, allow_list rules)
         if (rule->kind == ALLOW_RANGE && rule->prefix >= family->loopback_prefix &&
             address_within(&rule->network, &family->loopback, family->loopback_prefix))
             serve_loopback_entry(family, rule);
-    begin_service_rule((struct service){IPPROTO_UDP, &family->gateway, ONE_ADDRESS, DNS_PORT});
-    end_at_gateway(family, IPPROTO_UDP);
-    restore_untaken_queries();
 }
 
 int steering_install(const struct ip_family *family, allow_list rules)
@@ -167,7 +158,7 @@ int steering_install(const struct ip_family *family, allow_list rules)
     nftables_begin_table(family);
     add_outbound_chain(family);
     add_guard_chain(family);
-    add_answers_chain();
+    add_answer_chains(family);
     add_arrivals_chain(family, rules);
     return nftables_commit();
 }
