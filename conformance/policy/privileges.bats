@@ -128,3 +128,12 @@ assert_refused() {
     workload mount -t tmpfs tmpfs /mnt
     run -0 sbx_run
 }
+
+@test "the kernel's settings are read-only even if the config leaves them open" {
+    config '(.mounts[] | select(.type == "sysfs")).options = ["ro", "rw"]'
+    add_mount proc proc /mnt
+    # `test -w` says yes to root, and a write would change this machine.
+    workload awk '$2 ~ /^.(sys|proc.sys|mnt.sys)$/ { print $2, substr($4, 1, 2) }' /proc/mounts
+    run -0 sbx_run
+    assert_lines '/sys ro' '/proc/sys ro' '/mnt/sys ro'
+}

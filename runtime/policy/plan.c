@@ -102,6 +102,7 @@ static int apply(struct policy *policy, const struct policy_facts *facts, struct
         if (privileges_check(facts, config) < 0)
             return refuse(policy);
         privileges_seal_binds(facts, config);
+        privileges_seal_settings(config);
         privileges_filter_annotations(config);
     }
     if (pod_is_pause(config))

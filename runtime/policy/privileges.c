@@ -89,6 +89,31 @@ int privileges_apply(const struct policy *policy, const struct policy_facts *fac
     return policy->privileges == PRIVILEGES_DROPPED ? drop_root(facts, config, &process->user) : 0;
 }
 
+static void seal_proc(const char *proc, struct oci_config *config)
+{
+    static const char *const settings[] = {"bus", "fs", "irq", "sys", "sysrq-trigger"};
+
+    FOR_EACH_IN_ARRAY(name, settings) {
+        const char *path = arena_printf("%s/%s", proc, *name);
+
+        if (!text_listed(config->linux.readonly_paths, path))
+            LIST_APPEND(config->linux.readonly_paths, path);
+    }
+}
+
+void privileges_seal_settings(struct oci_config *config)
+{
+    FOR_EACH(mount, config->mounts) {
+        if (oci_mount_is_bind(mount))
+            continue;
+        if (text_equal(mount->type, "proc"))
+            seal_proc(mount->destination, config);
+        if (text_equal(mount->type, "sysfs") &&
+            (!text_listed(mount->options, "ro") || text_listed(mount->options, "rw")))
+            LIST_APPEND(mount->options, "ro");
+    }
+}
+
 void privileges_filter_annotations(struct oci_config *config)
 {
     static const struct word stop_related[] = {

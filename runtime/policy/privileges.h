@@ -12,6 +12,9 @@ int privileges_apply(const struct policy *policy, const struct policy_facts *fac
 /* "ro" leaves the mounts below a recursive bind writable. Where a cgroup tree is among them, as
  * under the /sys of a rootless config, this makes them read-only too. */
 void privileges_seal_binds(const struct policy_facts *facts, struct oci_config *config);
+/* The host's root needs no capability to write the kernel's settings, kernel.core_pattern among
+ * them. Engines make those read-only, and this does so for a config that doesn't. */
+void privileges_seal_settings(struct oci_config *config);
 /* Removes the systemd unit properties that could do more than shape a stop. */
 void privileges_filter_annotations(struct oci_config *config);
 
