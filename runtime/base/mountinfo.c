@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 enum { MOUNTINFO_LIMIT = 64 << 20 };
-enum { ROOT_FIELD = 3, POINT_FIELD, OPTIONS_FIELD, FIRST_TAG_FIELD };
+enum { DEVICE_FIELD = 2, ROOT_FIELD, POINT_FIELD, OPTIONS_FIELD, FIRST_TAG_FIELD };
 
 /* The kernel writes spaces, commas and the like as \NNN. */
 static const char *unescape(const char *field)
@@ -39,6 +39,8 @@ static int parse_line(const char *line, struct mountinfo *mount)
     mount->point = unescape(fields.items[POINT_FIELD]);
     mount->options = text_split(fields.items[OPTIONS_FIELD], ",");
     mount->type = fields.items[dash + 1];
+    mount->source = dash + 3 < fields.count ? unescape(fields.items[dash + 2]) : "";
+    mount->device = fields.items[DEVICE_FIELD];
     mount->super_options = text_split(fields.items[fields.count - 1], ",");
     FOR_EACH(option, mount->super_options)
         *option = unescape(*option);

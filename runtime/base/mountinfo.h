@@ -8,7 +8,8 @@
 struct mountinfo {
     const char *root;  /* the folder of its file system that the mount shows */
     const char *point; /* where it is mounted */
-    const char *type;
+    const char *type, *source;
+    const char *device;        /* MAJOR:MINOR, the same for all mounts of one file system */
     string_list options;       /* the mount's own, such as "ro" */
     string_list super_options; /* the file system's, such as "upperdir=..." */
     bool shared;

@@ -17,6 +17,8 @@
     EACH(kill) \
     EACH(pause) \
     EACH(resume) \
+    EACH(checkpoint) \
+    EACH(restore) \
     EACH(update) \
     EACH(events) \
     EACH(delete) \

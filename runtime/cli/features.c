@@ -86,6 +86,8 @@ static int run(const struct runtime *runtime, string_list arguments)
 
     struct json *annotations = add_section(features, "annotations", "");
     json_set(annotations, "io.agentsbx.version", json_string(AGENTSBX_VERSION));
+    /* As in runc, this is about the program and not the host: `doctor` tries CRIU itself. */
+    json_set(annotations, "org.opencontainers.runc.checkpoint.enabled", json_string("true"));
     json_set(annotations, "io.github.seccomp.libseccomp.version",
              json_string(arena_printf("%u.%u.%u", library->major, library->minor, library->micro)));
     json_set(features, "potentiallyUnsafeConfigAnnotations",

@@ -13,6 +13,7 @@
 #include "container/facts.h"
 #include "container/lifecycle.h"
 #include "container/neighbours.h"
+#include "container/stream_names.h"
 #include "container/systemd.h"
 #include "gateway/gateway.h"
 #include "linux/network.h"
@@ -188,17 +189,29 @@ static int record(struct creation *creation)
     return launch->report_fifo;
 }
 
+static int supervise(struct creation *creation)
+{
+    const struct create_options *options = creation->options;
+    struct state *state = &creation->container->state;
+    struct launch *launch = &creation->launch;
+    struct supervisor_job job = {.first_in_network = !creation->has_neighbour};
+
+    if ((options->spent && schema_decode(&spent_schema, options->spent, &job.spent) < 0) ||
+        launch_supervisor(launch, job) < 0)
+        return -1;
+    state->supervisor = launch->launched.supervisor.id;
+    state->streams = stream_names(launch);
+    return rdt_create(&state->rdt, creation->container->config.linux.intel_rdt);
+}
+
 static int spawn(struct creation *creation)
 {
     struct state *state = &creation->container->state;
     struct launch *launch = &creation->launch;
 
-    if (launch_supervisor(
-            launch, (struct supervisor_job){.first_in_network = !creation->has_neighbour}) < 0)
-        return -1;
-    state->supervisor = launch->launched.supervisor.id;
-    if (rdt_create(&state->rdt, creation->container->config.linux.intel_rdt) < 0 ||
-        cgroup_create(&state->cgroup, &launch->entry) < 0 || launch_spawn(launch) < 0)
+    if (creation->options->restore)
+        return creation->options->restore(launch, creation->options->saved);
+    if (cgroup_create(&state->cgroup, &launch->entry) < 0 || launch_spawn(launch) < 0)
         return -1;
     /* The process is meanwhile making its namespaces. */
     if (cgroup_apply(&state->cgroup, &creation->container->config.linux.resources) < 0 ||
@@ -244,9 +257,11 @@ static int finish(struct creation *creation)
 }
 
 static int (*const steps[])(struct creation *) = {
-    describe, choose_policy, order_networks, plan_cgroup,      apply_policy, plan_root,
-    check,    record,        spawn,          register_network, furnish,      finish,
+    describe, choose_policy, order_networks, plan_cgroup, apply_policy,     plan_root,
+    check,    record,        supervise,      spawn,       register_network,
 };
+/* A restored container needs none of these. */
+static int (*const building[])(struct creation *) = {furnish, finish};
 
 int container_create(struct container *container, const struct bundle *bundle,
                      const struct create_options *options, struct launched *launched)
@@ -263,6 +278,8 @@ int container_create(struct container *container, const struct bundle *bundle,
                                       .rootfs = &creation.rootfs};
     for (size_t i = 0; i < ARRAY_SIZE(steps) && result >= 0; i++)
         result = steps[i](&creation);
+    for (size_t i = 0; i < ARRAY_SIZE(building) && result >= 0 && !options->restore; i++)
+        result = building[i](&creation);
     flock(creation.neighbours_lock, LOCK_UN);
     fd_close(&creation.neighbours_lock);
     fd_close(&creation.launch.outer);

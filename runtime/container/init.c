@@ -127,7 +127,7 @@ static int send_namespace(const struct launch *launch, enum channel_kind kind, u
 /* No engine looks for the host's network through the keeper, except that of a pod. So it can share
  * the inner one, where its /proc/1/net shows nothing of the host's and CRIU leaves the host alone.
  */
-static bool keeper_is_isolated(const struct launch *launch)
+bool init_keeper_is_isolated(const struct launch *launch)
 {
     return launch->rootfs && launch->plan->isolated && !launch->plan->in_pod &&
            !((launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWNET);
@@ -139,7 +139,8 @@ static int become_keeper(const struct launch *launch, pid_t workload)
 
     if (launch->rootfs &&
         ((own_users && send_namespace(launch, CHANNEL_USERS, CLONE_NEWUSER) < 0) ||
-         (!keeper_is_isolated(launch) && send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0)))
+         (!init_keeper_is_isolated(launch) &&
+          send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0)))
         return -1;
     return keeper_become(launch->launched.supervisor.keeper, workload, launch->channel);
 }
@@ -159,8 +160,9 @@ static int split_off_keeper(struct launch *launch)
 {
     struct supervisor_link *supervisor = &launch->launched.supervisor;
 
-    if (keeper_is_isolated(launch) && (send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0 ||
-                                       enter_inner_network(launch) < 0))
+    if (init_keeper_is_isolated(launch) &&
+        (send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0 ||
+         enter_inner_network(launch) < 0))
         return -1;
     pid_t workload = keeper_fork();
     if (workload != 0)
@@ -169,7 +171,8 @@ static int split_off_keeper(struct launch *launch)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (supervisor->stdio[fd] >= 0 && dup2(supervisor->stdio[fd], fd) < 0)
             return error_errno("attach descriptor %d", fd);
-    return launch->plan->isolated && !keeper_is_isolated(launch) ? enter_inner_network(launch) : 0;
+    return launch->plan->isolated && !init_keeper_is_isolated(launch) ? enter_inner_network(launch)
+                                                                      : 0;
 }
 
 static int ask_for_descriptor(struct launch *launch, enum channel_kind kind, int value,

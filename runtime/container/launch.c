@@ -82,9 +82,18 @@ static uint32_t made_by_clone(const struct namespaces *namespaces)
     return namespaces->fresh & CLONE_NEWPID;
 }
 
-static int clone_first(struct launch *launch, uint32_t made)
+void launch_close_given(struct launch *launch)
 {
     struct supervisor_link *supervisor = &launch->launched.supervisor;
+
+    keeper_pipes_close(&supervisor->keeper);
+    stream_pipes_close(supervisor->stdio);
+    fd_close(&launch->start_fifo);
+    fd_close(&launch->report_fifo);
+}
+
+static int clone_first(struct launch *launch, uint32_t made)
+{
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
@@ -98,10 +107,7 @@ static int clone_first(struct launch *launch, uint32_t made)
     if (pid < 0)
         return -1;
     launch->launched.pid = pid;
-    keeper_pipes_close(&supervisor->keeper);
-    stream_pipes_close(supervisor->stdio);
-    fd_close(&launch->start_fifo);
-    fd_close(&launch->report_fifo);
+    launch_close_given(launch);
     return 0;
 }
 
@@ -255,7 +261,7 @@ int launch_serve(struct launch *launch, enum channel_kind until)
     return 0;
 }
 
-static int inform_engine(struct launch *launch)
+int launch_inform_engine(struct launch *launch)
 {
     const struct launch_options *options = launch->options;
     struct launched *launched = &launch->launched;
@@ -286,7 +292,7 @@ int launch_finish(struct launch *launch)
     if (launch->plan->supervised &&
         supervisor_hand_over(&launched->supervisor, launched->pid, &launched->console) < 0)
         return -1;
-    if (inform_engine(launch) < 0 || launch_proceed(launch) < 0)
+    if (launch_inform_engine(launch) < 0 || launch_proceed(launch) < 0)
         return -1;
     return launch_serve(launch, CHANNEL_CLOSED);
 }

@@ -66,10 +66,16 @@ int launch_serve(struct launch *launch, enum channel_kind until);
 /* From CHANNEL_READY: hands over to the supervisor and the engine, and lets the process go on. */
 int launch_finish(struct launch *launch);
 
+/* Parts of those steps, for a launch whose processes CRIU makes. */
+void launch_close_given(struct launch *launch);
+int launch_inform_engine(struct launch *launch);
+
 /* After a failure: ends what was started, and keeps the error. */
 void launch_abort(struct launch *launch);
 
 /* The process's side. It was cloned with the CLONE_NEW flags in `made`. */
 _Noreturn void init_main(struct launch *launch, uint32_t made);
+/* Whether the keeper is in the inner network namespace too. */
+bool init_keeper_is_isolated(const struct launch *launch);
 /* Whether the process waits at CHANNEL_MOUNTED. */
 bool init_waits_when_mounted(const struct launch *launch);

@@ -8,9 +8,13 @@ struct create_options {
     struct launch_options launch;
     bool no_pivot, no_new_keyring;
     bool scratch; /* give a read-only root scratch space, whatever the policy */
-    /* From a snapshot, or NULL. */
+    /* From a snapshot or checkpoint, or NULL. */
     const struct json *policy; /* in place of what the operator says now */
     FILE *saved_layer;         /* what layer_save wrote */
+    const struct json *spent;  /* what container_spent gave */
+    /* Brings saved processes back, in place of a first one. They run when it returns. */
+    int (*restore)(struct launch *launch, const void *saved);
+    const void *saved;
 };
 
 /* On a container just claimed. After a failure, nothing of it is left. */
@@ -36,6 +40,8 @@ int container_exec(struct container *container, struct oci_process *process,
 int container_signal(const struct container *container, int signal, bool all);
 /* SIGKILL to all that it has, if anything. Its output is written first. */
 int container_kill(const struct container *container);
+/* What a running one has used of its time and output, or NULL. */
+struct json *container_spent(const struct container *container);
 int container_pause(const struct container *container);
 int container_resume(const struct container *container);
 /* With the lock held. Changes only what is set. */

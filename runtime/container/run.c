@@ -28,7 +28,7 @@ static int run_to_end(struct container *container, const struct bundle *bundle,
 {
     bool detach = options->create.launch.detach;
     struct launched launched;
-    int notify;
+    int notify = -1;
 
     if (!detach && foreground_prepare(bundle->config.process, !options->no_subreaper) < 0)
         return container_discard(container);
@@ -38,7 +38,8 @@ static int run_to_end(struct container *container, const struct bundle *bundle,
     }
     if (container_create(container, bundle, &options->create, &launched) < 0)
         return -1;
-    if (container_start(container, &notify) < 0) {
+    if ((options->create.restore ? container_lock(container, LOCK_NONE)
+                                 : container_start(container, &notify)) < 0) {
         clean_up(container);
         return -1;
     }

@@ -17,7 +17,8 @@ struct state {
     struct cgroup cgroup;
     struct rdt rdt;
     struct json *policy;
-    bool own_pids; /* so the end of init ends every process */
+    string_list streams; /* those that init was given, as CRIU names them */
+    bool own_pids;       /* so the end of init ends every process */
     bool no_new_keyring;
     bool scratch;  /* so a HOME that cannot be written becomes /tmp */
     bool notifies; /* the workload was given a NOTIFY_SOCKET */

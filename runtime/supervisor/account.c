@@ -25,6 +25,7 @@ static const char *const reasons[] = {
     [END_OUTPUT] = "output",
     [END_DISK] = "disk",
     [END_START_FAILED] = "start-failed",
+    [END_CHECKPOINTED] = "checkpointed",
 };
 
 /* Secrets are kept out of what we store even if the streams may carry them. */

@@ -21,6 +21,10 @@ enum control_kind {
     CONTROL_LAYER = 10, /* answered with the layer, and the user namespace if any */
     CONTROL_GUARD = 11, /* answered with a pipe: closed with nothing written, it resumes */
     CONTROL_STDIO = 12, /* answered with the engine's three streams, while it has them */
+    /* For checkpoints and snapshots. The first two are answered with a socket. */
+    CONTROL_SPENT = 30,        /* it holds a struct spent */
+    CONTROL_HOLD = 31,         /* the clock stands until it closes; it hangs up at the end */
+    CONTROL_CHECKPOINTED = 32, /* ends the command, whose processes CRIU is about to kill */
     /* Only from the command that spawned it, before the start. Each comes with a descriptor. */
     CONTROL_SET_TERMINAL = 20,
     CONTROL_SET_OUTER = 21,

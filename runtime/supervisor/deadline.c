@@ -1,4 +1,6 @@
 /* The keys `timeout` and `exec-timeout`. */
+#include <sys/param.h>
+
 #include "base/arena.h"
 #include "base/clock.h"
 #include "supervisor/supervisor.h"
@@ -14,6 +16,7 @@ static void arm(struct supervisor *supervisor)
     uint64_t allowed = supervisor->job.exec_name ? policy->exec_timeout : policy->timeout;
     bool ticking = supervisor->started && !supervisor->paused_since && allowed < INT64_MAX / 2;
 
+    allowed -= MIN(allowed, supervisor->job.spent.nanoseconds);
     supervisor->deadline.due =
         ticking ? supervisor->started + supervisor->paused_for + (int64_t)allowed : 0;
 }
@@ -47,6 +50,12 @@ void deadline_pause(struct supervisor *supervisor, bool paused)
         supervisor->paused_for += clock_monotonic() - supervisor->paused_since;
     supervisor->paused_since = paused ? clock_monotonic() : 0;
     arm(supervisor);
+}
+
+int64_t deadline_spent(const struct supervisor *supervisor)
+{
+    return (supervisor->paused_since ?: clock_monotonic()) - supervisor->started -
+           supervisor->paused_for + (int64_t)supervisor->job.spent.nanoseconds;
 }
 
 void deadline_explain(struct supervisor *supervisor)

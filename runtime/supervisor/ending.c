@@ -83,9 +83,18 @@ static void workload_ended(struct supervisor *supervisor, struct keeper_message 
     supervisor->phase = PHASE_DRAINING;
     supervisor->patience.due = 0;
     /* A container ends with its main command. An exec's children live on. */
-    if (!supervisor->job.exec_name && !keeper_is_alone(supervisor))
+    if (!supervisor->job.exec_name && supervisor->reason != END_CHECKPOINTED &&
+        !keeper_is_alone(supervisor))
         kill_all_but_keeper(supervisor);
     streams_drain(&supervisor->streams);
+}
+
+void supervisor_give_up_to_criu(struct supervisor *supervisor)
+{
+    supervisor->stopped = true;
+    supervisor->stopped_at = clock_monotonic();
+    supervisor->reason = END_CHECKPOINTED;
+    workload_ended(supervisor, (struct keeper_message){.kind = KEEPER_ENDED, .value = SIGKILL});
 }
 
 /* It was killed, as engines do to time out an exec, or it makes no sense, or it doesn't answer. */

@@ -1,5 +1,7 @@
 #include "supervisor/output.h"
 
+#include <sys/param.h>
+
 #include "base/arena.h"
 #include "redact/redact.h"
 #include "supervisor/cap.h"
@@ -70,6 +72,16 @@ bool output_is_transparent(const struct output *output)
 void output_count(struct output *output, size_t size)
 {
     output->bytes += size;
+}
+
+uint64_t output_spent(const struct output *output)
+{
+    return output->cap.seen;
+}
+
+void output_spend(struct output *output, uint64_t bytes)
+{
+    output->cap.seen = output->cap.passed = MIN(bytes, output->cap.limit);
 }
 
 struct output_counts output_counts(const struct output *output)

@@ -5,6 +5,7 @@
 #include "cgroup/cgroup.h"
 #include "keeper/protocol.h"
 #include "supervisor/control.h"
+#include "supervisor/spent.h"
 #include "supervisor/streams.h"
 
 /* What is supervised: a container's main command, or one exec. */
@@ -19,6 +20,7 @@ struct supervisor_job {
     const struct cgroup *container_cgroup; /* the same, but for an exec */
     const char *exec_name; /* of an exec's cgroup below it; NULL for the container */
     bool first_in_network; /* so the namespace's gateway is this one's to run */
+    struct spent spent;    /* by the sandbox that this one continues */
 };
 
 struct supervisor_link {

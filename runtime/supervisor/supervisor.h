@@ -29,6 +29,7 @@ enum end_reason {
     END_OUTPUT,
     END_DISK,
     END_START_FAILED,
+    END_CHECKPOINTED,
 };
 
 struct supervisor {
@@ -39,7 +40,7 @@ struct supervisor {
     struct streams streams;
     struct held_layer layer;
     struct held_gateway gateway;
-    struct event runtime, requests, keeper_report, keeper_exit, deadline, patience;
+    struct event runtime, requests, keeper_report, keeper_exit, deadline, patience, hold;
 
     pid_t keeper;
     int keeper_pidfd, keeper_orders;
@@ -72,6 +73,7 @@ void requests_listen(struct supervisor *supervisor, int socket);
 void deadline_watch(struct supervisor *supervisor);
 void deadline_start(struct supervisor *supervisor);
 void deadline_pause(struct supervisor *supervisor, bool paused);
+int64_t deadline_spent(const struct supervisor *supervisor);
 void deadline_explain(struct supervisor *supervisor);
 
 /* limits.c. To conclude is to take the last sample, which may change the reason to `memory`. */
@@ -115,6 +117,8 @@ void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper);
 void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, int value);
 /* Kills every process of the command. The first reason stands. */
 void supervisor_stop(struct supervisor *supervisor, enum end_reason reason);
+/* Ends the command without a kill. */
+void supervisor_give_up_to_criu(struct supervisor *supervisor);
 /* Goes through each phase that is complete. */
 void ending_advance(struct supervisor *supervisor);
 

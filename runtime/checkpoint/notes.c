@@ -1,0 +1,43 @@
+#include "checkpoint/notes.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+// clang-format off
+#define THIS struct notes
+static const struct schema schema = STRUCT(
+    REQUIRED("version", version, AN_INTEGER(uint32_t, NOTES_VERSION, NOTES_VERSION)),
+    REQUIRED("policy", policy, &schema_raw),
+    REQUIRED("spent", spent, &schema_raw),
+    FIELD("terminal", terminal, &schema_bool),
+    REQUIRED("mounts", mounts, &schema_strings),
+    REQUIRED("streams", streams, &schema_strings),
+    FIELD("deadEnds", dead_ends, &schema_strings));
+#undef THIS
+// clang-format on
+
+int notes_write(int images, const struct notes *notes)
+{
+    const char *text = json_format(schema_encode(&schema, notes), false);
+
+    return file_replace(images, NOTES_FILE, text, strlen(text), 0600);
+}
+
+int notes_read(int images, struct notes *notes)
+{
+    const struct json *document = json_read(images, NOTES_FILE, false);
+
+    *notes = (struct notes){0};
+    if (!document && error_number() == ENOENT)
+        return error_new("the folder of images has no " NOTES_FILE
+                         ": name one that `agentsbx checkpoint` completed");
+    if (!document)
+        return -1;
+    if (schema_decode(&schema, document, notes) < 0)
+        return error_wrap(NOTES_FILE " is damaged, or from a newer agentsbx");
+    if (notes->streams.count != STREAM_COUNT)
+        return error_new(NOTES_FILE " is damaged: it must name %d streams", STREAM_COUNT);
+    return 0;
+}

@@ -1,0 +1,22 @@
+/* agentsbx.json, beside CRIU's images: what a restore must know that they don't say. It is written
+ * last, so a folder without it holds no checkpoint. */
+#pragma once
+
+#include "container/stream_names.h"
+#include "oci/schema.h"
+
+#define NOTES_FILE "agentsbx.json"
+
+enum { NOTES_VERSION = 1 };
+
+struct notes {
+    uint32_t version;
+    struct json *policy, *spent;
+    bool terminal;
+    string_list mounts;    /* the points of the external ones */
+    string_list streams;   /* CRIU's names for them, or "" */
+    string_list dead_ends; /* and for those that lead nowhere after a restore */
+};
+
+int notes_write(int images, const struct notes *notes);
+int notes_read(int images, struct notes *notes);

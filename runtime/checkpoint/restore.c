@@ -1,0 +1,282 @@
+/* `restore`. CRIU takes the place of the first process of a `create`, and its stages that of the
+ * process's messages. */
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "checkpoint/external.h"
+#include "checkpoint/refusals.h"
+#include "linux/lsm.h"
+#include "linux/network.h"
+#include "linux/sysctl.h"
+
+enum { ANSWER_MILLISECONDS = 30000 };
+
+struct restoring {
+    struct launch *launch;
+    const struct restore_options *options;
+    struct criu_request request;
+    struct notes notes;
+};
+
+static int begin(struct restoring *restoring)
+{
+    const struct restore_options *options = restoring->options;
+    const struct launch *launch = restoring->launch;
+
+    if (notes_read(options->images, &restoring->notes) < 0 ||
+        refusals_check_config(&launch->container->config) < 0)
+        return -1;
+    if (restoring->notes.terminal != launch->process->terminal)
+        return error_new("config.json: process.terminal must be %s, as it was at the checkpoint",
+                         restoring->notes.terminal ? "true" : "false");
+    if (criu_begin(&restoring->request, options->images, "restore.log", &options->settings) < 0)
+        return -1;
+    if ((!text_empty(options->lsm_profile) &&
+         lazy_criu_set_lsm_profile(options->lsm_profile) < 0) ||
+        (!text_empty(options->lsm_mount_context) &&
+         lazy_criu_set_lsm_mount_context(options->lsm_mount_context) < 0))
+        return error_new("libcriu is out of memory");
+    return 0;
+}
+
+static int make_network(struct launch *launch)
+{
+    OWNED_FD int own = namespace_open_own(launch->proc, CLONE_NEWNET);
+
+    if (own < 0)
+        return -1;
+    network_stock_await(&launch->networks);
+    OWNED_FD int made =
+        network_make(&launch->networks) < 0 ? -1 : namespace_open_own(launch->proc, CLONE_NEWNET);
+    return setns(own, CLONE_NEWNET) < 0 ? error_errno("return to the host's network")
+                                        : fd_take(&made);
+}
+
+static int open_outer_network(struct launch *launch)
+{
+    if (launch->namespaces.fresh & CLONE_NEWNET)
+        return make_network(launch);
+    if (launch->namespaces.joined & CLONE_NEWNET)
+        return fd_take(namespaces_file(&launch->namespaces, CLONE_NEWNET));
+    return namespace_open_own(launch->proc, CLONE_NEWNET);
+}
+
+static int make_networks(struct restoring *restoring)
+{
+    struct launch *launch = restoring->launch;
+    const struct supervisor_link *supervisor = &launch->launched.supervisor;
+
+    launch->outer = open_outer_network(launch);
+    if (launch->outer < 0 || (launch->plan->supervised &&
+                              supervisor_give(supervisor, CONTROL_SET_OUTER, launch->outer) < 0))
+        return -1;
+    launch->heard |= 1U << CHANNEL_OUTER;
+    if (!launch->plan->isolated)
+        return 0;
+    if (launch->inner < 0 && (launch->inner = make_network(launch)) < 0)
+        return -1;
+    return supervisor_give(supervisor, CONTROL_SET_INNER, launch->inner);
+}
+
+static int first_network(const struct launch *launch)
+{
+    return init_keeper_is_isolated(launch) ? launch->inner : launch->outer;
+}
+
+static int supply_namespaces(struct restoring *restoring)
+{
+    static const struct word joinable[] = {{"ipc", CLONE_NEWIPC}, {"uts", CLONE_NEWUTS}};
+    struct launch *launch = restoring->launch;
+    struct criu_request *request = &restoring->request;
+    int pids = *namespaces_file(&launch->namespaces, CLONE_NEWPID);
+
+    if (criu_inherit(request, first_network(launch), CRIU_OUTER_NETWORK) < 0 ||
+        (launch->inner >= 0 && criu_inherit(request, launch->inner, CRIU_INNER_NETWORK) < 0) ||
+        (pids >= 0 && criu_inherit(request, pids, CRIU_SHARED_PIDS) < 0))
+        return -1;
+    FOR_EACH_IN_ARRAY(type, joinable) {
+        int fd = *namespaces_file(&launch->namespaces, type->value);
+
+        if (fd >= 0 && lazy_criu_join_ns_add(
+                           type->name, arena_printf("/proc/%d/fd/%d", getpid(), fd), NULL) < 0)
+            return error_new("libcriu cannot join the %s namespace", type->name);
+    }
+    return 0;
+}
+
+static int supply_the_rest(struct restoring *restoring)
+{
+    const struct launch *launch = restoring->launch;
+
+    FOR_EACH(tree, launch->cgroup->trees)
+        if (lazy_criu_add_cg_root(*tree->controllers ? tree->controllers : NULL,
+                                  tree->path + strlen(tree->mount)) < 0)
+            return error_new("libcriu is out of memory");
+    if (mounts_supply(launch->container, &restoring->notes) < 0)
+        return -1;
+    return streams_supply(launch, &restoring->notes, &restoring->request);
+}
+
+/* CRIU restores those of the other namespaces, which don't exist yet. */
+static int set_network_sysctls(const struct launch *launch)
+{
+    const struct oci_config *config = &launch->container->config;
+    struct oci_config network_only = {0};
+
+    FOR_EACH(setting, config->linux.sysctl)
+        if (oci_sysctl_namespace(setting->key) == CLONE_NEWNET)
+            LIST_APPEND(network_only.linux.sysctl, *setting);
+    return sysctl_apply(launch->proc, &network_only);
+}
+
+static int join_network(int namespace)
+{
+    return setns(namespace, CLONE_NEWNET) < 0 ? error_errno("join the container's network") : 0;
+}
+
+/* In CRIU's process, whose keyring the restored ones inherit. */
+static int prepare(void *context)
+{
+    const struct restoring *restoring = context;
+    const struct launch *launch = restoring->launch;
+
+    if (join_network(launch->inner >= 0 ? launch->inner : launch->outer) < 0 ||
+        set_network_sysctls(launch) < 0 || mounts_stage(launch, &restoring->notes) < 0 ||
+        join_network(first_network(launch)) < 0)
+        return -1;
+    if (launch->rootfs->layer >= 0 &&
+        supervisor_give(&launch->launched.supervisor, CONTROL_SET_LAYER, launch->rootfs->layer) < 0)
+        return -1;
+    return launch->container->state.no_new_keyring ? 0 : keyring_join(launch->container->id);
+}
+
+static int furnish(struct launch *launch, pid_t root)
+{
+    struct container *container = launch->container;
+    const struct oci_config *config = &container->config;
+
+    launch->launched.pid = root;
+    if (process_identify(root, &container->state.init) < 0 ||
+        state_save(container->dir, &container->state) < 0 ||
+        network_move_devices(config, root) < 0 ||
+        container_run_hooks(container, "prestart", config->hooks.prestart, STATUS_CREATED) < 0)
+        return -1;
+    return container_run_hooks(container, "createRuntime", config->hooks.create_runtime,
+                               STATUS_CREATED);
+}
+
+static int take_terminal(struct launch *launch)
+{
+    OWNED_FD int master = lazy_criu_get_orphan_pts_master_fd();
+
+    if (launch->plan->supervised)
+        return supervisor_give(&launch->launched.supervisor, CONTROL_SET_TERMINAL, master);
+    launch->launched.console = fd_take(&master);
+    return 0;
+}
+
+static int start_supervisor(struct launch *launch)
+{
+    const struct container *container = launch->container;
+    const struct keeper_message ready = {.kind = KEEPER_READY};
+    struct launched *launched = &launch->launched;
+
+    /* The keeper said so to its first supervisor, and won't again. */
+    if (fd_write_all(launched->supervisor.keeper.reports, &ready, sizeof(ready)) < 0 ||
+        supervisor_hand_over(&launched->supervisor, launched->pid, &launched->console) < 0)
+        return -1;
+    return control_ask(container->dir, container->state.supervisor,
+                       &(struct control_message){.kind = CONTROL_START}, ANSWER_MILLISECONDS, NULL,
+                       0);
+}
+
+/* The last stage at which a failure ends the processes before they have run. The limits come only
+ * now, since CRIU and its helpers are in the cgroup too. */
+static int confine(struct launch *launch)
+{
+    const struct container *container = launch->container;
+    const struct oci_resources *resources = &container->config.linux.resources;
+
+    if (cgroup_apply(launch->cgroup, resources) < 0 ||
+        cgroup_restrict_devices(launch->cgroup, resources) < 0 ||
+        (launch->plan->supervised && start_supervisor(launch) < 0))
+        return -1;
+    if (unlinkat(container->dir, CONTAINER_START_FIFO, 0) < 0)
+        return error_errno("mark %s as running", container->path);
+    return launch_inform_engine(launch);
+}
+
+static int on_stage(void *context, const char *stage, pid_t root)
+{
+    struct launch *launch = ((struct restoring *)context)->launch;
+
+    if (text_equal(stage, "setup-namespaces"))
+        return furnish(launch, root);
+    if (text_equal(stage, "orphan-pts-master"))
+        return take_terminal(launch);
+    return text_equal(stage, "post-restore") ? confine(launch) : 0;
+}
+
+/* The first process is CRIU's child, and must become ours when CRIU exits. */
+static int restore(struct restoring *restoring)
+{
+    const struct container *container = restoring->launch->container;
+    int was_subreaper = 0;
+
+    if (state_save(container->dir, &container->state) < 0)
+        return -1;
+    if (prctl(PR_GET_CHILD_SUBREAPER, &was_subreaper, 0, 0, 0) < 0 ||
+        prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
+        return error_errno("become a subreaper");
+    int result = criu_perform(&restoring->request, lazy_criu_restore);
+    prctl(PR_SET_CHILD_SUBREAPER, was_subreaper, 0, 0, 0);
+    return result;
+}
+
+static int (*const steps[])(struct restoring *) = {
+    begin, make_networks, supply_namespaces, supply_the_rest, restore,
+};
+
+static int bring_back(struct launch *launch, const void *options)
+{
+    struct restoring restoring = {.launch = launch, .options = options};
+    int result = 0;
+
+    restoring.request = (struct criu_request){.cgroup = launch->cgroup,
+                                              .prepare = prepare,
+                                              .on_stage = on_stage,
+                                              .context = &restoring,
+                                              .work = -1};
+    for (size_t i = 0; i < ARRAY_SIZE(steps) && result >= 0; i++)
+        result = steps[i](&restoring);
+    criu_end(&restoring.request);
+    launch_close_given(launch);
+    network_stock_close(&launch->networks);
+    namespaces_close(&launch->namespaces);
+
+    /* After a failure CRIU may have reaped it, and its pid may be another's. */
+    struct error cause = error_save();
+    OWNED_FD int root = result < 0 ? process_open(launch->container->state.init) : -1;
+    if (result < 0 && root < 0)
+        launch->launched.pid = 0;
+    error_restore(&cause);
+    return result;
+}
+
+int checkpoint_prepare_restore(const struct restore_options *options, struct create_options *create)
+{
+    struct notes notes;
+
+    if (notes_read(options->images, &notes) < 0 || criu_find() < 0)
+        return -1;
+    create->policy = notes.policy;
+    create->spent = notes.spent;
+    create->restore = bring_back;
+    create->saved = options;
+    return 0;
+}

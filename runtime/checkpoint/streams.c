@@ -1,0 +1,76 @@
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "checkpoint/external.h"
+#include "linux/terminal.h"
+
+/* A finished exec's supervisor stays to discard what that exec's children write. */
+static void add_pipes_of(struct process_id supervisor, string_list *names)
+{
+    const char *folder = arena_printf("/proc/%d/fd", supervisor.pid);
+    OWNED_FD int alive = process_open(supervisor);
+    string_list numbers;
+
+    if (alive < 0 || dir_list(AT_FDCWD, folder, &numbers) < 0)
+        return;
+    FOR_EACH(number, numbers) {
+        char name[64] = "";
+
+        if (readlink(arena_printf("%s/%s", folder, *number), name, sizeof(name) - 1) > 0 &&
+            text_after(name, "pipe:["))
+            LIST_APPEND(*names, arena_strdup(name));
+    }
+}
+
+/* CRIU needs no word of a pipe until the restore. */
+static int declare(string_list names)
+{
+    FOR_EACH(name, names) {
+        const char *socket = text_after(*name, "socket:");
+
+        if (**name && !text_after(*name, "pipe:") &&
+            lazy_criu_add_external(socket ? arena_printf("unix%s", socket) : *name) < 0)
+            return error_new("libcriu is out of memory");
+    }
+    return 0;
+}
+
+int streams_declare(const struct container *container, struct notes *notes)
+{
+    OWNED_FD int null = open("/dev/null", O_PATH | O_CLOEXEC);
+    supervisor_list supervisors;
+
+    if (control_list(container->dir, &supervisors) < 0)
+        return -1;
+    notes->streams = container->state.streams;
+    LIST_APPEND(notes->dead_ends, stream_name(null));
+    FOR_EACH(supervisor, supervisors)
+        if (supervisor->pid != container->state.supervisor.pid)
+            add_pipes_of(*supervisor, &notes->dead_ends);
+    return declare(notes->streams) < 0 ? -1 : declare(notes->dead_ends);
+}
+
+int streams_supply(const struct launch *launch, const struct notes *notes,
+                   struct criu_request *request)
+{
+    /* Where several were one file, the first here stands for all. */
+    static const int order[] = {STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO, STREAM_ORDERS,
+                                STREAM_REPORTS};
+    OWNED_FD int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    FOR_EACH_IN_ARRAY(index, order) {
+        const char *name = notes->streams.items[*index];
+        int fd = stream_of(launch, *index);
+
+        if (*index <= STDERR_FILENO)
+            stdio_give_pipe(fd, launch->process->user.uid);
+        if (*name && criu_inherit(request, fd, name) < 0)
+            return -1;
+    }
+    FOR_EACH(name, notes->dead_ends)
+        if (criu_inherit(request, null, *name) < 0)
+            return -1;
+    return 0;
+}

@@ -1,0 +1,94 @@
+#include "supervisor/spent.h"
+
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "supervisor/supervisor.h"
+
+// clang-format off
+#define THIS struct spent
+const struct schema spent_schema = STRUCT(
+    FIELD("nanoseconds", nanoseconds, AN_INTEGER(uint64_t, 0, INT64_MAX / 4)),
+    FIELD("stdoutBytes", stdout_bytes, &schema_uint64),
+    FIELD("stderrBytes", stderr_bytes, &schema_uint64));
+#undef THIS
+// clang-format on
+
+static void on_hold_released(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+
+    (void)ready;
+    fd_close(&supervisor->hold.fd);
+    deadline_pause(supervisor, cgroup_is_frozen(supervisor->job.cgroup));
+}
+
+void spent_carry_over(struct supervisor *supervisor)
+{
+    const struct spent *spent = &supervisor->job.spent;
+
+    output_spend(supervisor->streams.out.output, spent->stdout_bytes);
+    output_spend(supervisor->streams.err.output, spent->stderr_bytes);
+}
+
+/* What waits in the pipe is spent too, since no restore writes it again. */
+static uint64_t spent_on(const struct relay *relay)
+{
+    int waiting;
+
+    if (ioctl(relay->source, FIONREAD, &waiting) < 0)
+        waiting = 0;
+    return output_spent(relay->output) + (uint64_t)waiting;
+}
+
+static int tell_spent(const struct supervisor *supervisor, int socket)
+{
+    const struct spent spent = {(uint64_t)deadline_spent(supervisor),
+                                spent_on(&supervisor->streams.out),
+                                spent_on(&supervisor->streams.err)};
+
+    return fd_send(socket, &spent, sizeof(spent), NULL, 0);
+}
+
+static void hold_clock(struct supervisor *supervisor, int socket)
+{
+    if (supervisor->hold.handle)
+        fd_close(&supervisor->hold.fd);
+    else
+        loop_add(&supervisor->loop, &supervisor->hold, on_hold_released, supervisor);
+    supervisor->hold.fd = socket;
+    deadline_pause(supervisor, true);
+}
+
+/* `theirs` gets the socket that goes with the answer, if any does. */
+static int obey(struct supervisor *supervisor, enum control_kind kind, int *theirs)
+{
+    int ends[2];
+
+    if (supervisor->phase != PHASE_RUNNING)
+        return error_new("container not running");
+    if (kind == CONTROL_CHECKPOINTED) {
+        supervisor_give_up_to_criu(supervisor);
+        return 0;
+    }
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno("make a socket pair");
+    OWNED_FD int ours = ends[0];
+    *theirs = ends[1];
+    if (kind == CONTROL_SPENT)
+        return tell_spent(supervisor, ours);
+    hold_clock(supervisor, fd_take(&ours));
+    return 0;
+}
+
+bool spent_answer(struct supervisor *supervisor, const struct control_message *request, int answer)
+{
+    OWNED_FD int theirs = -1;
+
+    if (request->kind < CONTROL_SPENT || request->kind > CONTROL_CHECKPOINTED)
+        return false;
+    int result = obey(supervisor, request->kind, &theirs);
+    control_answer(answer, result, &theirs, theirs >= 0);
+    return true;
+}

@@ -1,0 +1,20 @@
+/* What a sandbox has used of its budgets. A checkpoint or snapshot keeps it, and the supervisor of
+ * the sandbox that comes of either starts from there. */
+#pragma once
+
+#include "oci/schema.h"
+#include "supervisor/control.h"
+
+/* Sent from one version to another, so a field may only be added, at the end. */
+struct spent {
+    uint64_t nanoseconds, stdout_bytes, stderr_bytes;
+};
+
+extern const struct schema spent_schema;
+
+struct supervisor;
+
+/* Charges the streams. The deadline allows for job.spent by itself. */
+void spent_carry_over(struct supervisor *supervisor);
+/* Answers the request and returns true if it is one of a checkpoint's. */
+bool spent_answer(struct supervisor *supervisor, const struct control_message *request, int answer);
