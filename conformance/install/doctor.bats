@@ -1,0 +1,71 @@
+# `agentsbx doctor` on a sound machine, and on one with each kind of fault.
+
+load ../lib/harness
+
+setup() {
+    harness_setup
+    rm -rf /etc/{docker,containerd,crio} /etc/containers/containers.conf*
+}
+
+# assert_finding VERDICT CHECK [REGEX]: the regex covers the detail and the line with the fix.
+assert_finding() {
+    assert_matches "$(grep -A1 -E "^$1 +$2 " <<<"$output")" "^$1 +$2 .*${3:-}"
+}
+
+hide_library() {
+    host_mount --bind /dev/null "$(realpath "$(ldconfig -p | awk -v name="$1" '$1 == name { print $NF; exit }')")"
+}
+
+@test "a sound machine passes, with or without CRIU, after real sandboxes" {
+    local check
+    install /bin/false criu
+    PATH=$WORK:$PATH run -0 "$AGENTSBX" doctor
+    for check in kernel cgroups seccomp policy sandbox nftables redaction; do
+        assert_finding ok "$check"
+    done
+    assert_finding note criu 'optional.*fix: '
+    assert_finding note docker 'not set up.*fix: .*agentsbx setup docker --apply'
+    grep -rq sandboxed "$RECORDS"
+}
+
+@test "an engine passes once set up, and fails when it falls behind the policy or the binary" {
+    local engine
+    for engine in docker podman containerd; do
+        "$AGENTSBX" setup "$engine" --apply
+    done
+    run -0 "$AGENTSBX" doctor
+    for engine in docker podman containerd; do
+        assert_finding ok "$engine"
+    done
+    ln -sf /gone /etc/agentsbx/runtimes/agentsbx-strict
+    run -1 "$AGENTSBX" doctor
+    assert_finding FAIL podman 'fix: .*setup podman --apply'
+    "$AGENTSBX" setup podman --apply
+    "$AGENTSBX" doctor
+    write_policy '{"profiles": {"new": {}}}'
+    run -1 "$AGENTSBX" doctor
+    assert_finding FAIL docker 'lacks a profile'
+}
+
+@test "a mistake in the policy file is named" {
+    write_policy '{"profiles": {"build": {"timeout": "soon"}}}'
+    run -1 "$AGENTSBX" doctor
+    assert_finding FAIL policy 'soon.*fix: '
+}
+
+@test "an old kernel, no seccomp and no cgroups each fail with a fix" {
+    run -1 setarch --uname-2.6 "$AGENTSBX" doctor
+    assert_finding FAIL kernel 'Linux 2\.6.*fix: .*5\.10'
+    run -1 deny-syscall seccomp "$AGENTSBX" doctor
+    assert_finding FAIL seccomp 'fix: .*CONFIG_SECCOMP_FILTER'
+    run -1 unshare --mount sh -c 'umount --lazy /sys/fs/cgroup && exec "$@"' - "$AGENTSBX" doctor
+    assert_finding FAIL cgroups 'fix: mount'
+    assert_finding FAIL sandbox 'fix: '
+}
+
+@test "a library that is loaded on demand and missing fails the check that needs it" {
+    hide_library libnftnl.so.11
+    run -1 "$AGENTSBX" doctor
+    assert_finding ok sandbox
+    assert_finding FAIL nftables 'libnftnl.*fix: install'
+}
