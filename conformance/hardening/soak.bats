@@ -46,7 +46,7 @@ footprint() {
     read -r descriptors memory < <(footprint)
     storm "${SBX[@]}" exec "$ID" payload noise 100000 7
     read -r descriptors_after memory_after < <(footprint)
-    assert_equal "$descriptors_after" "$descriptors"
+    ((descriptors_after <= descriptors)) || fail "$descriptors descriptors became $descriptors_after"
     # AddressSanitizer holds on to what is freed.
     [[ $BUILD_DIR == */sanitize ]] || ((memory_after <= memory + 64)) ||
         fail "memory grew from $memory to $memory_after KiB"
