@@ -62,5 +62,5 @@ check-vm: all test-tools
 	@conformance/vm/check $(PASSES)
 
 include conformance/lint.mk conformance/bench/speed/rules.mk
-include conformance/network/rules.mk
+include conformance/network/rules.mk conformance/hardening/rules.mk conformance/fuzz/rules.mk
 -include $(UNIT_TESTS:=.d)
