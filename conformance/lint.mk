@@ -1,9 +1,9 @@
 # make lint: every linter on all the code that git knows or would add, tests included.
 # With -j it uses more cores, and clang-tidy reads again only the files that have changed.
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python
+.PHONY: lint lint-layers lint-format lint-tidy lint-shell lint-python
 
-lint: lint-format lint-tidy lint-shell lint-python
+lint: lint-layers lint-format lint-tidy lint-shell lint-python
 
 PROJECT_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
 # Scripts are known by their first line as well as by their names.
@@ -11,6 +11,9 @@ scripts_for = $(shell awk 'FNR == 1 { if (/^\#!.*[\/ ]($1)$$/) print FILENAME; n
 	$(PROJECT_FILES))
 SHELL_FILES = $(sort $(filter %.sh %.bash %.bats,$(PROJECT_FILES)) $(call scripts_for,sh|bash))
 PYTHON_FILES = $(sort $(filter %.py,$(PROJECT_FILES)) $(call scripts_for,python3))
+
+lint-layers:
+	conformance/layers
 
 lint-format:
 	clang-format --dry-run --Werror $(filter %.c %.h,$(PROJECT_FILES))
