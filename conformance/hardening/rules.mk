@@ -9,3 +9,6 @@ soak: all test-tools
 
 check-faults: all test-tools
 	FAULT_STRIDE=1 $(RUN_SUITES) conformance/hardening/faults.bats
+
+coverage:
+	conformance/coverage
