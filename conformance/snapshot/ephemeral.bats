@@ -30,6 +30,14 @@ load snapshot
     assert_state running
 }
 
+# bats test_tags=cgroup
+@test "the layer is charged to memory" {
+    SBX_FLAGS+=(--set memory=16m)
+    workload dd if=/dev/zero of=/big bs=65536 count=512
+    run -137 sbx_run
+    assert_json "$(sbx result "$ID")" '.reason == "memory"'
+}
+
 @test "it works in a user namespace" {
     use_user_namespace
     workload_sh 'echo new >/image/new; rm /image/removed; stat -c "%u %n" / /image/new'

@@ -40,3 +40,9 @@ use_user_namespace() {
 describe_tree() {
     find "$1" -printf '%P %y %m %s %T@\n' | sort
 }
+
+# save NAME [ID]: a files-only snapshot.
+save() {
+    in_store snapshot --files-only "${2:-$ID}" "$1" 2>"$WORK/warnings" ||
+        fail "$(<"$WORK/warnings")"
+}

@@ -24,6 +24,10 @@
     EACH(delete) \
     EACH(cp) \
     EACH(diff) \
+    EACH(snapshot) \
+    EACH(rollback) \
+    EACH(fork) \
+    EACH(snapshots) \
     EACH(spec) \
     EACH(features)
 

@@ -1,7 +1,5 @@
 #include <pwd.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -10,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/flags.h"
+#include "cli/table.h"
 #include "container/container.h"
 
 static const char *format;
@@ -45,34 +44,6 @@ static struct json *describe_all(const struct runtime *runtime, string_list ids)
     return all;
 }
 
-/* The heading if there is no row. */
-static const char *cell(const struct json *row, size_t column)
-{
-    return row ? text_printable(json_get(row, columns[column].key)->text) : columns[column].value;
-}
-
-static void print_row(const struct json *row, const size_t *widths)
-{
-    for (size_t column = 0; column + 1 < ARRAY_SIZE(columns); column++)
-        printf("%-*s", (int)widths[column], cell(row, column));
-    puts(cell(row, ARRAY_SIZE(columns) - 1));
-}
-
-static void print_table(const struct json *all)
-{
-    enum { NARROWEST = 12, GAP = 3 };
-    size_t widths[ARRAY_SIZE(columns)];
-
-    for (size_t column = 0; column < ARRAY_SIZE(columns); column++) {
-        widths[column] = NARROWEST;
-        FOR_EACH(row, all->children)
-            widths[column] = MAX(widths[column], strlen(cell(*row, column)) + GAP);
-    }
-    print_row(NULL, widths);
-    FOR_EACH(row, all->children)
-        print_row(*row, widths);
-}
-
 static int run(const struct runtime *runtime, string_list arguments)
 {
     string_list ids = {0};
@@ -86,12 +57,12 @@ static int run(const struct runtime *runtime, string_list arguments)
     const struct json *all = describe_all(runtime, ids);
     if (quiet) {
         FOR_EACH(row, all->children)
-            puts(cell(*row, 0));
+            puts(text_printable(json_get(*row, "id")->text));
     } else if (json) {
         /* runc prints null for none. */
         fputs(all->children.count ? json_format(all, false) : "null\n", stdout);
     } else {
-        print_table(all);
+        table_print(all, columns, ARRAY_SIZE(columns));
     }
     return 0;
 }

@@ -50,6 +50,9 @@ static int describe(struct creation *creation)
         .annotations = config->annotations,
         .own_pids = oci_new_namespaces(config) & CLONE_NEWPID,
         .no_new_keyring = creation->options->no_new_keyring,
+        .no_pivot = creation->options->no_pivot,
+        .own_bundle = text_equal(creation->bundle->path, container->path),
+        .origin = creation->options->origin,
     };
     return namespaces_open(config, &creation->launch.namespaces);
 }

@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "archive/archive.h"
@@ -14,9 +13,8 @@
 
 enum { ANSWER_MILLISECONDS = 10000 };
 
-int layer_open(const struct container *container, struct layer *layer)
+int layer_check(const struct container *container)
 {
-    int handles[] = {-1, -1};
     struct policy policy;
 
     if (policy_load(container->state.policy, &policy) < 0)
@@ -24,6 +22,15 @@ int layer_open(const struct container *container, struct layer *layer)
     if (policy.level == LEVEL_OFF || policy.root != ROOT_EPHEMERAL)
         return error_new("%s has no ephemeral root: start it with --set root=ephemeral",
                          container->id);
+    return 0;
+}
+
+int layer_open(const struct container *container, struct layer *layer)
+{
+    int handles[] = {-1, -1};
+
+    if (layer_check(container) < 0)
+        return -1;
     if (control_ask(container->dir, container->state.supervisor,
                     &(struct control_message){.kind = CONTROL_LAYER}, ANSWER_MILLISECONDS, handles,
                     ARRAY_SIZE(handles)) < 0)
@@ -36,15 +43,6 @@ void layer_close(struct layer *layer)
 {
     fd_close(&layer->folder);
     fd_close(&layer->users);
-}
-
-uint64_t layer_size(const struct layer *layer)
-{
-    struct statvfs system;
-
-    return fstatvfs(layer->folder, &system) < 0
-               ? 0
-               : (system.f_blocks - system.f_bfree) * system.f_frsize;
 }
 
 int layer_join_users(int users)

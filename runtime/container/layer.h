@@ -11,10 +11,9 @@ struct layer {
 };
 
 /* Refuses a container that has none, and says how to get one. */
+int layer_check(const struct container *container);
 int layer_open(const struct container *container, struct layer *layer);
 void layer_close(struct layer *layer);
-/* The bytes that it takes. */
-uint64_t layer_size(const struct layer *layer);
 
 /* Makes the caller root of that user namespace, for good, so that it can read every file of the
  * sandbox and sees their owners as the sandbox does. -1 is no namespace. */

@@ -11,6 +11,7 @@ struct create_options {
     /* From a snapshot or checkpoint, or NULL. */
     const struct json *policy; /* in place of what the operator says now */
     FILE *saved_layer;         /* what layer_save wrote */
+    const char *origin;        /* see struct state */
     const struct json *spent;  /* what container_spent gave */
     /* Brings saved processes back, in place of a first one. They run when it returns. */
     int (*restore)(struct launch *launch, const void *saved);

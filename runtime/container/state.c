@@ -34,6 +34,9 @@ static const struct schema document_schema = STRUCT(
     FIELD("streams", streams, &schema_strings),
     FIELD("ownPids", own_pids, &schema_bool),
     FIELD("noNewKeyring", no_new_keyring, &schema_bool),
+    FIELD("noPivot", no_pivot, &schema_bool),
+    FIELD("ownBundle", own_bundle, &schema_bool),
+    FIELD("origin", origin, &schema_string),
     FIELD("scratch", scratch, &schema_bool),
     FIELD("notifies", notifies, &schema_bool),
     FIELD("mountBeneathRoot", mount_beneath_root, &schema_optional_uint));

@@ -11,6 +11,7 @@ enum { STATE_VERSION = 1 };
 struct state {
     uint32_t version;
     const char *id, *bundle, *rootfs, *created, *records;
+    const char *origin; /* if it came from a snapshot: the id of the first in its line */
     string_map annotations;
     struct process_id init;       /* the keeper, if there is one; pid 0 until it exists */
     struct process_id supervisor; /* pid 0 at level off */
@@ -19,9 +20,10 @@ struct state {
     struct json *policy;
     string_list streams; /* those that init was given, as CRIU names them */
     bool own_pids;       /* so the end of init ends every process */
-    bool no_new_keyring;
-    bool scratch;  /* so a HOME that cannot be written becomes /tmp */
-    bool notifies; /* the workload was given a NOTIFY_SOCKET */
+    bool no_new_keyring, no_pivot;
+    bool own_bundle; /* the state folder serves as the bundle, as for `try` */
+    bool scratch;    /* so a HOME that cannot be written becomes /tmp */
+    bool notifies;   /* the workload was given a NOTIFY_SOCKET */
     /* For a container with no mount namespace: the mount that held its root before ours. */
     optional_uint mount_beneath_root;
 };

@@ -68,11 +68,31 @@ static int add_tmp(int root)
     return 0;
 }
 
+/* An overlay makes a few trial files as it is mounted, for which a saved layer may leave no room.
+ */
+static int mount_backing(const struct rootfs *rootfs, int image)
+{
+    enum { ROOM_FOR_TRIALS = 64 << 10 };
+    struct rootfs roomy = *rootfs;
+
+    if (rootfs->saved_layer && rootfs->scratch_size < UINT64_MAX - ROOM_FOR_TRIALS)
+        roomy.scratch_size += ROOM_FOR_TRIALS;
+    return mount_filesystem(image, "tmpfs", EPHEMERAL_SOURCE, 0, rootfs_backing_data(&roomy));
+}
+
+static int take_room_back(const struct rootfs *rootfs, int backing)
+{
+    if (!rootfs->saved_layer)
+        return 0;
+    return mount_filesystem(backing, "tmpfs", EPHEMERAL_SOURCE, MS_REMOUNT,
+                            rootfs_backing_data(rootfs));
+}
+
 int rootfs_mount_ephemeral(struct rootfs *rootfs, int image)
 {
     const char *path = rootfs->config->root.path;
 
-    if (mount_filesystem(image, "tmpfs", EPHEMERAL_SOURCE, 0, rootfs_backing_data(rootfs)) < 0)
+    if (mount_backing(rootfs, image) < 0)
         return -1;
 
     OWNED_FD int backing = rootfs_open_host(rootfs, path);
@@ -80,7 +100,8 @@ int rootfs_mount_ephemeral(struct rootfs *rootfs, int image)
         return -1;
     if (same_file(backing, image))
         return error_new("%s was moved while the sandbox was being made", path);
-    if (make_layer(rootfs, backing, image) < 0 || mount_overlay(rootfs, backing, image) < 0)
+    if (make_layer(rootfs, backing, image) < 0 || mount_overlay(rootfs, backing, image) < 0 ||
+        take_room_back(rootfs, backing) < 0)
         return -1;
 
     OWNED_FD int root = rootfs_open_host(rootfs, path);

@@ -1,0 +1,17 @@
+/* The flags that the commands for snapshots share. */
+#pragma once
+
+#include "cli/command.h"
+#include "snapshot/snapshot.h"
+
+extern const struct flag store_flags[];
+/* Of `fork` and `rollback`, beside those. */
+extern const struct flag revival_flags[];
+
+/* NULL on error. */
+const char *snapshot_flags_store(void);
+/* Runs snapshot_fork or snapshot_roll_back with what the flags say. */
+int snapshot_flags_revive(const struct runtime *runtime, const char *name, const char *id,
+                          typeof(snapshot_fork) *revive);
+/* Puts the snapshot's name before the current error. Returns -1. */
+int snapshot_blame(const char *name);
