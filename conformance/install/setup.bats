@@ -140,6 +140,23 @@ refuses() {
     assert_error sudo
 }
 
+@test "podman is told of a user's unusual XDG folders, but a list of the user's own is not replaced" {
+    local user=(setpriv --reuid 1234 --regid 1234 --clear-groups env HOME="$WORK/home")
+    install -d -o 1234 home home/.config home/.config/containers
+    cp "$AGENTSBX" agentsbx
+    run -0 "${user[@]}" XDG_STATE_HOME="$WORK/home/.local/state" ./agentsbx setup podman
+    assert_lacks "$output" conmon_env_vars
+    "${user[@]}" XDG_STATE_HOME=/moved ./agentsbx setup podman >dropin
+    assert_json "$(as_json dropin)" '.engine.conmon_env_vars[1:] == ["XDG_STATE_HOME=/moved"]'
+
+    printf '[engine]\nconmon_env_vars = ["A=1"]\n' >home/.config/containers/containers.conf
+    run "${user[@]}" XDG_STATE_HOME=/moved ./agentsbx setup podman --apply
+    assert_error 'add "XDG_STATE_HOME=/moved" to conmon_env_vars'
+    sed -i 's|"A=1"|&, "XDG_STATE_HOME=/moved"|' home/.config/containers/containers.conf
+    run -0 "${user[@]}" XDG_STATE_HOME=/moved ./agentsbx setup podman
+    assert_lacks "$output" conmon_env_vars
+}
+
 @test "mistakes on the command line or in the policy file are named" {
     run "$AGENTSBX" setup dokcer
     assert_error dokcer 'docker, podman'

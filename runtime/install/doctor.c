@@ -12,8 +12,7 @@
 #include "cgroup/cgroup.h"
 #include "install/engine.h"
 #include "install/host.h"
-
-#define OLDEST_KERNEL "5.10"
+#include "linux/host.h"
 
 enum verdict { PASSED, NOTED, FAILED };
 
@@ -46,8 +45,8 @@ static struct finding check_kernel(const struct runtime *runtime)
     (void)runtime;
     uname(&system);
     const char *release = arena_printf("Linux %s", system.release);
-    if (strverscmp(system.release, OLDEST_KERNEL) < 0)
-        return failed(release, "boot Linux " OLDEST_KERNEL " or later");
+    if (host_check_release(system.release) < 0)
+        return failed(release, "boot Linux " KERNEL_OLDEST " or later");
     FOR_EACH_IN_ARRAY(name, namespaces)
         if (access(arena_printf("/proc/self/ns/%s", *name), F_OK) < 0)
             return failed(arena_printf("%s has no %s namespaces", release, *name),

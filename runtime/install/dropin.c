@@ -1,16 +1,68 @@
 /* Podman and CRI-O read a folder of drop-in files, so one of those is ours alone. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "install/engine.h"
 #include "install/toml.h"
 
 #define HEADER "# `agentsbx setup` rewrites this file. Put settings of your own in another.\n"
+#define CONMON_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* As TOML strings, the variables that put a user's policy file or records in an unusual place. */
+static string_list moved_folders(void)
+{
+    static const char *const usual[][2] = {{"XDG_CONFIG_HOME", ".config"},
+                                           {"XDG_STATE_HOME", ".local/state"}};
+    string_list moved = {0};
+
+    FOR_EACH_IN_ARRAY(folder, usual) {
+        const char *name = (*folder)[0], *value = getenv(name);
+
+        if (value && value[0] == '/' &&
+            !text_equal(value, arena_printf("%s/%s", getenv("HOME") ?: "", (*folder)[1])))
+            LIST_APPEND(moved, toml_quote(arena_printf("%s=%s", name, value)));
+    }
+    return moved;
+}
+
+/* Podman 4 hides those variables from a runtime, which would then miss the user's policy. A list
+ * in a drop-in replaces an earlier one, so where there is one, it must hold them. */
+static int pass_on_folders(const struct registry *registry, string_list *lines)
+{
+    const char *const homes[] = {registry->config_home, "/etc"};
+    string_list moved = moved_folders();
+
+    if (moved.count == 0)
+        return 0;
+    FOR_EACH_IN_ARRAY(home, homes) {
+        const char *path = arena_printf("%s/containers/containers.conf", *home);
+        const char *text = file_read(AT_FDCWD, path, ENGINE_FILE_LIMIT, NULL);
+
+        if (!text || !toml_find(toml_read(text), "engine.conmon_env_vars"))
+            continue;
+        FOR_EACH(variable, moved)
+            if (!strstr(text, *variable))
+                return error_new("Podman would hide your policy file or records: add %s to "
+                                 "conmon_env_vars in %s",
+                                 text_join(moved, ", "), path);
+        return 0;
+    }
+    LIST_APPEND(*lines, arena_printf("[engine]\nconmon_env_vars = [\"" CONMON_PATH "\", %s]\n\n",
+                                     text_join(moved, ", ")));
+    return 0;
+}
 
 static int plan_podman(const struct registry *registry, struct change *change)
 {
     string_list lines = {0};
 
-    LIST_APPEND(lines, HEADER "[engine.runtimes]\n");
+    LIST_APPEND(lines, HEADER);
+    if (registry->for_user && pass_on_folders(registry, &lines) < 0)
+        return -1;
+    LIST_APPEND(lines, "[engine.runtimes]\n");
     FOR_EACH(runtime, registry->runtimes)
         LIST_APPEND(lines, arena_printf("%s = [%s]\n", runtime->name, toml_quote(runtime->link)));
     change->after = change->fragment = text_join(lines, "");

@@ -7,8 +7,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { CONFIG_SIZE_LIMIT = 4 << 20 };
-
 const struct engine *const engines[] = {
     &engine_docker, &engine_podman, &engine_containerd, &engine_crio, &engine_kubernetes, NULL,
 };
@@ -35,7 +33,7 @@ static int read_present(struct change *change)
         return errno == ENOENT ? 0 : error_errno("read %s", change->path);
     if (!S_ISREG(status.st_mode))
         return error_new("%s is not a regular file", change->path);
-    change->before = file_read(AT_FDCWD, change->path, CONFIG_SIZE_LIMIT, &size);
+    change->before = file_read(AT_FDCWD, change->path, ENGINE_FILE_LIMIT, &size);
     if (!change->before)
         return -1;
     if (strlen(change->before) != size)

@@ -3,6 +3,8 @@
 
 #include "install/registry.h"
 
+enum { ENGINE_FILE_LIMIT = 4 << 20 };
+
 /* A file of an engine's, and what should become of it. */
 struct change {
     const char *path;
