@@ -111,10 +111,12 @@ int process_exit_code(int status)
 
 void process_reset_signals(void)
 {
+    static const struct sigaction by_default;
     sigset_t none;
 
+    /* glibc refuses the two signals that it keeps for itself, yet its posix_spawn ignores them. */
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        syscall(SYS_rt_sigaction, number, &by_default, NULL, NSIG / 8);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
