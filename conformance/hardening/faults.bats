@@ -55,3 +55,9 @@ sweep() {
     workload payload idle
     sweep delete
 }
+
+@test "a sandbox survives a fault at any call of its gateway, or of its supervisor while it runs" {
+    SBX_FLAGS=(--set allow=example.org --set ingress=8080)
+    # The supervisor is the first process after the thread that makes network namespaces.
+    FAULT_IN='0\.2(\..*)?' sweep run
+}

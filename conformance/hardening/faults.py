@@ -2,7 +2,7 @@
 
 Whatever fails, the workload runs fully confined or not at all, nothing hangs, a failure has a line
 that says what failed, and `delete --force` leaves nothing. With FAULT_STRIDE=N it takes every Nth
-call, from one that depends on FAULT_SEED.
+call, from one that depends on FAULT_SEED. FAULT_IN narrows it to the processes that match.
 """
 
 import glob
@@ -54,7 +54,9 @@ class Fault:
         return created
 
     def play(self):
-        if self.create() and self.step("start", "faulty"):
+        if scenario == "run":
+            self.step("run", "--bundle", bundle, "faulty")
+        elif self.create() and self.step("start", "faulty"):
             if scenario == "exec":
                 self.step("exec", "faulty", "sh", "/report")
             elif scenario == "delete":
@@ -128,6 +130,7 @@ def main():
         expected = confinement(clean)
     assert expected or scenario == "delete", "the workload did not report"
     calls = sorted(line.split()[:2] for line in LOG.read_text().splitlines())
+    calls = [call for call in calls if re.fullmatch(os.environ.get("FAULT_IN", ".*"), call[0])]
     stride = int(os.environ.get("FAULT_STRIDE", 1))
     chosen = calls[int(os.environ.get("FAULT_SEED", 0)) % stride::stride]
     passed = sum(try_fault(process, number, expected) for process, number in chosen)
