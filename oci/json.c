@@ -1,6 +1,7 @@
 #include "oci/json.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <yajl/yajl_gen.h>
 
@@ -153,6 +154,32 @@ static void write_value(yajl_gen writer, const struct json *value)
     }
 }
 
+/* yajl leaves DEL and the C1 controls as they are, and a terminal would act on those. */
+static size_t control_length(const unsigned char *at)
+{
+    return *at == 0x7f ? 1 : *at == 0xc2 && at[1] < 0xa0 ? 2 : 0;
+}
+
+static char *escape_controls(const unsigned char *bytes, size_t size, const char *ending)
+{
+    enum { ESCAPE_SIZE = sizeof("\\u007f") };
+    size_t controls = 0;
+
+    for (size_t i = 0; i < size; i++)
+        controls += control_length(bytes + i) > 0;
+    char *text = arena_alloc(size + controls * ESCAPE_SIZE + strlen(ending) + 1), *end = text;
+
+    for (size_t i = 0, length; i < size; i += length ?: 1) {
+        length = control_length(bytes + i);
+        if (length)
+            end += snprintf(end, ESCAPE_SIZE, "\\u%04x", bytes[i + length - 1]);
+        else
+            *end++ = (char)bytes[i];
+    }
+    memcpy(end, ending, strlen(ending) + 1);
+    return text;
+}
+
 char *json_format(const struct json *value, bool pretty)
 {
     yajl_gen writer = yajl_gen_alloc(NULL);
@@ -163,9 +190,7 @@ char *json_format(const struct json *value, bool pretty)
     yajl_gen_config(writer, yajl_gen_indent_string, "  ");
     write_value(writer, value);
     yajl_gen_get_buf(writer, &bytes, &size);
-    char *text = memcpy(arena_alloc(size + 2), bytes, size);
-    if (!pretty)
-        text[size] = '\n';
+    char *text = escape_controls(bytes, size, pretty ? "" : "\n");
     yajl_gen_free(writer);
     return text;
 }

@@ -70,6 +70,8 @@ TEST(depth_and_size_are_bounded)
 TEST(any_bytes_are_written_as_valid_json)
 {
     assert_string_equal(json_format(json_string("a\xff\x01"), false), "\"a\xef\xbf\xbd\\u0001\"\n");
+    assert_string_equal(json_format(json_string("\x7f\xc2\x9b\xc2\xa0"), false),
+                        "\"\\u007f\\u009b\xc2\xa0\"\n");
 }
 
 int main(void)
