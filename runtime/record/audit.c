@@ -33,15 +33,27 @@ static void rotate_if_full(const char *records, const char *path, int log)
         (void)rename(path, arena_printf("%s/audit.1.jsonl", records));
 }
 
+/* What a full disk left of a line would spoil the next one. Spaces before that one don't. */
+static void blank_out(int log, size_t size)
+{
+    if (fcntl(log, F_SETFL, 0) == 0 && lseek(log, -(off_t)size, SEEK_CUR) >= 0)
+        fd_write_all(log, memset(arena_alloc(size), ' ', size), size);
+}
+
 int audit_write(const char *records, const struct json *entry)
 {
     const char *path = arena_printf("%s/audit.jsonl", records), *line = json_format(entry, false);
     OWNED_FD int log =
         open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-
     /* One write, so that lines never mix. */
-    if (log < 0 || write(log, line, strlen(line)) < 0)
+    ssize_t written = log < 0 ? -1 : write(log, line, strlen(line));
+
+    if (written < 0)
         return error_errno("write %s", path);
+    if ((size_t)written < strlen(line)) {
+        blank_out(log, (size_t)written);
+        return error_new("write %s: the disk is full", path);
+    }
     rotate_if_full(records, path, log);
     return 0;
 }

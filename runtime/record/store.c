@@ -91,9 +91,21 @@ int record_begin(const char *records, const char *id, bool exec, const struct js
     return -1;
 }
 
+/* On a full disk, the blocks that the file has already are the only room there is. */
+static int overwrite(int file, const struct json *record)
+{
+    const char *line = json_format(record, false);
+    off_t size = (off_t)strlen(line);
+
+    if (size > lseek(file, 0, SEEK_CUR) || pwrite(file, line, (size_t)size, 0) != size ||
+        ftruncate(file, size) < 0)
+        return error_new("no room for the record");
+    return 0;
+}
+
 int record_finish(int *file, const struct json *record)
 {
-    int result = append(*file, record);
+    int result = append(*file, record) == 0 ? 0 : overwrite(*file, record);
 
     fd_close(file);
     return result;

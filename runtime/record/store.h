@@ -9,7 +9,7 @@ enum { RECORD_COUNT_LIMIT = 10000 };
 
 /* Returns the locked file. Now and then it prunes the folder. */
 int record_begin(const char *records, const char *id, bool exec, const struct json *if_lost);
-/* Adds the true record and closes the file. */
+/* Adds the true record, on a full disk in place of the first, and closes the file. */
 int record_finish(int *file, const struct json *record);
 /* Removes the oldest records beyond that number, except those of running commands. */
 void record_prune(const char *records, size_t kept);
