@@ -60,6 +60,14 @@ static void notify(struct supervisor *supervisor, const char *key, const char *t
         supervisor_notice(supervisor, "further violations of %s are only recorded", key);
 }
 
+static void on_hook_failure(const void *supervisor, const char *how)
+{
+    struct json *entry = account_entry(supervisor, "hook-failed");
+
+    json_set(entry, "error", json_string(how));
+    account_audit(supervisor, entry);
+}
+
 static void publish(struct supervisor *supervisor, const struct violation *violation,
                     const char *text)
 {
@@ -71,7 +79,7 @@ static void publish(struct supervisor *supervisor, const struct violation *viola
     json_set(entry, "message", json_string(text));
     account_audit(supervisor, entry);
     if (hook)
-        violation_hook_start(hook, json_format(entry, false));
+        violation_hook_start(hook, json_format(entry, false), on_hook_failure, supervisor);
 }
 
 void violation_report(struct supervisor *supervisor, const char *key, const char *detail,
