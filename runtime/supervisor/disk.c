@@ -25,6 +25,9 @@ enum { FASTEST_BYTES_PER_NANOSECOND = 4 };
 #define ROUTINE_INTERVAL (5 * SECOND)
 enum { ROUTINE_SHARE = 20 };
 
+/* For the files that `create` made, in /dev above all, in the same clock tick as the start. */
+enum { OWN_FILES_BYTES = 32 * DISK_BYTES_PER_FILE };
+
 struct measurement {
     uint64_t added;
     char failure[200];
@@ -47,9 +50,10 @@ static _Noreturn void walk(const struct supervisor *supervisor, int answer)
     FOR_EACH(place, disk->places)
         LIST_APPEND(kept, place->fd);
     if (fd_close_others(0, kept.items, kept.count) < 0 ||
-        disk_measure(&disk->places, supervisor->job.cgroup, disk->baseline, limit, &result.added) <
-            0)
+        disk_measure(&disk->places, supervisor->job.cgroup, disk->baseline, limit + OWN_FILES_BYTES,
+                     &result.added) < 0)
         snprintf(result.failure, sizeof(result.failure), "%.199s", error_message());
+    result.added -= MIN(result.added, OWN_FILES_BYTES);
 
     /* Exact space counts too, with a margin so that merely filling it doesn't end the run. */
     uint64_t exact = exact_space_of(supervisor->keeper, limit).used;

@@ -117,6 +117,16 @@ int limits_start(struct supervisor *supervisor)
     return 0;
 }
 
+/* The kernel keeps no count of these, so only the command's own death tells of one. */
+static void check_file_size(struct supervisor *supervisor)
+{
+    if (supervisor->reason == END_SIGNALED && WTERMSIG(supervisor->ending.value) == SIGXFSZ &&
+        supervisor->job.policy->file_size != POLICY_NONE)
+        violation_report(supervisor, "file-size", "process killed", 1,
+                         arena_printf("stopped: a file would have grown past %s",
+                                      violation_setting(supervisor, "file-size")));
+}
+
 void limits_conclude(struct supervisor *supervisor)
 {
     struct limit_watch *limits = &supervisor->limits;
@@ -128,6 +138,7 @@ void limits_conclude(struct supervisor *supervisor)
         return;
     check_counters(supervisor);
     check_space(supervisor);
+    check_file_size(supervisor);
     if (supervisor->reason == END_SIGNALED && WTERMSIG(status) == SIGKILL &&
         (!supervisor->stopped || supervisor->keeper_killed) && limits->oom_seen_at &&
         supervisor->ended_at - limits->oom_seen_at < OOM_EXIT_TIME)
