@@ -51,6 +51,14 @@ serve() {
     assert_equal "$(<"$WORLD/web.log")" '::ffff:198.51.100.7 git.test /hello'
 }
 
+@test "what a workload wrote to resolv.conf and hosts doesn't steer the gateway after a restart" {
+    reset_zone
+    run -0 on_network agentsbx-allow --name "$ID" "$IMAGE" sh -c 'curl -sS http://web.test/hello
+        echo "198.51.100.7 web.test" >/etc/hosts; echo "nameserver 10.9.0.10" >/etc/resolv.conf'
+    run -0 docker start --attach "$ID"
+    assert_equal "$(uniq -c "$WORLD/web.log" | xargs)" '2 ::ffff:203.0.113.10 web.test /hello'
+}
+
 @test "docker run -p works for the ports in ingress only" {
     serve agentsbx-ingress "$ID" --publish 18080:80 --publish 18000:8000
     run -0 within "$FAR" curl -sS http://203.0.113.1:18080

@@ -6,6 +6,8 @@
 source "${BASH_SOURCE[0]%/*}/../lib/harness.bash"
 # shellcheck source=conformance/network/world.bash
 source "${BASH_SOURCE[0]%/*}/world.bash"
+# shellcheck source=conformance/policy/records.bash
+source "${BASH_SOURCE[0]%/*}/../policy/records.bash"
 
 PROFILE=standard
 

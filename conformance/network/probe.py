@@ -99,6 +99,12 @@ def stall(host: str) -> tuple[socket.socket, int]:
     return peer, size
 
 
+def stay_stalled(host: str) -> None:
+    with stall(host)[0]:
+        print("ready", flush=True)
+        threading.Event().wait()
+
+
 def slow_peers(host: str) -> None:
     """More stalled flows than the gateway has pipes. Others go on, and no byte is lost."""
     stalled = [stall(host) for _ in range(10)]
@@ -128,6 +134,20 @@ def many_names(domain: str, count: str) -> None:
 
 def burst(host: str, count: str) -> None:
     print(sum(echoes(peer) for peer in [dial(host, 7) for _ in range(int(count))]))
+
+
+def send_and_exit(host: str, count: str, size: str) -> None:
+    for _ in range(int(count)):
+        dial(host, 11).sendall(bytes(int(size)))
+
+
+def strangers(first: str, count: str) -> None:
+    """Looks up that many different names."""
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        udp.connect(("127.0.0.1", 53))
+        for number in range(int(first), int(first) + int(count)):
+            udp.send(question(f"n{number}.other.test", 1))
+            udp.recv(512)
 
 
 def send(host: str, *pieces: str) -> None:

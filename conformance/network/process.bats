@@ -35,6 +35,39 @@ load network
     assert_lines ECONNREFUSED ECONNREFUSED ECONNREFUSED
     run -7 sbx exec "$ID" curl -s http://203.0.113.10
     assert_no_server_reached
+    sbx delete --force "$ID"
+    assert_record '.violations == [{key: "network", detail: "gateway lost", count: 1}]'
+}
+
+# Sets WAKES to how often each process went to sleep during three seconds.
+count_wakes() {
+    local pid before=()
+    for pid; do
+        before[pid]=$(status_field "$pid" voluntary_ctxt_switches)
+    done
+    read -rt 3 <>"$WORK/silent" || true
+    WAKES=()
+    for pid; do
+        WAKES+=($(($(status_field "$pid" voluntary_ctxt_switches) - before[pid])))
+    done
+}
+
+# bats test_tags=root
+@test "an idle sandbox wakes its supervisor once a second, and our other processes never" {
+    local began
+    allow web.test
+    SBX_FLAGS+=(--set ingress=80)
+    start_idle
+    find_gateway
+    find_supervisor
+    mkfifo silent
+    # The supervisor looks more often until it has seen that the start is over.
+    for _ in 1 2 3; do
+        began=$SECONDS
+        count_wakes "$SUPERVISOR" "$PID" "$GATEWAY" "$(pgrep --parent "$GATEWAY")"
+        ((WAKES[0] > SECONDS - began + 1)) || [[ ${WAKES[*]:1} != '0 0 0' ]] || return 0
+    done
+    fail "the supervisor, the keeper and the gateway's two woke: ${WAKES[*]}"
 }
 
 # bats test_tags=root

@@ -22,6 +22,7 @@ load network
     sandbox 'probe crowd web.test 256'
     assert_lines False True
     assert_notices 'refused web.test:7: too many connections are open (connections=256)'
+    assert_record '.violations == [{key: "connections", detail: "web.test:7", count: 1}]'
 }
 
 @test "connections over the rate wait, and none is lost" {
@@ -30,6 +31,7 @@ load network
     sandbox 'probe burst 203.0.113.10 50'
     assert_lines 50
     assert_contains "$stderr" 'agentsbx: new connections are being delayed: connection-rate is 20'
+    assert_record '[.violations[].key] == ["connection-rate"]'
 }
 
 @test "a wildcard's oldest names make room, and their addresses lead to no other name" {
@@ -63,6 +65,9 @@ load network
     assert_lines 'from 198.18.0.2' 'from 198.18.0.2' 'from 2001:2::2'
     run -7 within "$FAR" curl -s http://203.0.113.1:8080
     run ! within "$FAR" curl -s http://203.0.113.1:82
+    sbx delete --force "$ID"
+    assert_audit 'any(.direction == "inbound" and .address == "203.0.113.10" and .port == 81
+        and .sentBytes == 34 and .receivedBytes > 0)'
 }
 
 @test "an ingress port that is taken fails the start, by name" {

@@ -79,6 +79,10 @@ def digest(peer: socket.socket) -> None:
     peer.sendall(hashlib.sha256(peer.makefile("rb").read()).hexdigest().encode())
 
 
+def sink(peer: socket.socket) -> None:
+    log("web.log", f"took {len(peer.makefile('rb').read())}")
+
+
 def attend(handler: Callable[[socket.socket], None], peer: socket.socket) -> None:
     with peer:
         try:
@@ -94,7 +98,7 @@ def accept(listener: socket.socket, handler: Callable[[socket.socket], None]) ->
 
 def main() -> None:
     os.chdir(FOLDER)
-    handlers = {7: echo, 9: digest, 22: ssh, 80: web, 443: secure_web, 8080: web}
+    handlers = {7: echo, 9: digest, 11: sink, 22: ssh, 80: web, 443: secure_web, 8080: web}
     for port, handler in handlers.items():
         listener = socket.create_server(
             ("::", port), family=socket.AF_INET6, dualstack_ipv6=True, backlog=1024)

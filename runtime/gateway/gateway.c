@@ -96,12 +96,13 @@ static int prepare(const struct policy *policy, const struct oci_config *config,
     return confine_process();
 }
 
+static bool dismissed;
+
 static void on_supervisor(struct poller_watch *watch, uint32_t events)
 {
-    (void)watch;
     (void)events;
-    tunnels_close();
-    _exit(0);
+    dismissed = true;
+    poller_change(watch, 0);
 }
 
 static int sooner(int left, int right)
@@ -109,14 +110,40 @@ static int sooner(int left, int right)
     return left < 0 || (right >= 0 && right < left) ? right : left;
 }
 
-/* With no look-up under way and no connection held back, the wait has no time limit. */
+/* With no look-up under way and no connection held back, nothing cuts the wait short. */
+static bool take_turn(int milliseconds)
+{
+    int handled =
+        poller_dispatch(sooner(milliseconds, sooner(resolver_wait_time(), doors_wait_time())));
+
+    if (handled < 0)
+        _exit(1);
+    resolver_expire();
+    doors_reopen();
+    return handled;
+}
+
+/* A program may write and exit at once, and count on the kernel to deliver. Here that is our job,
+ * and some of its connections may not even have been accepted yet. */
+static void deliver_rest(void)
+{
+    int64_t limit = clock_monotonic() + GATEWAY_LEAVING_TIME;
+
+    for (int left; (left = clock_milliseconds_until(limit));) {
+        if (tunnels_are_delivering() || doors_wait_time() >= 0)
+            take_turn(left);
+        else if (!take_turn(0))
+            return;
+    }
+}
+
 static _Noreturn void serve(void)
 {
-    while (poller_dispatch(sooner(resolver_wait_time(), doors_wait_time())) == 0) {
-        resolver_expire();
-        doors_reopen();
-    }
-    _exit(1);
+    while (!dismissed)
+        take_turn(-1);
+    deliver_rest();
+    tunnels_close();
+    _exit(0);
 }
 
 static _Noreturn void run(const struct policy *policy, const struct oci_config *config,

@@ -5,7 +5,11 @@
 
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "policy/policy.h"
+
+/* The longest that it takes over delivering what the workload sent last. */
+#define GATEWAY_LEAVING_TIME (2 * SECOND)
 
 /* Descriptors. `user` is -1 if the container has no user namespace of its own. */
 struct gateway_namespaces {
@@ -15,7 +19,7 @@ struct gateway_namespaces {
 struct gateway {
     pid_t pid;
     /* One report to a message; a refusal is answered with one byte. Shut down its writing half, and
-     * the gateway reports the connections that are still open, then exits. */
+     * the gateway delivers what is left, reports the connections still open, and exits. */
     int reports;
 };
 

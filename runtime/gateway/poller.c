@@ -39,5 +39,5 @@ int poller_dispatch(int milliseconds)
 
         watch->ready(watch, event.events);
     }
-    return 0;
+    return count;
 }

@@ -20,5 +20,6 @@ int poller_add(struct poller_watch *watch, uint32_t events);
 /* An edge-triggered watch that is ready now is reported again, behind the others. */
 int poller_change(struct poller_watch *watch, uint32_t events);
 
-/* Handles one event, or none if the time runs out first. -1 ms is for ever. */
+/* Handles one event, or none if the time runs out first, and returns how many. -1 ms is for ever.
+ */
 int poller_dispatch(int milliseconds);

@@ -99,6 +99,18 @@ static void finish(struct tunnel *tunnel, void (*close_socket)(int *fd))
     release(tunnel, close_socket);
 }
 
+bool tunnels_are_delivering(void)
+{
+    for (size_t i = 0; i < tunnel_count && tunnels[i].start; i++) {
+        const struct tunnel *tunnel = &tunnels[i];
+        bool inward = tunnel->report.kind == REPORT_INBOUND;
+
+        if (tunnel->in_use && !(inward ? tunnel->response : tunnel->request).ended)
+            return true;
+    }
+    return false;
+}
+
 void tunnels_close(void)
 {
     for (size_t i = 0; i < tunnel_count && tunnels[i].start; i++)

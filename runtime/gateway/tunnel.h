@@ -6,6 +6,8 @@
 
 /* `limit` may be POLICY_NONE. The limit on open files can lower it. */
 int tunnels_open(uint64_t limit);
+/* Whether some of what the workload sent may not have gone out yet. */
+bool tunnels_are_delivering(void);
 /* Ends and reports them all. */
 void tunnels_close(void);
 

@@ -178,6 +178,7 @@ void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper)
 static void conclude(struct supervisor *supervisor)
 {
     network_stop(supervisor);
+    requests_catch_up(supervisor);
     limits_conclude(supervisor);
     overflow_explain(supervisor);
     if (supervisor->reason == END_TIMEOUT)

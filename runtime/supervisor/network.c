@@ -14,8 +14,8 @@
 #include "gateway/report.h"
 #include "supervisor/supervisor.h"
 
-/* For the gateway to report its open connections and leave. */
-#define GATEWAY_PATIENCE (2 * SECOND)
+/* For the gateway to deliver what is left, report its open connections and leave. */
+#define GATEWAY_PATIENCE (GATEWAY_LEAVING_TIME + SECOND)
 
 static const char *address_text(const struct in6_addr *address)
 {
@@ -73,7 +73,7 @@ static void announce(struct supervisor *supervisor, const char *key, const char 
 {
     struct control_message notice = notice_of(key, detail, text);
 
-    supervisor_notice(supervisor, "%s", text);
+    violation_report(supervisor, key, detail, 1, text);
     control_tell_neighbours(supervisor->job.state_dir, &notice);
 }
 
@@ -95,6 +95,25 @@ static void announce_refusal(struct supervisor *supervisor, const struct report 
                  arena_printf("refused %s: %s", to, refusal_cause(report)));
 }
 
+static void audit_connection(const struct supervisor *supervisor, const struct report *report)
+{
+    struct json *entry = account_entry(supervisor, "connection");
+    bool resolved = !IN6_IS_ADDR_UNSPECIFIED(&report->address);
+
+    json_set(entry, "direction",
+             json_string(report->kind == REPORT_INBOUND ? "inbound" : "outbound"));
+    json_set(entry, "name",
+             json_string(*report->name ? account_redact(supervisor, report->name) : NULL));
+    json_set(entry, "address", json_string(resolved ? address_text(&report->address) : NULL));
+    json_set(entry, "port", json_uint(report->port));
+    json_set(entry, "sentBytes", json_uint(report->sent));
+    json_set(entry, "receivedBytes", json_uint(report->received));
+    json_set(entry, "wallSeconds", json_real((double)report->duration / SECOND, 3));
+    json_set(entry, "error",
+             json_string(report->error ? strerrorname_np((int)report->error) : NULL));
+    account_audit(supervisor, entry);
+}
+
 /* False once the gateway is gone, or makes no sense. */
 static bool take_report(struct supervisor *supervisor)
 {
@@ -104,10 +123,15 @@ static bool take_report(struct supervisor *supervisor)
 
     if (size <= 0 || !report_accept(&report, (size_t)size))
         return false;
-    if (report.kind == REPORT_OUTBOUND || report.kind == REPORT_INBOUND)
-        return true;
-    announce_refusal(supervisor, &report);
-    send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    struct arena_block *mark = arena_mark();
+
+    if (report.kind == REPORT_OUTBOUND || report.kind == REPORT_INBOUND) {
+        audit_connection(supervisor, &report);
+    } else {
+        announce_refusal(supervisor, &report);
+        send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
+    arena_release(mark);
     return true;
 }
 
@@ -129,7 +153,7 @@ static void on_report(void *context, short ready)
     if (take_report(supervisor))
         return;
     end_gateway(&supervisor->gateway);
-    announce(supervisor, "network", "gateway-lost",
+    announce(supervisor, "network", "gateway lost",
              "the gateway has died, so this sandbox has no network: allow and ingress are closed");
 }
 
@@ -155,7 +179,7 @@ int network_start(struct supervisor *supervisor)
 static void take_leave_of_neighbours(const struct supervisor_job *job)
 {
     struct control_message notice =
-        notice_of("network", "gateway-lost",
+        notice_of("network", "gateway lost",
                   "the first container in this network namespace has ended, and its gateway with "
                   "it, so this sandbox has no network: allow and ingress are closed");
     string_list ids = {0};

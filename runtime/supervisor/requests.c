@@ -1,6 +1,9 @@
 /* What commands and other supervisors ask of this one. */
 #include "supervisor/supervisor.h"
 
+/* What systemd lets a datagram socket queue. The kernel's own default is far less. */
+enum { BACKLOG_LIMIT = 512 };
+
 static int obey(struct supervisor *supervisor, const struct control_message *request)
 {
     switch (request->kind) {
@@ -22,7 +25,7 @@ static int obey(struct supervisor *supervisor, const struct control_message *req
     case CONTROL_NETWORK:
         return supervisor->phase > PHASE_RUNNING ? error_new("container not running") : 0;
     case CONTROL_NOTICE:
-        if (supervisor->phase <= PHASE_RUNNING)
+        if (supervisor->phase <= PHASE_DRAINING)
             violation_hear(supervisor, request->key, request->detail, request->text);
         if (request->value == END_DISK)
             supervisor_stop(supervisor, END_DISK);
@@ -47,6 +50,13 @@ static void on_request(void *context, short ready)
     size_t count = request.kind == CONTROL_NETWORK ? 1 + (supervisor->inner >= 0) : 0;
     if (answer >= 0)
         control_answer(answer, result, namespaces, count);
+}
+
+void requests_catch_up(struct supervisor *supervisor)
+{
+    for (int taken = 0; taken < BACKLOG_LIMIT && fd_wait_readable(supervisor->requests.fd, 0) > 0;
+         taken++)
+        on_request(supervisor, POLLIN);
 }
 
 void requests_listen(struct supervisor *supervisor, int socket)

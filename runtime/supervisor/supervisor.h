@@ -68,6 +68,8 @@ void supervisor_notice(struct supervisor *supervisor, const char *format, ...) P
 
 /* requests.c */
 void requests_listen(struct supervisor *supervisor, int socket);
+/* Takes those that wait, so that a command which ends at a refusal still hears of it. */
+void requests_catch_up(struct supervisor *supervisor);
 
 /* deadline.c: the clock runs from the start, except while the container is paused. */
 void deadline_watch(struct supervisor *supervisor);
