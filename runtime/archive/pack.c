@@ -23,6 +23,7 @@ struct packer {
     FILE *out;
     const struct pack_options *options;
     uint64_t bytes, files;
+    int own_fds;  /* /proc/self/fd, whose look-up would cost as much as a small file */
     void *linked; /* a tsearch tree of first_name */
     bool blamed;  /* the error has its path */
 };
@@ -85,12 +86,14 @@ static const char *earlier_path(struct packer *packer, const struct stat *status
     return (*found)->path;
 }
 
-static int read_attributes(const struct packer *packer, int handle, struct archived *entry)
+/* `file` is the same as `handle` but open, which is quicker, or -1. */
+static int read_attributes(const struct packer *packer, int handle, int file,
+                           struct archived *entry)
 {
     static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
     const char *path = fd_path(handle, NULL);
     /* Asked for all that may come, the kernel would allocate as much each time. */
-    ssize_t length = listxattr(path, NULL, 0);
+    ssize_t length = file < 0 ? listxattr(path, NULL, 0) : flistxattr(file, NULL, 0);
 
     if (length > 0)
         length = listxattr(path, names, sizeof(names));
@@ -137,13 +140,12 @@ static int pack_range(FILE *out, int file, off_t from, off_t to)
 }
 
 /* No more than the size that was counted, however the file grows. */
-static int pack_data(FILE *out, int handle, off_t size)
+static int pack_data(FILE *out, int file, const struct stat *status)
 {
-    /* Without O_NONBLOCK, a lease on the file would hold us up. */
-    OWNED_FD int file = size ? open(fd_path(handle, NULL), O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    off_t size = status->st_size;
 
-    if (size && file < 0)
-        return error_errno("open");
+    if (status->st_blocks * S_BLKSIZE >= size)
+        return pack_range(out, file, 0, size) < 0 ? -1 : format_put_text(out, "");
     for (off_t hole = 0; hole < size;) {
         off_t data = lseek(file, hole, SEEK_DATA);
 
@@ -226,13 +228,20 @@ static int pack_file(struct packer *packer, int handle, struct archived *entry, 
 
     if (!S_ISREG(mode) || of_kernel)
         entry->status.st_size = 0;
-    if (count(packer, (uint64_t)entry->status.st_size) < 0 ||
-        (S_ISLNK(mode) && read_target(handle, entry) < 0) ||
-        (packer->options->exact && read_attributes(packer, handle, entry) < 0) ||
+    if (count(packer, (uint64_t)entry->status.st_size) < 0)
+        return -1;
+
+    /* Without O_NONBLOCK, a lease on the file would hold us up. */
+    OWNED_FD int file = -1;
+    if (entry->status.st_size && (file = openat(packer->own_fds, arena_printf("%d", handle),
+                                                O_RDONLY | O_NONBLOCK | O_CLOEXEC)) < 0)
+        return error_errno("open");
+    if ((S_ISLNK(mode) && read_target(handle, entry) < 0) ||
+        (packer->options->exact && read_attributes(packer, handle, file, entry) < 0) ||
         format_put_number(packer->out, RECORD_FILE) < 0 || format_put_entry(packer->out, entry) < 0)
         return -1;
     if (!S_ISDIR(mode))
-        return S_ISREG(mode) ? pack_data(packer->out, handle, entry->status.st_size) : 0;
+        return S_ISREG(mode) ? pack_data(packer->out, file, &entry->status) : 0;
     if (!of_kernel && pack_children(packer, handle, place) < 0)
         return -1;
     return format_put_number(packer->out, RECORD_END);
@@ -255,7 +264,12 @@ static int pack_tree(struct packer *packer, int handle, struct place place)
 
 int archive_pack(int top, FILE *out, const struct pack_options *options)
 {
-    struct packer packer = {.out = out, .options = options};
+    OWNED_FD int own_fds = open("/proc/self/fd", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct packer packer = {.out = out, .options = options, .own_fds = own_fds};
+
+    if (own_fds < 0)
+        return error_errno("open /proc/self/fd");
+
     int result = pack_tree(&packer, top, (struct place){"", "", 0});
 
     tdestroy(packer.linked, free);

@@ -36,23 +36,32 @@ static mode_t final_mode(const struct unpacker *unpacker, mode_t mode)
     return (mode & ACCESSPERMS & ~unpacker->mask) | (S_ISDIR(mode) ? S_IRWXU : 0);
 }
 
+/* Only a plain file is open. The others are reached through /proc, which is slower. */
+static int set_mode_and_time(int handle, const struct stat *status, mode_t mode)
+{
+    const struct timespec times[] = {status->st_mtim, status->st_mtim};
+
+    if (S_ISREG(status->st_mode))
+        return fchmod(handle, mode) < 0 ? -1 : futimens(handle, times);
+    if (!S_ISLNK(status->st_mode) && chmod(fd_path(handle, NULL), mode) < 0)
+        return -1;
+    return utimensat(AT_FDCWD, fd_path(handle, NULL), times, 0);
+}
+
 /* The owner comes first, since a change of owner clears set-id bits and file capabilities. */
 static int set_properties(const struct unpacker *unpacker, int handle, const struct archived *entry)
 {
     const struct unpack_options *options = unpacker->options;
     const struct stat *status = &entry->status;
-    const struct timespec times[] = {status->st_mtim, status->st_mtim};
-    const char *path = fd_path(handle, NULL);
 
     if (fchownat(handle, "", options->exact ? status->st_uid : options->uid,
                  options->exact ? status->st_gid : options->gid, AT_EMPTY_PATH) < 0)
         return error_errno("set the owner");
     FOR_EACH(attribute, entry->attributes)
-        if (options->exact &&
-            setxattr(path, attribute->name, attribute->value, attribute->size, 0) < 0)
+        if (options->exact && setxattr(fd_path(handle, NULL), attribute->name, attribute->value,
+                                       attribute->size, 0) < 0)
             return error_errno("set the attribute %s", attribute->name);
-    if ((!S_ISLNK(status->st_mode) && chmod(path, final_mode(unpacker, status->st_mode)) < 0) ||
-        utimensat(AT_FDCWD, path, times, 0) < 0)
+    if (set_mode_and_time(handle, status, final_mode(unpacker, status->st_mode)) < 0)
         return error_errno("set the mode and time");
     return 0;
 }
@@ -60,20 +69,21 @@ static int set_properties(const struct unpacker *unpacker, int handle, const str
 static int unpack_data(FILE *in, int file, off_t size)
 {
     static char chunk[ARCHIVE_CHUNK];
-    uint64_t offset;
+    uint64_t offset, reached = 0;
     size_t length;
 
-    if (size && ftruncate(file, size) < 0)
-        return error_errno("set the size");
     while (format_get_bytes(in, chunk, sizeof(chunk), &length) == 0) {
         if (length == 0)
-            return 0;
+            return reached == (uint64_t)size || ftruncate(file, size) == 0
+                       ? 0
+                       : error_errno("set the size");
         if (format_get_number(in, &offset) < 0)
             return -1;
-        if (lseek(file, (off_t)offset, SEEK_SET) < 0)
+        if (offset != reached && lseek(file, (off_t)offset, SEEK_SET) < 0)
             return error_errno("seek");
         if (fd_write_all(file, chunk, length) < 0)
             return -1;
+        reached = offset + length;
         progress_add(length);
     }
     return -1;
