@@ -74,6 +74,9 @@ static int take_stock(int folder, const char *prefix, struct manifest *manifest,
 
         if (file < 0 || fstat(file, &status) < 0)
             return error_errno("open %s", path);
+        /* CRIU's files are open to all. */
+        if (fchmod(file, status.st_mode & S_IRWXU) < 0)
+            return error_errno("make %s private", path);
         if ((S_ISDIR(status.st_mode)
                  ? take_stock(folder, arena_printf("%s/", path), manifest, paths)
                  : add_file(file, path, manifest)) < 0)

@@ -1,13 +1,15 @@
-/* `fork` and `rollback`: a new container from a snapshot's config, policy and files. */
+/* `fork` and `rollback`: a new container from a snapshot's config, policy, files and memory. */
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "archive/archive.h"
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/progress.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "checkpoint/checkpoint.h"
 #include "snapshot/snapshot.h"
 #include "snapshot/store.h"
 
@@ -18,6 +20,8 @@ struct revival {
     const struct revival_options *options;
     struct snapshot snapshot;
     struct oci_config config; /* as it is stored */
+    struct restore_options memory;
+    struct run_options run;
     const char *cgroups_path;
     int stdio[3];
 };
@@ -58,6 +62,20 @@ static int check_terminal(const struct revival *revival)
     return process->terminal && access(socket, W_OK) < 0 ? error_errno("%s", socket) : 0;
 }
 
+static int prepare_memory(struct revival *revival)
+{
+    struct restore_options *memory = &revival->memory;
+
+    /* Not in the state folder, which goes when a start fails, just as the log is wanted. */
+    memory->settings = SNAPSHOT_CRIU(
+        arena_printf("%s/.@criu-%.200s", revival->runtime.root, revival->options->id));
+    memory->images = openat(revival->snapshot.folder, SNAPSHOT_MEMORY,
+                            O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (memory->images < 0)
+        return error_errno("open " SNAPSHOT_MEMORY);
+    return checkpoint_prepare_restore(memory, &revival->run.create);
+}
+
 static int open_snapshot(struct revival *revival)
 {
     const struct manifest *manifest = &revival->snapshot.manifest;
@@ -71,7 +89,15 @@ static int open_snapshot(struct revival *revival)
         check_binds(revival) < 0 || check_terminal(revival) < 0)
         return -1;
     progress_begin("checking", manifest_size(manifest));
-    return manifest_verify(revival->snapshot.folder, manifest);
+    if (manifest_verify(revival->snapshot.folder, manifest) < 0)
+        return -1;
+    revival->run.create = (struct create_options){.launch = revival->options->launch,
+                                                  .no_pivot = manifest->no_pivot,
+                                                  .no_new_keyring = manifest->no_new_keyring,
+                                                  .scratch = manifest->scratch,
+                                                  .policy = manifest->policy,
+                                                  .origin = manifest->origin};
+    return manifest->memory ? prepare_memory(revival) : 0;
 }
 
 static int make_bundle(const struct revival *revival, const struct container *container,
@@ -98,13 +124,6 @@ static int start(struct revival *revival)
     const struct manifest *manifest = &revival->snapshot.manifest;
     int file = openat(revival->snapshot.folder, SNAPSHOT_FILES, O_RDONLY | O_CLOEXEC);
     OWNED_STREAM FILE *files = file < 0 ? NULL : archive_stream(file, "r");
-    struct run_options options = {.create = {.launch = revival->options->launch,
-                                             .no_pivot = manifest->no_pivot,
-                                             .no_new_keyring = manifest->no_new_keyring,
-                                             .scratch = manifest->scratch,
-                                             .policy = manifest->policy,
-                                             .saved_layer = files,
-                                             .origin = manifest->origin}};
     struct container container;
     struct bundle bundle;
 
@@ -115,7 +134,12 @@ static int start(struct revival *revival)
     progress_begin("restoring", manifest_size(manifest));
     if (make_bundle(revival, &container, files, &bundle) < 0)
         return container_discard(&container);
-    return detached_run(&container, &bundle, &options, revival->stdio);
+    revival->run.create.saved_layer = files;
+    if (detached_run(&container, &bundle, &revival->run, revival->stdio) < 0)
+        return -1;
+    if (manifest->memory)
+        dir_remove(AT_FDCWD, revival->memory.settings.work);
+    return 0;
 }
 
 /* Beside the original's: "/pool/a" becomes "/pool/ID", and "x.slice:sbx:a" "x.slice:sbx:ID". */
@@ -175,10 +199,12 @@ static int replace(struct revival *revival)
 static int revive(const struct runtime *runtime, const struct revival_options *options,
                   int (*how)(struct revival *))
 {
-    struct revival revival = {*runtime, options, .snapshot.folder = -1, .stdio = {-1, -1, -1}};
+    struct revival revival = {*runtime, options, .snapshot.folder = -1, .memory.images = -1,
+                              .stdio = {-1, -1, -1}};
     int result = how(&revival);
 
     progress_end();
+    fd_close(&revival.memory.images);
     fd_close(&revival.snapshot.folder);
     return result;
 }

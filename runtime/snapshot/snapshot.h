@@ -3,6 +3,11 @@
 
 #include "container/detached.h"
 
+/* A sandbox's own locks and loopback connections are part of its state. The log goes to `folder`,
+ * since a snapshot never changes. */
+#define SNAPSHOT_CRIU(folder) \
+    ((struct criu_settings){.work = (folder), .tcp_established = true, .file_locks = true})
+
 /* Saves a container, which lives on whatever happens to the caller. */
 int snapshot_take(const struct runtime *runtime, const char *id, const char *store,
                   const char *name, bool files_only);

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "checkpoint/checkpoint.h"
 #include "container/layer.h"
 #include "policy/units.h"
 #include "snapshot/checksum.h"
@@ -158,8 +159,21 @@ static int save_files_only(struct taking *taking)
 
 static int save_with_memory(struct taking *taking)
 {
-    (void)taking;
-    return error_new("process memory cannot be saved by this version: add --files-only");
+    const struct container *container = &taking->container;
+
+    if (checkpoint_check_container(container) < 0)
+        return error_new("%s; --files-only saves its files alone", arena_strdup(error_message()));
+
+    OWNED_FD int images = dir_make(taking->snapshot.folder, SNAPSHOT_MEMORY, 0700);
+    if (images < 0)
+        return error_wrap("write to %s", taking->snapshot.store);
+    progress_begin("saving memory", 0);
+    return checkpoint_save(container,
+                           &(struct checkpoint_options){.images = images,
+                                                        .settings = SNAPSHOT_CRIU(container->path),
+                                                        .leave_running = true,
+                                                        .while_stopped = save_files,
+                                                        .context = taking});
 }
 
 static int save(struct taking *taking)
