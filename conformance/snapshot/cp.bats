@@ -160,6 +160,20 @@ round_trip() {
     assert_lines 'C /image'
 }
 
+@test "a copy that is killed leaves no partial file" {
+    head -c 2000000 /dev/zero >"$ROOTFS/large"
+    start_idle
+    mkdir out
+    SBX_WRAPPER=(inject "$WORK/calls" 0 0 kill)
+    sbx cp "$ID:/large" out/file
+    echo old >out/file
+    halfway=$(awk '$1 == "0" && $3 == "pread64" && ++n == 8 { print $2 }' calls)
+    SBX_WRAPPER=(inject /dev/null 0 "$halfway" kill)
+    # `run` returns once the process that writes has let go of standard error.
+    run -137 sbx cp "$ID:/large" out/file
+    assert_equal "$(ls -A out && cat out/file)" $'file\nold'
+}
+
 @test "a copy into its own source ends" {
     mkdir shared
     echo >shared/file

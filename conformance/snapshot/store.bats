@@ -46,6 +46,25 @@ assert_refused() {
     assert_equal "$(ls -A "$STORE")" old
 }
 
+# version-1 never changes. It is of a `try` that needs only the host's /usr.
+# bats test_tags=root,cgroupfs
+@test "a snapshot that version 1 stored comes back" {
+    mkdir "$STORE"
+    cp -r "$BATS_TEST_DIRNAME/version-1" "$STORE"
+    chmod 700 "$STORE/version-1"
+    assert_json "$(in_store snapshots --format json)" '. == [{name: "version-1", sandbox: "sample",
+        kind: "files-only", bytes: 7498, created: "2026-12-25T19:25:37.049Z"}]'
+    in_store fork --output log version-1 copy
+    await text log kept
+    run -0 sbx diff copy
+    assert_lines 'C /etc' 'D /etc/hosts' 'C /tmp' 'A /tmp/'{fifo,hard,note,soft,sparse} \
+        'C /var' 'D /var/tmp'
+    sbx cp "$ROOTFS/bin/payload" copy:/
+    run -0 inside 'cd /tmp; stat -c "%a %u:%g %h %Y" note; readlink soft; stat -c %F fifo
+        stat -c %s sparse; tr -d "\0" <sparse; /payload attribute hard user.note' copy
+    assert_lines '640 1000:1000 2 1000000000' note fifo 2097152 end one
+}
+
 @test "the default store is on the disk" {
     if ((EUID == 0)); then
         host_mount -t tmpfs tmpfs /var/lib
@@ -164,6 +183,17 @@ assert_refused() {
     assert_contains "$output" checking restoring %
     run -0 in_store snapshot --files-only "$ID" two
     assert_lines
+}
+
+# bats test_tags=root
+@test "without CRIU only files can be saved, and the error says so" {
+    start_with_history
+    host_mount --bind /dev/null "$(command -v criu)"
+    run in_store snapshot "$ID" new
+    assert_error criu --files-only
+    assert_equal "$(ls -A "$STORE")" old
+    assert_sandbox_untouched
+    save new
 }
 
 @test "bad requests get one line" {
