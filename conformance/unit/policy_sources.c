@@ -1,6 +1,8 @@
 /* Who may set what: levels, the policy file, flags, requests and ceilings. */
 #include "conformance/unit/policy_test.h"
 
+#define PAUSE "io.kubernetes.cri.container-type=sandbox "
+
 static const char build_file[] =
     "{'default': 'build', 'patterns': {'ticket': 'T-[0-9]+'}, 'profiles': {"
     " 'build': {'level': 'standard', 'allow': ['pypi.org'], 'redact': 'secrets, ticket', 'pids': "
@@ -210,9 +212,7 @@ TEST(an_exec_asks_only_for_its_own_keys)
     assert_refused(exec_in(sandbox, "AGENTSBX_LEVEL=strict", &policy), "level is fixed");
     assert_refused(exec_in(sandbox, "AGENTSBX_EXEC_TIMEOUT=25h", &policy), "ceiling of 24h");
     assert_ok(exec_in(APPLIED(.env = "AGENTSBX_LEVEL=strict"), "AGENTSBX_LEVEL=strict", &policy));
-    assert_refused(
-        exec_in(APPLIED(.annotations = "io.kubernetes.cri.container-type=sandbox"), "", &policy),
-        "pause container");
+    assert_refused(exec_in(APPLIED(.annotations = PAUSE), "", &policy), "pause container");
 }
 
 TEST(a_saved_policy_comes_back_whole)
@@ -232,6 +232,25 @@ TEST(a_saved_policy_comes_back_whole)
     assert_refused(policy_load(saved, &loaded), "root is missing or damaged");
     json_set(saved, "version", json_int(2));
     assert_refused(policy_load(saved, &loaded), "version");
+}
+
+TEST(a_pause_container_leaves_a_refusal_to_its_pod_and_opens_no_network)
+{
+    const char *open = "allow=a.example ingress=80", *closed = "allow=none ingress=none";
+
+    assert_resolves(closed, .set = open, .annotations = PAUSE "io.agentsbx.network=engine");
+    assert_resolves(closed, .set = open, .annotations = PAUSE "io.agentsbx.alow=none");
+    assert_resolves("network=isolated", .profile = "minimal",
+                    .annotations = PAUSE "io.agentsbx.network=isolate");
+    assert_resolves(open, .set = open, .annotations = PAUSE "io.agentsbx.memory=3g");
+    assert_resolves("allow=none ingress=80", .set = open,
+                    .annotations = PAUSE "io.agentsbx.allow=none");
+    assert_refused(RESOLVE(.annotations = "io.kubernetes.cri.container-type=container "
+                                          "io.agentsbx.network=engine"),
+                   "ceiling");
+    assert_refused(
+        RESOLVE(.annotations = PAUSE "io.container.manager=libpod io.agentsbx.network=engine"),
+        "ceiling");
 }
 
 TEST(a_joining_container_cannot_have_a_tighter_network)
@@ -264,6 +283,7 @@ int main(void)
         cmocka_unit_test(an_error_is_one_line_without_the_words_that_docker_matches),
         cmocka_unit_test(an_exec_asks_only_for_its_own_keys),
         cmocka_unit_test(a_saved_policy_comes_back_whole),
+        cmocka_unit_test(a_pause_container_leaves_a_refusal_to_its_pod_and_opens_no_network),
         cmocka_unit_test(a_joining_container_cannot_have_a_tighter_network),
     };
 

@@ -41,6 +41,16 @@ bool pod_is_pause(const struct oci_config *config)
            (is_podmans(config) && runs_infra_command(config->process));
 }
 
+void pod_close_network(struct policy *policy)
+{
+    static const enum key_id keys[] = {KEY_NETWORK, KEY_ALLOW, KEY_INGRESS};
+
+    FOR_EACH_IN_ARRAY(id, keys) {
+        key_set(policy, &policy_keys[*id], key_at_level(&policy_keys[*id], LEVEL_STRICT));
+        policy->terms[*id].source = PAUSE_SOURCE;
+    }
+}
+
 static void lower(struct policy *policy, enum key_id id, uint64_t limit)
 {
     if (key_get(policy, &policy_keys[id]).number <= limit)

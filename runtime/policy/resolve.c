@@ -4,6 +4,7 @@
 #include "policy/limits.h"
 #include "policy/message.h"
 #include "policy/operator.h"
+#include "policy/pod.h"
 #include "policy/request.h"
 
 /* How loose a request may be. `engine` is the config's resources. */
@@ -133,20 +134,50 @@ static void remember(struct policy *policy, request_list requests)
         policy->level = level;
 }
 
+/* A pause container gets its pod's annotations, but not the limits that let these two stand. */
+static request_list without_resources(request_list requests)
+{
+    request_list kept = {0};
+
+    FOR_EACH(request, requests)
+        if (request->key != &policy_keys[KEY_MEMORY] && request->key != &policy_keys[KEY_CPUS])
+            LIST_APPEND(kept, *request);
+    return kept;
+}
+
+static int grant_config(struct policy *policy, const struct oci_config *config, bool pause)
+{
+    string_list env = config->process ? config->process->env : (string_list){0};
+    struct policy granted = *policy;
+    request_list requests;
+
+    if (requests_read(config->annotations, env, policy->patterns, &requests) < 0)
+        return -1;
+    if (pause)
+        requests = without_resources(requests);
+    if (grant(&granted, requests, &config->linux.resources) < 0)
+        return -1;
+    remember(&granted, requests);
+    *policy = granted;
+    return 0;
+}
+
 static int resolve(const struct policy_sources *sources, const struct oci_config *config,
                    struct policy *policy)
 {
-    string_list env = config->process ? config->process->env : (string_list){0};
-    request_list requests;
+    bool pause = pod_is_member(config) && pod_is_pause(config);
 
     if (operator_policy(sources, policy) < 0)
         return -1;
     if (policy->level == LEVEL_OFF)
         return 0;
-    if (requests_read(config->annotations, env, policy->patterns, &requests) < 0 ||
-        grant(policy, requests, &config->linux.resources) < 0)
-        return -1;
-    remember(policy, requests);
+    /* The kubelet retries a failed pause container for ever, and the pod's status says nothing. So
+     * it starts, and the pod's other containers fail on the same annotation. */
+    if (grant_config(policy, config, pause) < 0) {
+        if (!pause)
+            return -1;
+        pod_close_network(policy);
+    }
     FOR_EACH_IN_ARRAY(key, policy_keys)
         policy->terms[key_index(key)].granted = key_get(policy, key).number;
     return check_allow_applies(policy);
