@@ -19,8 +19,9 @@ enum { DEADLINE_EXIT_CODE = 124 };
 /* For a reader that takes nothing, and for any reader once the command was stopped. */
 #define READER_PATIENCE (10 * SECOND)
 #define STOPPED_READER_PATIENCE (2 * SECOND)
-/* containerd 1.6 cuts a pod's log short unless it has this long after the last write. */
+/* See pod_log_wait. */
 #define POD_LOG_TIME (500 * MILLISECOND)
+#define POD_LOG_BACKLOGS 4
 #define BACKLOG_INTERVAL (5 * MILLISECOND)
 
 #define SPENT_PREFIX "spent."
@@ -186,6 +187,22 @@ static void conclude(struct supervisor *supervisor)
     supervisor->phase = PHASE_FLUSHING;
 }
 
+/* At a container's exit, containerd 1.6 drops what it has taken from our pipe and not yet logged,
+ * which is up to about twice a pipe's size. We cannot see that, so we allow a fixed time and a
+ * multiple of what the pipe's own backlog took, which grows with the node's load. */
+static int64_t pod_log_wait(struct streams *streams, int64_t now)
+{
+    if (!streams_consumed(streams)) {
+        streams->backlog_from = streams->backlog_from ?: now;
+        streams->backlog_until = now;
+        return now + BACKLOG_INTERVAL;
+    }
+    int64_t due = MAX(streams_last_write(streams), streams->backlog_until) + POD_LOG_TIME +
+                  POD_LOG_BACKLOGS * (streams->backlog_until - streams->backlog_from);
+
+    return now < due ? due : 0;
+}
+
 /* When to look at the engine's reader again, or 0 if it has had its chance. */
 static int64_t reader_wait(struct supervisor *supervisor)
 {
@@ -205,9 +222,8 @@ static int64_t reader_wait(struct supervisor *supervisor)
         return now + BACKLOG_INTERVAL;
     if (!supervisor->job.plan->in_pod || supervisor->job.exec_name || !last_write)
         return 0;
-    if (now < last_write + POD_LOG_TIME)
-        return last_write + POD_LOG_TIME;
-    return streams_consumed(streams) ? 0 : now + POD_LOG_TIME;
+    int64_t due = pod_log_wait(streams, now);
+    return MIN(due, limit);
 }
 
 static int exit_code(const struct supervisor *supervisor)

@@ -18,6 +18,7 @@ struct streams {
     bool terminal;
     int held_slave;
     struct event resized;
+    int64_t backlog_from, backlog_until; /* when the reader was seen to lag, after the end */
 };
 
 /* Both take over the caller's stdio. The first takes the supervisor's ends of the pipes. The second
