@@ -61,6 +61,6 @@ check-kubernetes: all test-tools deb
 check-vm: all test-tools
 	@conformance/vm/check $(PASSES)
 
-include conformance/lint.mk conformance/bench/speed/rules.mk conformance/bench/snapshot/rules.mk
+include conformance/lint.mk $(wildcard conformance/bench/*/rules.mk)
 include conformance/network/rules.mk conformance/hardening/rules.mk conformance/fuzz/rules.mk
 -include $(UNIT_TESTS:=.d)

@@ -1,0 +1,6 @@
+# make bench-disk   the overshoot of the sampled `disk`; BENCH=--quick only shows that it runs
+
+.PHONY: bench-disk
+
+bench-disk: all test-tools
+	BUILD_DIR=$(abspath $(BUILD)) conformance/lib/enter conformance/bench/disk/run $(BENCH)
