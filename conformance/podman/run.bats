@@ -11,10 +11,11 @@ load suite
 }
 
 @test "a sandbox has loopback alone, fewer privileges, and a record that outlives --rm" {
-    run -0 podman run --rm --cidfile id "$IMAGE" \
-        sh -c 'ls /sys/class/net; grep NoNewPrivs /proc/self/status'
+    id=$(podman create --rm "$IMAGE" sh -c 'ls /sys/class/net; grep NoNewPrivs /proc/self/status')
+    run -0 podman start --attach "$id"
     assert_lines lo $'NoNewPrivs:\t1'
-    assert_json "$("$AGENTSBX" result "$(<id)")" \
+    run -1 podman container exists "$id"
+    assert_json "$("$AGENTSBX" result "$id")" \
         '.reason == "exited" and .exitCode == 0 and .policy.level == "standard"'
 }
 
@@ -91,4 +92,18 @@ load suite
     run -0 podman run --rm --uidmap 0:200000:65536 "$IMAGE" \
         sh -c 'xargs </proc/self/uid_map; echo reopened >/dev/stdout; ls /sys/class/net'
     assert_lines '0 200000 65536' reopened lo
+}
+
+# Podman 4.3 refuses --userns=keep-id to root, so this spells out the maps that it would make. It
+# can't mount an image under several ranges either, so the root is a folder.
+# bats test_tags=root
+@test "with one id kept, as by keep-id, that user's files and commands are its own" {
+    install -d -o 1000 -g 1000 -m 700 shared
+    cp -a "$TESTBED/bundle/rootfs" root
+    chown -hR 200000:200000 root
+    IMAGE=$WORK/root podman_idle --rootfs --user 1000:1000 --volume "$WORK/shared:/mnt" \
+        --{uid,gid}map={0:200000:1000,1000:1000:1,1001:201000:64536}
+    run -0 podman exec box sh -ec 'id -u >/dev/stdout; touch /mnt/made; stat -c %u /bin/busybox'
+    assert_lines 1000 0
+    assert_equal "$(stat -c %u:%g shared/made)" 1000:1000
 }
