@@ -49,3 +49,13 @@ END
         send=$'agentsbx --prof\tstri\t--set exec-t\t1s setu\t--ap\tpod\t; exit\n' -- zsh -d -i
     assert_contains "$output" 'ran: --profile=strict,--set,exec-timeout=1s,setup,--apply,podman'
 }
+
+@test "each message on the troubleshooting page is one of the runtime's" {
+    local piece
+    sed -n '/^## The engine or/q; s/^| `\([^`]*\)` |.*/\1/p' \
+        "$BATS_TEST_DIRNAME/../../docs/troubleshooting.md" | sed 's/ … /\n/g' >pieces
+    assert_contains "$(<pieces)" 'is beyond the ceiling of' 'would be lost'
+    while read -r piece; do
+        grep -qF -e "$piece" "$AGENTSBX" || fail "not in the binary: $piece"
+    done <pieces
+}
