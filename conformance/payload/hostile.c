@@ -28,8 +28,8 @@ VERB(hog, 1, "MIB (touches that much memory)")
 {
     size_t size = (size_t)number(arguments[0]) * MIB;
 
-    MUST(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
-              0));
+    MUST((long)mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+                    -1, 0));
     return 0;
 }
 
@@ -83,7 +83,7 @@ static void fill_file(const char *how, const char *path, long mebibytes)
     else
         write_mebibytes(fd, mebibytes);
     if (mapped) {
-        MUST(mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0));
+        MUST((long)mmap(NULL, 1, PROT_READ, MAP_SHARED, fd, 0));
         close(fd);
     }
 }

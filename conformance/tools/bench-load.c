@@ -58,8 +58,8 @@ static int syscalls(long rounds)
     for (; rounds > 0; rounds--) {
         int fd = open("/dev/zero", O_RDWR | O_CLOEXEC);
 
-        if (fd < 0 || fstat(fd, &status) < 0 || read(fd, block, 1) != 1 || write(fd, block, 1) != 1 ||
-            close(fd) < 0 || getppid() < 0)
+        if (fd < 0 || fstat(fd, &status) < 0 || read(fd, block, 1) != 1 ||
+            write(fd, block, 1) != 1 || close(fd) < 0 || getppid() < 0)
             return 1;
     }
     return printf("%f\n", now() - start) < 0;

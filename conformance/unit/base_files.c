@@ -154,8 +154,8 @@ TEST(a_process_is_known_by_its_start_time_until_it_ends)
     int status;
     pid_t child = fork();
 
-    while (child == 0)
-        pause();
+    if (child == 0)
+        _exit(pause());
     assert_ok(process_identify(child, &id));
     OWNED_FD int pidfd = process_open(id);
     int impostor = process_open((struct process_id){child, id.start_time + 1});
