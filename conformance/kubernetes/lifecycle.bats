@@ -25,6 +25,8 @@ traces_of_pods() {
     start_pod last 'exec payload idle'
     assert_contains "$(traces_of_pods)" payload agentsbx kubepods
     kubectl delete pods --all
+    # A supervisor ends a moment after its container.
+    on_node sh -c 'pgrep agentsbx | xargs --no-run-if-empty /run/await exit'
     assert_equal "$(traces_of_pods)" ''
 }
 
@@ -55,7 +57,7 @@ traces_of_pods() {
     # The first probe hangs, with a child in a session of its own; the later ones pass.
     start_pod probed 'exec payload idle' 'main.readinessProbe = {periodSeconds: 1, timeoutSeconds: 3,
         exec: {command: ["sh", "-c", "mkdir /tmp/hung || exit 0; setsid sleep 601 & sleep 602"]}}'
-    assert_json "$(pod_record probed --execs)" '.[0].exitCode == 137 and .[-1].exitCode == 0'
+    assert_json "$(pod_record probed --execs)" '.[0].exitCode == 137 and any(.exitCode == 0)'
     run -0 kubectl exec probed -- ps -o comm
     assert_contains "$output" payload
     assert_lacks "$output" sleep

@@ -53,12 +53,13 @@ setup_file() {
 }
 
 @test "annotations tighten the policy, and the pause container outlives the deadline" {
-    create_pod brief 'exec payload idle' 'ask("timeout"; "1s") | .spec.restartPolicy = "OnFailure"'
-    wait_for_field brief '.status.containerStatuses[0].restartCount' 2
-    assert_equal "$(pod_field brief '.status.containerStatuses[0].lastState.terminated.exitCode')" 124
-    # A pause container that had ended would have been replaced, with this event.
-    assert_equal "$(kubectl get events --field-selector reason=SandboxChanged --output name)" ''
-    kubectl delete pod brief --wait=false
+    create_pod brief 'exec payload idle' 'ask("timeout"; "1s")'
+    wait_for_field brief .status.phase Failed
+    assert_equal "$(pod_field brief '.status.containerStatuses[0].state.terminated.exitCode')" 124
+    run -0 ctr --namespace k8s.io containers list --quiet \
+        'labels."io.kubernetes.pod.name"==brief,labels."io.cri-containerd.kind"==sandbox'
+    assert_equal "${#lines[@]}" 1
+    assert_json "$("$AGENTSBX" result "$output")" '.wallSeconds > 1 and .reason != "timeout"'
 }
 
 @test "an annotation beyond the ceiling fails, with the reason in the pod's status" {

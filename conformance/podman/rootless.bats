@@ -18,7 +18,7 @@ load suite
 
     podman update --memory 32m --memory-swap 32m box
     run -0 terminal expect=$((32 << 20)) -- \
-        podman exec -it box sh -c 'tty && cat /sys/fs/cgroup/memory.max' 3>&- 4>&-
+        "${PODMAN:-podman}" exec -it box sh -c 'tty && cat /sys/fs/cgroup/memory.max' 3>&- 4>&-
     run -0 podman stats --no-stream --format '{{.PIDs}} {{.MemUsage}}' box
     assert_matches "$output" '^[1-9] [0-9.]+[kM]B / '
 
@@ -32,7 +32,7 @@ load suite
     podman run --detach --pod new:pod --log-opt "path=$WORK/log" "$IMAGE" \
         payload greet 127.0.0.1 8080 hello
     await text log ready
-    run -124 terminal expect=hello -- podman run --rm -it --pod pod \
+    run -124 terminal expect=hello -- "${PODMAN:-podman}" run --rm -it --pod pod \
         --annotation io.agentsbx.timeout=10s "$IMAGE" \
         sh -c 'echo "<$(ls /sys/class/net | cat)>"; payload visit 127.0.0.1 8080; sleep 600' 3>&- 4>&-
     assert_contains "$output" '<lo>' 'agentsbx: '
