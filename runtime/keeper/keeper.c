@@ -4,6 +4,7 @@
  *
  * It is a static program without libc, so it maps no file of the host. It starts with every signal
  * blocked, with CAP_KILL as its only capability, and non-dumpable. */
+#include <elf.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -11,6 +12,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -136,6 +138,22 @@ static void take_signal(long signals)
             continue;
 }
 
+/* CRIU cannot restore a program that maps the memory file that it was run from, so a copy of the
+ * code takes its place. Where the host forbids that, only checkpoints are lost. */
+static void unmap_program(void)
+{
+    enum { LARGEST_PAGE = 1 << 16 };
+    extern const Elf64_Ehdr header __asm__("__ehdr_start");
+    static _Alignas(LARGEST_PAGE) volatile char copy[LARGEST_PAGE];
+    const char *code = (const char *)&header;
+    long size = (long)((const Elf64_Phdr *)(code + header.e_phoff))->p_filesz;
+
+    for (long i = 0; i < size; i++)
+        copy[i] = code[i];
+    if (call(SYS_mprotect, (long)copy, size, PROT_READ | PROT_EXEC, 0, 0) == 0)
+        call(SYS_mremap, (long)copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, (long)code);
+}
+
 /* Returns the descriptor on which signals arrive. */
 static long prepare(void)
 {
@@ -144,6 +162,7 @@ static long prepare(void)
     const uint64_t every_signal = UINT64_MAX;
     long signals = call(SYS_signalfd4, -1, (long)&every_signal, SIGNAL_SET_SIZE, 0, 0);
 
+    unmap_program();
     own_pid = call(SYS_getpid, 0, 0, 0, 0, 0);
     if (signals < 0 ||
         call(SYS_read, KEEPER_WORKLOAD, (long)&workload, sizeof(workload), 0, 0) < 0 ||
