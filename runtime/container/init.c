@@ -242,7 +242,9 @@ static int send_layer(const struct launch *launch)
 {
     OWNED_FD int layer = fd_take(&launch->rootfs->layer);
 
-    return layer < 0 ? 0 : channel_send(launch->channel, CHANNEL_LAYER, 0, NULL, layer);
+    if (layer < 0 || !launch->plan->supervised)
+        return 0;
+    return channel_send(launch->channel, CHANNEL_LAYER, 0, NULL, layer);
 }
 
 static int build_container(struct launch *launch)

@@ -25,18 +25,21 @@ int layer_check(const struct container *container)
     return 0;
 }
 
-int layer_open(const struct container *container, struct layer *layer)
+static int fetch(const struct container *container, struct layer *layer)
 {
     int handles[] = {-1, -1};
 
-    if (layer_check(container) < 0)
-        return -1;
     if (control_ask(container->dir, container->state.supervisor,
                     &(struct control_message){.kind = CONTROL_LAYER}, ANSWER_MILLISECONDS, handles,
                     ARRAY_SIZE(handles)) < 0)
         return error_wrap("reach the files of %s", container->id);
     *layer = (struct layer){handles[0], handles[1]};
     return 0;
+}
+
+int layer_open(const struct container *container, struct layer *layer)
+{
+    return layer_check(container) < 0 ? -1 : fetch(container, layer);
 }
 
 void layer_close(struct layer *layer)
@@ -96,7 +99,7 @@ int layer_save(const struct container *container, FILE *out)
 
     if (fflush(out) != 0)
         return error_errno("write");
-    if (layer_open(container, &saving.layer) < 0)
+    if (fetch(container, &saving.layer) < 0)
         return -1;
     if (saving.layer.users < 0)
         result = pack(&saving);

@@ -27,11 +27,11 @@ struct rootfs {
     bool scratch, ephemeral;
     bool needs_tmp;        /* an ephemeral root gets a /tmp if the image has none */
     uint64_t scratch_size; /* of either; UINT64_MAX for no limit */
-    FILE *saved_layer;     /* an archive to fill an ephemeral root from, or NULL */
+    FILE *saved_layer;     /* an archive to fill either from, or NULL */
     struct rootfs_parent parent;
 
     int proc, root;
-    int layer;                 /* the top of an ephemeral root's writable layer, once assembled */
+    int layer;                 /* the top of all that is written to either, once assembled */
     LIST(int) read_only_later; /* mounts that must first get their mount points and devices */
 };
 

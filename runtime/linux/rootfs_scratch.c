@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/archive.h"
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
@@ -33,7 +34,13 @@ static int mount_backing(const struct rootfs *rootfs, int tmp)
     if (mount_filesystem(tmp, "tmpfs", SCRATCH_SOURCE, MS_NOSUID | MS_NODEV,
                          rootfs_backing_data(rootfs)) < 0)
         return -1;
-    return safepath_open(rootfs->root, "/tmp", O_PATH);
+
+    OWNED_FD int backing = safepath_open(rootfs->root, "/tmp", O_RDONLY | O_DIRECTORY);
+    if (backing < 0 ||
+        (rootfs->saved_layer && archive_unpack(rootfs->saved_layer, backing, ".",
+                                               &(struct unpack_options){.exact = true}) < 0))
+        return -1;
+    return fd_take(&backing);
 }
 
 static bool is_empty(int folder)
@@ -71,8 +78,9 @@ static int add_place(const struct rootfs *rootfs, int backing, const char *name,
     if (!shared && fstat(image, &status) < 0)
         return error_errno("stat %s", name);
     /* EINVAL: the owner has no id in this user namespace. */
-    if ((fchown(upper, status.st_uid, status.st_gid) < 0 && errno != EINVAL) ||
-        fchmod(upper, status.st_mode & ALLPERMS) < 0)
+    if (!rootfs->saved_layer &&
+        ((fchown(upper, status.st_uid, status.st_gid) < 0 && errno != EINVAL) ||
+         fchmod(upper, status.st_mode & ALLPERMS) < 0))
         return error_errno("set up %s", name);
     if (!is_empty(image))
         return mount_overlay(rootfs, backing, name, image, upper);
@@ -89,7 +97,7 @@ static int open_home(const struct rootfs *rootfs)
     return home_may_be_scratch(home) ? safepath_open(rootfs->root, home, O_PATH | O_DIRECTORY) : -1;
 }
 
-int rootfs_add_scratch(const struct rootfs *rootfs)
+int rootfs_add_scratch(struct rootfs *rootfs)
 {
     OWNED_FD int tmp = safepath_make(rootfs->root, "/tmp", S_IFDIR);
 
@@ -107,7 +115,7 @@ int rootfs_add_scratch(const struct rootfs *rootfs)
         fd_close(&var_tmp);
 
     /* The backing tmpfs must be mounted somewhere. It goes at /tmp, which is covered last. */
-    OWNED_FD int backing = mount_backing(rootfs, tmp);
+    int backing = rootfs->layer = mount_backing(rootfs, tmp);
     if (backing < 0 || (home >= 0 && add_place(rootfs, backing, "home", home, false) < 0) ||
         (var_tmp >= 0 && add_place(rootfs, backing, "var-tmp", var_tmp, true) < 0))
         return -1;

@@ -26,6 +26,8 @@ void layer_hold(struct supervisor *supervisor, int folder)
     struct held_layer *layer = &supervisor->layer;
 
     layer->folder = folder;
+    if (!supervisor->job.plan->ephemeral)
+        return;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !supervisor->job.process->terminal; fd++)
         layer->stdio[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     loop_add(&supervisor->loop, &layer->guard, on_guard, supervisor);
@@ -63,7 +65,7 @@ bool layer_answer(struct supervisor *supervisor, const struct control_message *r
         control_answer(answer, 0, handles, 1 + (supervisor->users >= 0));
     else if (request->kind == CONTROL_STDIO)
         control_answer(answer, 0, layer->stdio, running && layer->stdio[2] >= 0 ? 3 : 0);
-    else if (running)
+    else if (running && layer->guard.handle)
         answer_with_guard(supervisor, answer);
     else
         control_answer(answer, 0, NULL, 0);
@@ -75,7 +77,7 @@ void layer_outlive_command(struct supervisor *supervisor)
     const int kept[] = {supervisor->layer.folder, supervisor->users, supervisor->requests.fd,
                         supervisor->job.state_dir};
 
-    if (supervisor->layer.folder < 0 ||
+    if (supervisor->layer.folder < 0 || !supervisor->job.plan->ephemeral ||
         fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept)) < 0)
         return;
     while (supervisor->layer.folder >= 0 && fd_wait_readable(supervisor->requests.fd, -1) > 0) {

@@ -1,5 +1,6 @@
 /* The writable layer of an ephemeral root is mounted nowhere outside the sandbox. The supervisor
- * holds it for `diff` and snapshots, from `create` until `delete`. */
+ * holds it for `diff` and snapshots, from `create` until `delete`. It holds scratch space too, for
+ * checkpoints, but only while the command runs. */
 #pragma once
 
 #include "supervisor/control.h"
@@ -8,7 +9,7 @@
 struct supervisor;
 
 struct held_layer {
-    int folder;         /* -1 without an ephemeral root */
+    int folder;         /* -1 without either */
     int stdio[3];       /* the engine's, for the sandbox that a rollback puts in this one's place */
     struct event guard; /* hangs up if a command that paused the sandbox dies */
 };
