@@ -15,6 +15,7 @@
 #include "gateway/drops.h"
 #include "gateway/hosts.h"
 #include "gateway/inside.h"
+#include "gateway/names.h"
 #include "gateway/nameserver.h"
 #include "gateway/netlink.h"
 #include "gateway/nftables.h"
@@ -162,7 +163,8 @@ static _Noreturn void run(const struct policy *policy, const struct oci_config *
 }
 
 int gateway_start(const struct policy *policy, const struct oci_config *config,
-                  const struct gateway_namespaces *namespaces, struct gateway *gateway)
+                  const struct gateway_namespaces *namespaces, uint64_t forerunners,
+                  struct gateway *gateway)
 {
     int pair[2], status;
 
@@ -173,8 +175,10 @@ int gateway_start(const struct policy *policy, const struct oci_config *config,
     pid_t pid = fork();
     if (pid < 0)
         return error_errno("start the gateway: fork");
-    if (pid == 0)
+    if (pid == 0) {
+        names_follow(forerunners);
         run(policy, config, namespaces, theirs);
+    }
     fd_close(&theirs);
     if (report_await_outcome(ours, NULL) < 0) {
         struct error cause = error_save();

@@ -28,6 +28,8 @@ bool gateway_wanted(const struct policy *policy);
 int gateway_check(void);
 
 /* Returns once the gateway serves. It reads the engine's resolv.conf and hosts, so call it before
- * the workload can write to them, and from the host's network namespace. */
+ * the workload can write to them, and from the host's network namespace. `forerunners` is the
+ * number of gateways that a restored workload has had. */
 int gateway_start(const struct policy *policy, const struct oci_config *config,
-                  const struct gateway_namespaces *namespaces, struct gateway *gateway);
+                  const struct gateway_namespaces *namespaces, uint64_t forerunners,
+                  struct gateway *gateway);

@@ -57,17 +57,25 @@ static bool is_switched_on(const struct ip_family *family)
     return family->domain == AF_INET || (fd >= 0 && connect(fd, &address.any, size) == 0);
 }
 
+int inside_lay_routes(void)
+{
+    FOR_EACH_IN_ARRAY(family, ip_families)
+        if (is_switched_on(family) && routes_lead_to_loopback(family) < 0)
+            return -1;
+    return 0;
+}
+
 static int set_up(allow_list rules, struct inside_sockets *sockets)
 {
     sockets->drops = drops_subscribe();
-    if (sockets->drops < 0)
+    if (sockets->drops < 0 || inside_lay_routes() < 0)
         return -1;
     for (size_t i = 0; i < IP_FAMILIES; i++) {
         const struct ip_family *family = &ip_families[i];
 
         if (!is_switched_on(family))
             continue;
-        if (routes_lead_to_loopback(family) < 0 || steering_install(family, rules) < 0)
+        if (steering_install(family, rules) < 0)
             return -1;
         sockets->tcp[i] = open_listener(family, SOCK_STREAM);
         sockets->udp[i] = open_listener(family, SOCK_DGRAM);

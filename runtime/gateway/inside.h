@@ -13,6 +13,10 @@ struct inside_sockets {
     int drops;
 };
 
+/* The first step of inside_start, for a caller that is in the inner namespace. It can be repeated.
+ */
+int inside_lay_routes(void);
+
 int inside_start(const struct gateway_namespaces *namespaces, allow_list rules, bool ingress,
                  struct inside_sockets *sockets);
 

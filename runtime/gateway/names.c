@@ -19,6 +19,12 @@ static struct {
 } summaries[NAMES_LIMIT];
 static size_t name_count, query_count;
 static uint64_t uses;
+static unsigned first_generation;
+
+void names_follow(uint64_t forerunners)
+{
+    first_generation = forerunners % GENERATIONS;
+}
 
 /* FNV-1a. */
 static uint32_t hash_of(const char *text)
@@ -42,8 +48,10 @@ static size_t make_room(void)
     uint64_t oldest = UINT64_MAX;
     size_t place = 0;
 
-    if (name_count < NAMES_LIMIT)
+    if (name_count < NAMES_LIMIT) {
+        names[name_count].generation = first_generation;
         return name_count++;
+    }
     for (size_t i = 0; i < NAMES_LIMIT; i++) {
         if (summaries[i].last_use < oldest && !names[i].query.pending) {
             oldest = summaries[i].last_use;

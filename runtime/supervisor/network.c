@@ -167,7 +167,7 @@ int network_start(struct supervisor *supervisor)
     if (job->exec_name || !job->first_in_network || !job->plan->isolated ||
         !gateway_wanted(job->policy))
         return 0;
-    if (gateway_start(job->policy, job->config, &namespaces, &gateway) < 0)
+    if (gateway_start(job->policy, job->config, &namespaces, job->spent.lives, &gateway) < 0)
         return -1;
     loop_add(&supervisor->loop, &supervisor->gateway.reports, on_report, supervisor);
     supervisor->gateway.pid = gateway.pid;

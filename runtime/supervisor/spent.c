@@ -11,7 +11,8 @@
 const struct schema spent_schema = STRUCT(
     FIELD("nanoseconds", nanoseconds, AN_INTEGER(uint64_t, 0, INT64_MAX / 4)),
     FIELD("stdoutBytes", stdout_bytes, &schema_uint64),
-    FIELD("stderrBytes", stderr_bytes, &schema_uint64));
+    FIELD("stderrBytes", stderr_bytes, &schema_uint64),
+    FIELD("lives", lives, &schema_uint64));
 #undef THIS
 // clang-format on
 
@@ -44,9 +45,9 @@ static uint64_t spent_on(const struct relay *relay)
 
 static int tell_spent(const struct supervisor *supervisor, int socket)
 {
-    const struct spent spent = {(uint64_t)deadline_spent(supervisor),
-                                spent_on(&supervisor->streams.out),
-                                spent_on(&supervisor->streams.err)};
+    const struct spent spent = {
+        (uint64_t)deadline_spent(supervisor), spent_on(&supervisor->streams.out),
+        spent_on(&supervisor->streams.err), supervisor->job.spent.lives + 1};
 
     return fd_send(socket, &spent, sizeof(spent), NULL, 0);
 }

@@ -8,6 +8,7 @@
 /* Sent from one version to another, so a field may only be added, at the end. */
 struct spent {
     uint64_t nanoseconds, stdout_bytes, stderr_bytes;
+    uint64_t lives; /* how many supervisors it has had, and so gateways */
 };
 
 extern const struct schema spent_schema;
