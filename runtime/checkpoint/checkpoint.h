@@ -1,8 +1,8 @@
 /* Saving a container's processes with CRIU, and bringing them back.
  *
- * CRIU gets the processes, and the file systems that exist only in their memory. All else is
- * "external" to it, and a restore makes it afresh just as `create` does: the cgroup, the network
- * namespaces, the other mounts, the standard streams and the supervisor. */
+ * CRIU gets the processes, and the config's mounts that exist only in their memory. We save scratch
+ * space or an ephemeral root's layer. All else is "external", and a restore makes it afresh just as
+ * `create` does: the cgroup, the networks, the other mounts, the streams and the supervisor. */
 #pragma once
 
 #include "container/lifecycle.h"
@@ -21,7 +21,8 @@ struct checkpoint_options {
     const char *page_server; /* ADDRESS:PORT */
     optional_int status_fd;  /* gets a NUL once lazy pages can be fetched */
     bool leave_running, pre_dump, skip_in_flight, link_remap;
-    /* Called once the images are whole, while no process runs. Its failure is the checkpoint's. */
+    /* Saves the ephemeral root's layer in our place, while no process runs. Its failure is the
+     * checkpoint's. May be NULL. */
     int (*while_stopped)(void *context);
     void *context;
 };

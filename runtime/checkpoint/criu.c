@@ -1,5 +1,6 @@
 #include "checkpoint/criu.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,6 +82,7 @@ int criu_begin(struct criu_request *request, int images, const char *log,
 {
     const struct word *mode = word_by_name(
         cgroup_modes, text_empty(settings->cgroup_mode) ? "soft" : settings->cgroup_mode);
+    char folder[PATH_MAX] = "";
 
     request->work = -1;
     if (!mode)
@@ -88,12 +90,14 @@ int criu_begin(struct criu_request *request, int images, const char *log,
                          settings->cgroup_mode);
     if (criu_find() < 0)
         return -1;
-    request->log = log;
     request->lazy_pages = settings->lazy_pages;
     request->work = text_empty(settings->work) ? dir_make(images, ".", 0700)
                                                : dir_make(AT_FDCWD, settings->work, 0700);
     if (request->work < 0)
         return error_wrap("--work-path");
+    if (readlink(fd_path(request->work, NULL), folder, sizeof(folder) - 1) < 0)
+        return error_errno("--work-path");
+    request->log = arena_printf("%s/%s", folder, log);
     /* Or an earlier run's error could pass for this one's. */
     unlinkat(request->work, log, 0);
     if (lazy_criu_init_opts() < 0 || lazy_criu_set_log_file(log) < 0)
@@ -133,6 +137,26 @@ static int keep_inherited(struct criu_request *request, int service, int channel
     return fd_close_others(STDERR_FILENO + 1, request->inherited.items, request->inherited.count);
 }
 
+/* CRIU reaches the work folder through its client's descriptor, and mounts on it. So the client
+ * needs one from the new namespace. */
+static int leave_mounts(const struct criu_request *request, int channel)
+{
+    if (fchdir(request->work) < 0 || unshare(CLONE_NEWNS) < 0)
+        return error_errno("make a mount namespace");
+    OWNED_FD int work = dir_make(AT_FDCWD, ".", 0700);
+    return work < 0 ? -1 : channel_send(channel, CHANNEL_MOUNTED, 0, NULL, work);
+}
+
+static int follow_to_mounts(const struct criu_request *request, int channel)
+{
+    struct channel_message message;
+    OWNED_FD int work = -1;
+
+    if (channel_receive(channel, &message, &work) < 0)
+        return -1;
+    return dup3(work, request->work, O_CLOEXEC) < 0 ? error_errno("start CRIU") : 0;
+}
+
 /* Returns only on failure. */
 static int execute(struct criu_request *request, int service, int channel)
 {
@@ -143,6 +167,7 @@ static int execute(struct criu_request *request, int service, int channel)
 
     LIST_APPEND(words, arena_printf("%d", service));
     if (channel_receive(channel, &go, NULL) < 0 || go.kind != CHANNEL_PROCEED ||
+        (request->own_mounts && leave_mounts(request, channel) < 0) ||
         request->prepare(request->context) < 0)
         return -1;
     /* In a session of its own, Ctrl-C cannot end it while its code is inside the processes. */
@@ -177,7 +202,8 @@ static int start(struct criu_request *request, int service, pid_t *pid)
     close(ends[1]);
     int result = *pid < 0 ? -1 : cgroup_attach(request->cgroup, &entry, *pid);
     cgroup_entry_close(&entry);
-    if (result < 0 || channel_send(ours, CHANNEL_PROCEED, 0, NULL, -1) < 0)
+    if (result < 0 || channel_send(ours, CHANNEL_PROCEED, 0, NULL, -1) < 0 ||
+        (request->own_mounts && follow_to_mounts(request, ours) < 0))
         return -1;
     return channel_receive(ours, &outcome, NULL);
 }
@@ -185,17 +211,16 @@ static int start(struct criu_request *request, int service, pid_t *pid)
 /* The first error in the log is the cause, and the others follow from it. */
 static int explain(const struct criu_request *request, int status)
 {
-    const char *log = file_read(request->work, request->log, LOG_LIMIT, NULL);
+    const char *log = file_read(AT_FDCWD, request->log, LOG_LIMIT, NULL);
     const char *error = log ? strstr(log, "Error (") : NULL;
     const char *cause = error ? strstr(error, "): ") : NULL;
-    char folder[PATH_MAX] = "";
 
-    if (!cause || readlink(fd_path(request->work, NULL), folder, sizeof(folder) - 1) < 0)
+    if (!cause)
         return error_new("CRIU ended with code %d and gave no reason: run `criu check`",
                          process_exit_code(status));
     cause += strlen("): ");
-    return error_new("CRIU failed: %.*s: see %s/%s, and `criu check`", (int)strcspn(cause, "\n"),
-                     cause, folder, request->log);
+    return error_new("CRIU failed: %.*s: see %s, and `criu check`", (int)strcspn(cause, "\n"),
+                     cause, request->log);
 }
 
 /* libcriu prints on a broken connection, where our caller wants one line. */

@@ -35,6 +35,7 @@ CRIU_FUNCTIONS(CRIU_DECLARE)
 struct criu_request {
     /* Where the program runs: in this cgroup, if any, and wherever `prepare` takes it. */
     const struct cgroup *cgroup;
+    bool own_mounts;
     int (*prepare)(void *context);
     /* Called at each of CRIU's stages. `root` is the first process, where CRIU tells it. */
     int (*on_stage)(void *context, const char *stage, pid_t root);

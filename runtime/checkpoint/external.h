@@ -1,5 +1,5 @@
-/* The mounts and streams that tie a container to the host. A checkpoint names them to CRIU, and a
- * restore gives it new ones under those names. */
+/* What CRIU takes as given: mounts, the files behind some of them, and streams. A checkpoint names
+ * them to CRIU, and a restore gives it new ones under those names. */
 #pragma once
 
 #include "checkpoint/criu.h"
@@ -9,8 +9,14 @@
 int mounts_declare(const struct container *container, struct notes *notes);
 /* Tells CRIU where mounts_stage will put the root and each mount. */
 int mounts_supply(const struct container *container, const struct notes *notes);
-/* In CRIU's process: builds the root as `create` would, in a mount namespace of its own. */
+/* In CRIU's process, which has its own mount namespace: builds the root as `create` would. */
 int mounts_stage(const struct launch *launch, const struct notes *notes);
+/* Once the processes are back, and before they run. */
+int mounts_finish(const struct launch *launch);
+
+/* files.c. What it saves, if anything, is for create_options.saved_layer. */
+int files_save(const struct container *container, int images, struct notes *notes);
+FILE *files_open(int images);
 
 /* streams.c */
 int streams_declare(const struct container *container, struct notes *notes);

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/mountinfo.h"
 #include "base/safepath.h"
+#include "base/task.h"
 #include "base/text.h"
 #include "checkpoint/external.h"
 #include "linux/mount.h"
@@ -107,8 +108,6 @@ int mounts_stage(const struct launch *launch, const struct notes *notes)
 {
     struct rootfs *rootfs = launch->rootfs;
 
-    if (unshare(CLONE_NEWNS) < 0)
-        return error_errno("make a mount namespace");
     OWNED_FD int stage = open_stage(launch->container);
     rootfs->proc = launch->proc;
     rootfs->parent = (struct rootfs_parent){open_path, open_idmapped, rootfs};
@@ -121,5 +120,32 @@ int mounts_stage(const struct launch *launch, const struct notes *notes)
         if (stage_one(stage, key_of(i), source) < 0)
             return error_wrap("the checkpoint's mount %s", notes->mounts.items[i]);
     }
+    return 0;
+}
+
+static int make_root_read_only(void *context)
+{
+    const struct launch *launch = context;
+    OWNED_FD int mounts =
+        open(arena_printf("/proc/%d/ns/mnt", launch->launched.pid), O_RDONLY | O_CLOEXEC);
+
+    if (setns(mounts, CLONE_NEWNS) < 0)
+        return error_errno("join the container's mounts");
+
+    OWNED_FD int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (root < 0 || fchdir(launch->proc) < 0)
+        return error_errno("open the container's root");
+    return mount_make_read_only(root);
+}
+
+/* CRIU restores the flags of every mount but the root, where it may have a folder to make. */
+int mounts_finish(const struct launch *launch)
+{
+    struct task task;
+
+    if (!launch->container->config.root.readonly)
+        return 0;
+    if (task_start(&task, make_root_read_only, (void *)launch) < 0 || task_finish(&task) < 0)
+        return error_wrap("root.readonly");
     return 0;
 }

@@ -9,10 +9,19 @@
 
 enum { NOTES_VERSION = 1 };
 
+/* What the config and the policy must give at a restore too. */
+struct shape {
+    bool terminal, own_pids, ephemeral;
+    bool two_networks; /* the keeper is in the outer one */
+};
+
 struct notes {
     uint32_t version;
     struct json *policy, *spent;
-    bool terminal;
+    struct shape shape;
+    bool scratch;
+    bool files;            /* were saved beside the images */
+    const char *keeper;    /* CRIU's name for its program, or NULL */
     string_list mounts;    /* the points of the external ones */
     string_list streams;   /* CRIU's names for them, or "" */
     string_list dead_ends; /* and for those that lead nowhere after a restore */

@@ -73,6 +73,14 @@ static bool is_on_hosts_network(pid_t pid)
            stat("/proc/self/ns/net", &ours) == 0 && theirs.st_ino == ours.st_ino;
 }
 
+static bool maps_its_program(pid_t keeper)
+{
+    const char *maps =
+        file_read(AT_FDCWD, arena_printf("/proc/%d/maps", keeper), STATUS_LIMIT, NULL);
+
+    return maps && strstr(maps, "/memfd:");
+}
+
 int checkpoint_check_container(const struct container *container)
 {
     enum container_status status = container_status(container);
@@ -86,6 +94,11 @@ int checkpoint_check_container(const struct container *container)
         return -1;
     if (container->state.streams.count != STREAM_COUNT)
         return error_new("an older agentsbx made this container: start it again to checkpoint it");
+    if (policy.level == LEVEL_OFF && container->state.scratch)
+        return error_new("at level off nothing can save its scratch space: use another level");
+    if (policy.level != LEVEL_OFF && maps_its_program(container->state.init.pid))
+        return error_new("its keeper was denied executable memory, without which CRIU cannot "
+                         "restore it: run the engine without MemoryDenyWriteExecute or the like");
     if (policy.level != LEVEL_OFF && policy.network == NETWORK_ISOLATED &&
         is_on_hosts_network(container->state.init.pid))
         return error_new("an isolated pod with hostNetwork cannot be checkpointed, since CRIU "

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "checkpoint/external.h"
 #include "checkpoint/refusals.h"
+#include "gateway/inside.h"
 #include "linux/lsm.h"
 #include "linux/network.h"
 #include "linux/sysctl.h"
@@ -23,17 +24,31 @@ struct restoring {
     struct notes notes;
 };
 
+/* CRIU would put the processes where they were, wherever the config now says that they belong. */
+static int check_shape(const struct launch *launch, const struct shape *saved)
+{
+    bool two_networks = launch->plan->isolated && !init_keeper_is_isolated(launch);
+
+    if (saved->terminal != launch->process->terminal)
+        return error_new("config.json: process.terminal must be %s, as it was at the checkpoint",
+                         saved->terminal ? "true" : "false");
+    if (saved->own_pids != launch->container->state.own_pids || saved->two_networks != two_networks)
+        return error_new("config.json: the pid or network namespace is not as it was at the "
+                         "checkpoint: use the config that was checkpointed");
+    if (saved->ephemeral && !launch->rootfs->saved_layer)
+        return error_new("these images are a snapshot's, and lack its files: use `agentsbx fork`");
+    return 0;
+}
+
 static int begin(struct restoring *restoring)
 {
     const struct restore_options *options = restoring->options;
     const struct launch *launch = restoring->launch;
 
     if (notes_read(options->images, &restoring->notes) < 0 ||
-        refusals_check_config(&launch->container->config) < 0)
+        refusals_check_config(&launch->container->config) < 0 ||
+        check_shape(launch, &restoring->notes.shape) < 0)
         return -1;
-    if (restoring->notes.terminal != launch->process->terminal)
-        return error_new("config.json: process.terminal must be %s, as it was at the checkpoint",
-                         restoring->notes.terminal ? "true" : "false");
     if (criu_begin(&restoring->request, options->images, "restore.log", &options->settings) < 0)
         return -1;
     if ((!text_empty(options->lsm_profile) &&
@@ -134,24 +149,34 @@ static int set_network_sysctls(const struct launch *launch)
     return sysctl_apply(launch->proc, &network_only);
 }
 
+/* Sockets that led to the last gateway need their address and route, if only to learn of its end.
+ */
+static int prepare_for_gateway(const struct launch *launch)
+{
+    return launch->plan->isolated && gateway_wanted(launch->policy) ? inside_lay_routes() : 0;
+}
+
 static int join_network(int namespace)
 {
     return setns(namespace, CLONE_NEWNET) < 0 ? error_errno("join the container's network") : 0;
 }
 
-/* In CRIU's process, whose keyring the restored ones inherit. */
+/* In CRIU's process, whose keyring and no_new_privs the restored ones inherit. */
 static int prepare(void *context)
 {
     const struct restoring *restoring = context;
     const struct launch *launch = restoring->launch;
 
     if (join_network(launch->inner >= 0 ? launch->inner : launch->outer) < 0 ||
-        set_network_sysctls(launch) < 0 || mounts_stage(launch, &restoring->notes) < 0 ||
-        join_network(first_network(launch)) < 0)
+        set_network_sysctls(launch) < 0 || prepare_for_gateway(launch) < 0 ||
+        mounts_stage(launch, &restoring->notes) < 0 || join_network(first_network(launch)) < 0)
         return -1;
     if (launch->rootfs->layer >= 0 &&
         supervisor_give(&launch->launched.supervisor, CONTROL_SET_LAYER, launch->rootfs->layer) < 0)
         return -1;
+    /* CRIU 3.17 does not save this one. */
+    if (launch->process->no_new_privileges && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return error_errno("set no_new_privs");
     return launch->container->state.no_new_keyring ? 0 : keyring_join(launch->container->id);
 }
 
@@ -202,7 +227,7 @@ static int confine(struct launch *launch)
     const struct container *container = launch->container;
     const struct oci_resources *resources = &container->config.linux.resources;
 
-    if (cgroup_apply(launch->cgroup, resources) < 0 ||
+    if (mounts_finish(launch) < 0 || cgroup_apply(launch->cgroup, resources) < 0 ||
         cgroup_restrict_devices(launch->cgroup, resources) < 0 ||
         (launch->plan->supervised && start_supervisor(launch) < 0))
         return -1;
@@ -248,6 +273,7 @@ static int bring_back(struct launch *launch, const void *options)
     int result = 0;
 
     restoring.request = (struct criu_request){.cgroup = launch->cgroup,
+                                              .own_mounts = true,
                                               .prepare = prepare,
                                               .on_stage = on_stage,
                                               .context = &restoring,
@@ -276,7 +302,10 @@ int checkpoint_prepare_restore(const struct restore_options *options, struct cre
         return -1;
     create->policy = notes.policy;
     create->spent = notes.spent;
+    create->scratch = notes.scratch;
     create->restore = bring_back;
     create->saved = options;
-    return 0;
+    if (notes.files)
+        create->saved_layer = files_open(options->images);
+    return notes.files && !create->saved_layer ? -1 : 0;
 }

@@ -36,14 +36,19 @@ static int begin(struct saving *saving)
 {
     const struct container *container = saving->container;
     const struct checkpoint_options *options = saving->options;
+    struct policy policy;
 
     if (checkpoint_check_container(container) < 0 ||
+        policy_load(container->state.policy, &policy) < 0 ||
         criu_begin(&saving->request, options->images, "dump.log", &options->settings) < 0)
         return -1;
-    saving->notes = (struct notes){.version = NOTES_VERSION,
-                                   .policy = container->state.policy,
-                                   .terminal = container->config.process &&
-                                               container->config.process->terminal};
+    saving->notes = (struct notes){
+        .version = NOTES_VERSION,
+        .policy = container->state.policy,
+        .shape = {.terminal = container->config.process && container->config.process->terminal,
+                  .own_pids = container->state.own_pids,
+                  .ephemeral = policy.level != LEVEL_OFF && policy.root == ROOT_EPHEMERAL},
+        .scratch = container->state.scratch};
     saving->paused = container_status(container) == STATUS_PAUSED;
     lazy_criu_set_pid(container->state.init.pid);
     lazy_criu_set_leave_running(options->leave_running);
@@ -119,6 +124,7 @@ static int declare_namespaces(struct saving *saving)
     networks[0] = open_namespace(saving, "net");
     if (same_file(networks[0], networks[1]))
         fd_close(&networks[1]);
+    saving->notes.shape.two_networks = networks[1] >= 0;
     if (declare_namespace(networks[0], "net", CRIU_OUTER_NETWORK) < 0 ||
         (networks[1] >= 0 && declare_namespace(networks[1], "net", CRIU_INNER_NETWORK) < 0))
         return -1;
@@ -148,6 +154,8 @@ static int enter_network(void *context)
 {
     const struct saving *saving = context;
 
+    /* The images hold the sandbox's secrets. */
+    umask(077);
     if (saving->networks[1] >= 0 || !text_empty(saving->options->page_server))
         return 0;
     return setns(saving->networks[0], CLONE_NEWNET) < 0 ? error_errno("join its network") : 0;
@@ -169,7 +177,9 @@ static int complete(struct saving *saving)
 
     saving->notes.spent = container_spent(saving->container);
     if (!saving->notes.spent ||
-        (options->while_stopped && options->while_stopped(options->context) < 0) ||
+        (options->while_stopped
+             ? options->while_stopped(options->context)
+             : files_save(saving->container, options->images, &saving->notes)) < 0 ||
         notes_write(options->images, &saving->notes) < 0)
         return -1;
     return options->leave_running ? 0 : dismiss_supervisor(saving);
@@ -202,9 +212,10 @@ static int dump(struct saving *saving)
     struct error cause = error_save();
     if (result < 0)
         unlinkat(options->images, NOTES_FILE, 0);
-    /* CRIU thaws what it saves. */
-    if (saving->paused && container_status(saving->container) == STATUS_RUNNING &&
-        cgroup_freeze(&saving->container->state.cgroup, true) < 0)
+    /* CRIU freezes and thaws as it likes, and may have died in between. */
+    enum container_status status = container_status(saving->container);
+    if (status == (saving->paused ? STATUS_RUNNING : STATUS_PAUSED) &&
+        cgroup_freeze(&saving->container->state.cgroup, saving->paused) < 0)
         return -1;
     error_restore(&cause);
     return result;

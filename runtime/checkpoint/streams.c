@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/external.h"
+#include "linux/seal.h"
 #include "linux/terminal.h"
 
 /* A finished exec's supervisor stays to discard what that exec's children write. */
@@ -37,6 +38,14 @@ static int declare(string_list names)
     return 0;
 }
 
+static int declare_keeper(pid_t pid, struct notes *notes)
+{
+    OWNED_FD int program = open(arena_printf("/proc/%d/exe", pid), O_PATH | O_CLOEXEC);
+
+    notes->keeper = stream_name(program);
+    return declare((string_list){.items = &notes->keeper, .count = 1});
+}
+
 int streams_declare(const struct container *container, struct notes *notes)
 {
     OWNED_FD int null = open("/dev/null", O_PATH | O_CLOEXEC);
@@ -44,12 +53,33 @@ int streams_declare(const struct container *container, struct notes *notes)
 
     if (control_list(container->dir, &supervisors) < 0)
         return -1;
-    notes->streams = container->state.streams;
+    if (container->state.supervisor.pid && declare_keeper(container->state.init.pid, notes) < 0)
+        return -1;
     LIST_APPEND(notes->dead_ends, stream_name(null));
+    /* CRIU knows a stream by its file, so one at /dev/null cannot be told from another. */
+    FOR_EACH(name, container->state.streams)
+        LIST_APPEND(notes->streams, text_listed(notes->dead_ends, *name) ? "" : *name);
     FOR_EACH(supervisor, supervisors)
         if (supervisor->pid != container->state.supervisor.pid)
             add_pipes_of(*supervisor, &notes->dead_ends);
     return declare(notes->streams) < 0 ? -1 : declare(notes->dead_ends);
+}
+
+/* By a file's full name, CRIU opens ours afresh and demands the old size and mode. By the name
+ * without its first character, which it takes for a slash, it uses ours as it is. */
+static int supply(struct criu_request *request, int fd, const char *name)
+{
+    if (text_after(name, "file[") && criu_inherit(request, fd, name + 1) < 0)
+        return -1;
+    return criu_inherit(request, fd, name);
+}
+
+/* Its code is in the images, so this is only what /proc/1/exe leads to. */
+static int supply_keeper(struct criu_request *request, const char *name)
+{
+    OWNED_FD int program = seal_program("agentsbx-keeper", "", 0, 0111);
+
+    return program < 0 ? -1 : supply(request, program, name);
 }
 
 int streams_supply(const struct launch *launch, const struct notes *notes,
@@ -66,11 +96,11 @@ int streams_supply(const struct launch *launch, const struct notes *notes,
 
         if (*index <= STDERR_FILENO)
             stdio_give_pipe(fd, launch->process->user.uid);
-        if (*name && criu_inherit(request, fd, name) < 0)
+        if (*name && supply(request, fd, name) < 0)
             return -1;
     }
     FOR_EACH(name, notes->dead_ends)
-        if (criu_inherit(request, null, *name) < 0)
+        if (supply(request, null, *name) < 0)
             return -1;
-    return 0;
+    return notes->keeper ? supply_keeper(request, notes->keeper) : 0;
 }

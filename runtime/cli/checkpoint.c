@@ -40,6 +40,7 @@ static int read_status_fd(void)
 
 static int run(const struct runtime *runtime, string_list arguments)
 {
+    bool lives_on = options.leave_running || options.pre_dump;
     struct container container;
     const char *images;
 
@@ -47,12 +48,15 @@ static int run(const struct runtime *runtime, string_list arguments)
         container_open(runtime, arguments.items[0], LOCK_EXCLUSIVE, &container) < 0 ||
         container_load_config(&container) < 0 || checkpoint_check_container(&container) < 0)
         return -1;
+    if (!lives_on && text_equal(container.state.bundle, container.path))
+        return error_new("%s has no bundle that would outlive it: use `agentsbx snapshot`",
+                         container.id);
     options.images = dir_make(AT_FDCWD, images, 0700);
     if (options.images < 0)
         return error_wrap("--image-path");
     if (checkpoint_save(&container, &options) < 0)
         return -1;
-    return options.leave_running || options.pre_dump ? 0 : container_destroy(&container);
+    return lives_on ? 0 : container_destroy(&container);
 }
 
 const struct command command_checkpoint = {
