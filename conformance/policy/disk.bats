@@ -77,7 +77,7 @@ assert_stopped() {
 }
 
 @test "a tree too deep to measure ends the run" {
-    SBX_FLAGS=(--set disk=16m)
+    SBX_FLAGS=(--set disk=2560k)
     assert_stopped deep /data/d 3
     assert_contains "$stderr" 'nested more than'
 }
