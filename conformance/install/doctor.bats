@@ -4,7 +4,7 @@ load ../lib/harness
 
 setup() {
     harness_setup
-    rm -rf /etc/{docker,containerd,crio} /etc/containers/containers.conf*
+    ((EUID != 0)) || rm -rf /etc/{docker,containerd,crio} /etc/containers/containers.conf*
 }
 
 # assert_finding VERDICT CHECK [REGEX]: the regex covers the detail and the line with the fix.
@@ -68,4 +68,11 @@ hide_library() {
     run -1 "$AGENTSBX" doctor
     assert_finding ok sandbox
     assert_finding FAIL nftables 'libnftnl.*fix: install'
+}
+
+# bats test_tags=rootless,systemd
+@test "a user's cgroups are looked for through systemd, as a rootless engine would" {
+    run -0 "$AGENTSBX" doctor
+    assert_finding ok cgroups 'through systemd'
+    assert_finding ok sandbox
 }

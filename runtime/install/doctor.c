@@ -54,26 +54,43 @@ static struct finding check_kernel(const struct runtime *runtime)
     return passed(release);
 }
 
+static int plan_cgroup(bool systemd, bool rootless, struct cgroup *cgroup)
+{
+    const struct cgroup_request request = {
+        .id = arena_printf("doctor-%d", getpid()), .systemd = systemd, .rootless = rootless};
+
+    return cgroup_plan(&request, cgroup);
+}
+
+/* A rootless engine asks the user's systemd wherever it can, since a login's own cgroup is root's.
+ */
+static bool engines_use_user_manager(const struct runtime *runtime)
+{
+    struct cgroup cgroup;
+
+    return runtime->rootless && plan_cgroup(true, true, &cgroup) == 0 && cgroup.user_bus;
+}
+
 static struct finding check_cgroups(const struct runtime *runtime)
 {
     static const char *const controllers[] = {"memory", "cpu", "pids"};
-    const struct cgroup_request request = {.id = arena_printf("doctor-%d", getpid()),
-                                           .systemd = runtime->systemd_cgroup,
-                                           .rootless = runtime->rootless};
     string_list missing = {0};
     struct cgroup cgroup;
 
-    if (cgroup_plan(&request, &cgroup) < 0)
+    if (plan_cgroup(runtime->systemd_cgroup, runtime->rootless, &cgroup) < 0)
         return failed(error_message(), "mount the cgroup file systems under /sys/fs/cgroup");
     FOR_EACH_IN_ARRAY(name, controllers)
         if (!cgroup_has_controller(&cgroup, *name))
             LIST_APPEND(missing, *name);
     if (missing.count == 0)
-        return passed(cgroup.layout == CGROUP_V2 ? "v2, with memory, cpu and pids"
-                                                 : "v1, with memory, cpu and pids");
+        return passed(arena_printf("v%d, with memory, cpu and pids%s",
+                                   cgroup.layout == CGROUP_V2 ? 2 : 1,
+                                   cgroup.unit ? ", through systemd" : ""));
     const char *detail = arena_printf("no controller for %s", text_join(missing, ", "));
     if (runtime->rootless)
-        return noted(arena_printf("%s, so those limits go unenforced", detail),
+        return noted(arena_printf("%s, so those limits %s", detail,
+                                  missing.count == ARRAY_SIZE(controllers) ? "go unenforced"
+                                                                           : "are refused"),
                      "use cgroup v2, and set Delegate=cpu memory pids for user@.service");
     return failed(detail, "mount them, and take cgroup_disable= off the kernel's command line");
 }
@@ -222,7 +239,7 @@ static bool examine_engines(const struct runtime *runtime)
     return healthy;
 }
 
-bool doctor_examine(const struct runtime *runtime)
+static bool examine(const struct runtime *runtime)
 {
     static const struct check {
         const char *name;
@@ -245,4 +262,12 @@ bool doctor_examine(const struct runtime *runtime)
         healthy &= fine;
     }
     return examine_engines(runtime) && healthy;
+}
+
+bool doctor_examine(const struct runtime *runtime)
+{
+    struct runtime as_an_engine = *runtime;
+
+    as_an_engine.systemd_cgroup |= engines_use_user_manager(runtime);
+    return examine(&as_an_engine);
 }
