@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local struct error last;
+static struct error last;
 
 static void append(struct error *error, const char *text)
 {

@@ -283,6 +283,7 @@ int container_create(struct container *container, const struct bundle *bundle,
         result = steps[i](&creation);
     for (size_t i = 0; i < ARRAY_SIZE(building) && result >= 0 && !options->restore; i++)
         result = building[i](&creation);
+    network_stock_close(&creation.launch.networks);
     flock(creation.neighbours_lock, LOCK_UN);
     fd_close(&creation.neighbours_lock);
     fd_close(&creation.launch.outer);

@@ -98,7 +98,6 @@ static int clone_first(struct launch *launch, uint32_t made)
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno("make a socket pair");
-    network_stock_await(&launch->networks);
     pid_t pid = process_clone(made, &launch->entry.folder);
     launch->channel = ends[pid == 0];
     close(ends[pid != 0]);
@@ -122,7 +121,6 @@ int launch_spawn(struct launch *launch)
         return -1;
     cgroup_entry_close(&launch->entry);
     namespaces_close(&launch->namespaces);
-    network_stock_close(&launch->networks);
     return made ? 0 : launch_serve(launch, CHANNEL_FORKED);
 }
 
@@ -303,7 +301,6 @@ void launch_abort(struct launch *launch)
     struct launched *launched = &launch->launched;
     int status;
 
-    network_stock_close(&launch->networks);
     supervisor_abandon(&launched->supervisor);
     fd_close(&launch->channel);
     if (launched->pid > 0) {

@@ -5,8 +5,9 @@
 #include <sched.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -31,45 +32,55 @@ static int enter_fresh(void)
 }
 
 /* A failure leaves the stock short. Whoever needs the namespace then tries, and reports it. */
-static void *fill_stock(void *context)
+static _Noreturn void fill_stock(int socket, size_t count)
 {
-    struct network_stock *stock = context;
+    while (count-- > 0 && enter_fresh() == 0) {
+        int namespace = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
 
-    while (stock->count < stock->wanted && enter_fresh() == 0) {
-        int namespace = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
-
-        if (namespace < 0)
+        if (namespace < 0 || fd_send(socket, "", 1, &namespace, 1) < 0)
             break;
-        stock->namespaces[stock->count++] = namespace;
     }
-    return NULL;
+    _exit(0);
 }
 
 void network_stock_order(struct network_stock *stock, size_t count)
 {
-    *stock = (struct network_stock){.wanted = MIN(count, ARRAY_SIZE(stock->namespaces))};
-    stock->making = count && pthread_create(&stock->maker, NULL, fill_stock, stock) == 0;
+    int ends[2];
+
+    *stock = (struct network_stock){0};
+    if (count == 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return;
+    OWNED_FD int ours = ends[0];
+    OWNED_FD int its = ends[1];
+    pid_t maker = fork();
+
+    if (maker == 0)
+        fill_stock(its, count);
+    if (maker > 0)
+        *stock = (struct network_stock){maker, fd_take(&ours)};
 }
 
 void network_stock_await(struct network_stock *stock)
 {
-    if (stock->making)
-        pthread_join(stock->maker, NULL);
-    stock->making = false;
+    (void)stock;
 }
 
 void network_stock_close(struct network_stock *stock)
 {
-    network_stock_await(stock);
-    while (stock->count)
-        fd_close(&stock->namespaces[--stock->count]);
+    if (!stock->maker)
+        return;
+    close(stock->socket);
+    waitpid(stock->maker, NULL, 0);
+    *stock = (struct network_stock){0};
 }
 
-int network_make(struct network_stock *stock)
+int network_make(const struct network_stock *stock)
 {
-    if (stock->count == 0)
-        return enter_fresh();
+    OWNED_FD int namespace = -1;
 
-    OWNED_FD int namespace = stock->namespaces[--stock->count];
+    if (stock->maker)
+        fd_receive(stock->socket, &(char){0}, 1, &namespace, 1);
+    if (namespace < 0)
+        return enter_fresh();
     return setns(namespace, CLONE_NEWNET) < 0 ? error_errno("enter a new network namespace") : 0;
 }
