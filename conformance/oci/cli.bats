@@ -183,3 +183,11 @@ END
 @test "features marks the policy's annotations as potentially unsafe" {
     assert_json "$(sbx features)" '.potentiallyUnsafeConfigAnnotations | index("io.agentsbx.") != null'
 }
+
+# bats test_tags=own
+@test "output that cannot be written is an error, with its own cause" {
+    to_full() { sbx "$@" >/dev/full; }
+    run -1 to_full features
+    assert_error 'cannot write to standard output'
+    assert_lacks "$output" 'no such file'
+}

@@ -36,6 +36,7 @@ write_hook() {
     start_idle
     run sbx result "$ID"
     assert_error 'has not ended'
+    assert_matches "$output" 'no record yet$'
     find_supervisor
     kill -KILL "$SUPERVISOR"
     await exit "$SUPERVISOR" "$PID"

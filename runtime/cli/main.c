@@ -99,8 +99,10 @@ int main(int argc, char **argv)
         return 1;
     int exit_code =
         dispatch(after_first((string_list){(const char **)argv, (size_t)argc, 0}), argv, &command);
+    /* An earlier write may have failed, and its errno is long gone. */
+    errno = 0;
     if (exit_code >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
-        exit_code = error_errno("write to standard output");
+        exit_code = error_errno("cannot write to standard output");
     if (exit_code >= 0)
         return exit_code;
     log_error("%s", error_message());

@@ -111,8 +111,8 @@ int record_finish(int *file, const struct json *record)
     return result;
 }
 
-/* Its last whole line. NULL with EBUSY while the command runs. */
-static struct json *read_record(const char *records, const char *name)
+/* Its last whole line. NULL, with `unfinished` set, while the command runs. */
+static struct json *read_record(const char *records, const char *name, bool *unfinished)
 {
     const char *path = arena_printf("%s/%s", folder_of(records), name);
     OWNED_FD int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -125,7 +125,8 @@ static struct json *read_record(const char *records, const char *name)
     }
     char *first_end = strchr(text, '\n'), *last_end = strrchr(text, '\n');
     if (first_end == last_end && running) {
-        error_record(EBUSY, "container %s has not ended, so it has no record yet", name + ID_AT);
+        *unfinished = true;
+        error_record(0, "container %s has not ended, so it has no record yet", name + ID_AT);
         return NULL;
     }
     const char *line = first_end == last_end ? text : first_end + 1;
@@ -185,7 +186,9 @@ struct json *record_of_container(const char *records, const char *prefix)
 {
     string_list files;
 
-    return find_files(records, prefix, &files) < 0 ? NULL : read_record(records, files.items[0]);
+    if (find_files(records, prefix, &files) < 0)
+        return NULL;
+    return read_record(records, files.items[0], &(bool){false});
 }
 
 struct json *record_of_execs(const char *records, const char *prefix)
@@ -196,11 +199,12 @@ struct json *record_of_execs(const char *records, const char *prefix)
     if (find_files(records, prefix, &files) < 0)
         return NULL;
     for (size_t i = 1; i < files.count; i++) {
-        struct json *record = read_record(records, files.items[i]);
+        bool unfinished = false;
+        struct json *record = read_record(records, files.items[i], &unfinished);
 
         if (record)
             json_append(all, record);
-        else if (error_number() != EBUSY && error_number() != ENOENT)
+        else if (!unfinished && error_number() != ENOENT)
             return NULL;
     }
     return all;
