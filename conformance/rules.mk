@@ -61,6 +61,10 @@ check-kubernetes: all test-tools deb
 check-vm: all test-tools
 	@conformance/vm/check $(PASSES)
 
+# Those that run on this host. Each needs the machine to itself, so use no -j.
+.PHONY: benchmarks
+benchmarks: bench bench-gateway bench-disk bench-snapshot
+
 include conformance/lint.mk $(wildcard conformance/bench/*/rules.mk)
 include conformance/network/rules.mk conformance/hardening/rules.mk conformance/fuzz/rules.mk
 -include $(UNIT_TESTS:=.d)
