@@ -60,7 +60,7 @@ static const char *last_words(int output)
     return arena_printf(": %s", text_trim(text));
 }
 
-int hook_run(const struct oci_hook *hook, const struct hook_context *context)
+static int run_hook(const struct oci_hook *hook, const struct hook_context *context)
 {
     /* Files, not pipes: nothing blocks if it reads no input or leaves a child holding its output.
      */
@@ -87,7 +87,7 @@ int hook_run(const struct oci_hook *hook, const struct hook_context *context)
 int hooks_run(const char *stage, oci_hook_list hooks, const struct hook_context *context)
 {
     FOR_EACH(hook, hooks)
-        if (hook_run(hook, context) < 0)
+        if (run_hook(hook, context) < 0)
             return error_wrap("error running %s hook #%td (%s)", stage, hook - hooks.items,
                               hook->path);
     return 0;

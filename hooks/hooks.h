@@ -9,7 +9,6 @@ struct hook_context {
     char **env;        /* for a hook that has none of its own */
 };
 
-/* Judged by its exit status alone. The error quotes the end of what it printed. */
-int hook_run(const struct oci_hook *hook, const struct hook_context *context);
-/* In order, stopping at the first that fails. */
+/* In order, stopping at the first that fails. Each is judged by its exit status alone, and the
+ * error quotes the end of what it printed. */
 int hooks_run(const char *stage, oci_hook_list hooks, const struct hook_context *context);

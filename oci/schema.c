@@ -10,7 +10,6 @@ const struct schema schema_string = {SCHEMA_STRING, .size = sizeof(char *)};
 const struct schema schema_raw = {SCHEMA_RAW, .size = sizeof(struct json *)};
 const struct schema schema_strings = {SCHEMA_LIST, sizeof(string_list), .inner = &schema_string};
 const struct schema schema_string_map = {SCHEMA_MAP, sizeof(string_map), .inner = &schema_string};
-const struct schema schema_int32 = {SCHEMA_INTEGER, 4, .min = INT32_MIN, .max = INT32_MAX};
 const struct schema schema_uint32 = {SCHEMA_INTEGER, 4, .max = UINT32_MAX};
 const struct schema schema_int64 = {SCHEMA_INTEGER, 8, .min = INT64_MIN, .max = INT64_MAX};
 const struct schema schema_uint64 = {SCHEMA_INTEGER, 8, .max = UINT64_MAX};

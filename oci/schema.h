@@ -85,7 +85,7 @@ struct schema {
 
 extern const struct schema schema_bool, schema_string, schema_raw, schema_strings,
     schema_string_map;
-extern const struct schema schema_int32, schema_uint32, schema_int64, schema_uint64;
+extern const struct schema schema_uint32, schema_int64, schema_uint64;
 extern const struct schema schema_optional_int, schema_optional_uint, schema_optional_bool;
 
 /* Fields that are absent keep what `out` held. */

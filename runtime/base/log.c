@@ -31,11 +31,6 @@ void log_close(void)
     fd_close(&settings.file);
 }
 
-int log_fd(void)
-{
-    return settings.file;
-}
-
 /* Printable text needs only these two escaped, in JSON and in logfmt alike. */
 static const char *quote(const char *printable)
 {

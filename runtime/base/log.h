@@ -7,9 +7,8 @@
 
 /* With no path, the log is standard error. */
 int log_open(const char *path, bool json, bool debug);
-/* For a process that must keep no file of the host's open, or must keep the log's. */
+/* For a process that must keep no file of the host's open. */
 void log_close(void);
-int log_fd(void);
 
 /* An error goes to standard error as well as the log: containerd shows one, Podman the other. */
 void log_error(const char *format, ...) PRINTF_LIKE(1);

@@ -164,7 +164,7 @@ const char *env_get(string_list env, const char *name)
     return value;
 }
 
-string_list env_without(string_list env, const char *name)
+static string_list env_without(string_list env, const char *name)
 {
     string_list kept = {0};
 

@@ -30,6 +30,5 @@ char *text_printable(const char *text);
 
 /* The value of NAME in a list of NAME=VALUE, where the last one wins, or NULL. */
 const char *env_get(string_list env, const char *name);
-/* A new list without NAME, or with NAME set to the value. */
-string_list env_without(string_list env, const char *name);
+/* A new list with NAME set to the value. */
 string_list env_with(string_list env, const char *name, const char *value);

@@ -46,13 +46,6 @@ struct in6_addr ip_from_bytes(const void *bytes, size_t size)
     return address;
 }
 
-bool ip_is_loopback(const struct in6_addr *address)
-{
-    const struct ip_family *family = ip_family_of(address);
-
-    return address_within(address, &family->loopback, family->loopback_prefix);
-}
-
 struct endpoint endpoint_from_socket(const union socket_address *socket_address)
 {
     const struct sockaddr_in *v4 = &socket_address->v4;

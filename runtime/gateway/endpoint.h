@@ -41,7 +41,6 @@ const struct ip_family *ip_family_of(const struct in6_addr *address);
 /* The 4 or 16 bytes that go in a packet, and the reverse. */
 const uint8_t *ip_bytes(const struct in6_addr *address);
 struct in6_addr ip_from_bytes(const void *bytes, size_t size);
-bool ip_is_loopback(const struct in6_addr *address);
 
 struct endpoint endpoint_from_socket(const union socket_address *socket_address);
 socklen_t endpoint_to_socket(struct endpoint endpoint, union socket_address *socket_address);

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "linux/host.h"
 
-bool lsm_has_apparmor(void)
+static bool has_apparmor(void)
 {
     const char *enabled = file_read(AT_FDCWD, "/sys/module/apparmor/parameters/enabled", 16, NULL);
 
@@ -27,7 +27,7 @@ static bool is_unconfined(const struct oci_process *process)
 
 int lsm_check(const struct oci_process *process)
 {
-    if (!text_empty(process->apparmor_profile) && !is_unconfined(process) && !lsm_has_apparmor())
+    if (!text_empty(process->apparmor_profile) && !is_unconfined(process) && !has_apparmor())
         return error_new("process.apparmorProfile: this host doesn't run AppArmor: remove it");
     if (!text_empty(process->selinux_label) && !lsm_has_selinux())
         return error_new("process.selinuxLabel: this host doesn't run SELinux: remove it");

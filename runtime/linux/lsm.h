@@ -3,7 +3,6 @@
 
 #include "oci/process.h"
 
-bool lsm_has_apparmor(void);
 bool lsm_has_selinux(void);
 
 /* Refuses a label for a module that this host doesn't run. */

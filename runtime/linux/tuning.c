@@ -39,18 +39,24 @@ int tuning_set_limits(const struct oci_process *process)
     return 0;
 }
 
-int tuning_parse_list(const char *list, struct tuning_mask *mask)
+enum { MASK_BITS = 8192 };
+
+struct mask {
+    unsigned long words[MASK_BITS / (8 * sizeof(unsigned long))];
+};
+
+static int parse_list(const char *list, struct mask *mask)
 {
     string_list ranges = text_split(list ?: "", ",");
 
-    *mask = (struct tuning_mask){0};
+    *mask = (struct mask){0};
     FOR_EACH(range, ranges) {
         char *rest = arena_strdup(*range);
         const char *start = strsep(&rest, "-");
         uint64_t first, last;
 
-        if (text_to_uint(text_trim(start), TUNING_MASK_BITS - 1, &first) < 0 ||
-            text_to_uint(text_trim(rest ?: start), TUNING_MASK_BITS - 1, &last) < 0 || last < first)
+        if (text_to_uint(text_trim(start), MASK_BITS - 1, &first) < 0 ||
+            text_to_uint(text_trim(rest ?: start), MASK_BITS - 1, &last) < 0 || last < first)
             return error_new("\"%s\" must be a list like 0-3,7", list);
         for (uint64_t bit = first; bit <= last; bit++)
             mask->words[bit / WORD_BITS] |= 1UL << bit % WORD_BITS;
@@ -60,7 +66,7 @@ int tuning_parse_list(const char *list, struct tuning_mask *mask)
 
 int tuning_set_affinity(const char *cpus)
 {
-    struct tuning_mask mask;
+    struct mask mask;
 
     if (text_empty(cpus)) {
         /* The kernel cuts this down to the cpuset. If it refuses, the inherited mask serves. */
@@ -68,7 +74,7 @@ int tuning_set_affinity(const char *cpus)
         syscall(SYS_sched_setaffinity, 0, sizeof(mask), &mask);
         return 0;
     }
-    if (tuning_parse_list(cpus, &mask) < 0)
+    if (parse_list(cpus, &mask) < 0)
         return error_wrap("process.execCPUAffinity");
     if (syscall(SYS_sched_setaffinity, 0, sizeof(mask), &mask) < 0)
         return error_errno("process.execCPUAffinity \"%s\"", cpus);
@@ -93,11 +99,11 @@ static int set_scheduler(const struct oci_scheduler *scheduler)
 
 static int set_memory_policy(const struct oci_memory_policy *policy)
 {
-    struct tuning_mask nodes;
+    struct mask nodes;
 
-    if (tuning_parse_list(policy->nodes, &nodes) < 0)
+    if (parse_list(policy->nodes, &nodes) < 0)
         return error_wrap("linux.memoryPolicy.nodes");
-    if (syscall(SYS_set_mempolicy, policy->mode | policy->flags, &nodes, TUNING_MASK_BITS + 1) < 0)
+    if (syscall(SYS_set_mempolicy, policy->mode | policy->flags, &nodes, MASK_BITS + 1) < 0)
         return error_errno("linux.memoryPolicy");
     return 0;
 }

@@ -12,11 +12,3 @@ int tuning_apply(const struct oci_config *config, const struct oci_process *proc
 int tuning_set_oom_score(int proc, const struct oci_process *process);
 /* A list such as "0-3,7". An empty one means every CPU that the cgroup allows. */
 int tuning_set_affinity(const char *cpus);
-
-enum { TUNING_MASK_BITS = 8192 };
-
-struct tuning_mask {
-    unsigned long words[TUNING_MASK_BITS / (8 * sizeof(unsigned long))];
-};
-
-int tuning_parse_list(const char *list, struct tuning_mask *mask);
