@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/external.h"
 #include "container/lifecycle.h"
@@ -19,7 +20,7 @@ struct saving {
     struct notes notes;
     int networks[2]; /* the first process's, and the workload's if that is another */
     int hold;        /* while it is open, the sandbox's clock stands still */
-    bool paused;
+    bool paused, isolated;
 };
 
 static int ask(const struct saving *saving, enum control_kind kind, int *fds, size_t count)
@@ -49,6 +50,7 @@ static int begin(struct saving *saving)
                   .own_pids = container->state.own_pids,
                   .ephemeral = policy.level != LEVEL_OFF && policy.root == ROOT_EPHEMERAL},
         .scratch = container->state.scratch};
+    saving->isolated = policy.level != LEVEL_OFF && policy.network == NETWORK_ISOLATED;
     saving->paused = container_status(container) == STATUS_PAUSED;
     lazy_criu_set_pid(container->state.init.pid);
     lazy_criu_set_leave_running(options->leave_running);
@@ -171,12 +173,28 @@ static int dismiss_supervisor(const struct saving *saving)
     return 0;
 }
 
+/* CRIU would restore the kernel's table of connections, and those that led to this gateway would
+ * then hang. Without it they reach the next gateway, which resets them. */
+static int forget_tracked_connections(int images)
+{
+    string_list names;
+
+    if (dir_list(images, ".", &names) < 0)
+        return -1;
+    FOR_EACH(name, names)
+        if ((text_after(*name, "netns-ct-") || text_after(*name, "netns-exp-")) &&
+            unlinkat(images, *name, 0) < 0)
+            return error_errno("remove %s from the images", *name);
+    return 0;
+}
+
 static int complete(struct saving *saving)
 {
     const struct checkpoint_options *options = saving->options;
 
     saving->notes.spent = container_spent(saving->container);
     if (!saving->notes.spent ||
+        (saving->isolated && forget_tracked_connections(options->images) < 0) ||
         (options->while_stopped
              ? options->while_stopped(options->context)
              : files_save(saving->container, options->images, &saving->notes)) < 0 ||
