@@ -3,7 +3,7 @@
 
 load ../lib/docker
 
-# bats test_tags=smoke
+# bats test_tags=dockerd
 @test "run passes on input, both outputs and the exit code, with -u, -v and --read-only" {
     mkdir -m 777 data
     run -7 --separate-stderr docker_run -i -u 1000:2000 -v "$WORK/data:/data" --read-only "$IMAGE" \
@@ -29,6 +29,7 @@ load ../lib/docker
     assert_lines docker-init
 }
 
+# bats test_tags=dockerd
 @test "-m limits memory, and Docker learns of the kill" {
     run -137 docker run --runtime agentsbx --name "$ID" --network none -m 32m "$IMAGE" \
         dd if=/dev/zero of=/dev/null bs=100M count=1
@@ -41,6 +42,7 @@ load ../lib/docker
     assert_equal "$(grep -c ^started <<<"$output")" 2
 }
 
+# bats test_tags=dockerd
 @test "top, stats, cp, exec, kill, stop and logs work on a running container" {
     docker_start_idle -m 64m
     assert_contains "$(docker top "$ID")" 'payload idle'

@@ -14,7 +14,6 @@ parent_of() {
     ps -o ppid= -p "$1" | tr -d ' '
 }
 
-# bats test_tags=smoke
 @test "a deadline kills every descendant, setsid or not, and gives 124" {
     run -124 --separate-stderr docker_run --network none -e "AGENTSBX_TIMEOUT=$SHORT" "$IMAGE" \
         sh -c 'trap "" TERM; sleep 600 & (setsid sleep 600 &); echo started; wait'

@@ -9,7 +9,6 @@ serve() {
     await text server ready
 }
 
-# bats test_tags=smoke
 @test "a server that level off reaches is out of reach, on the bridge and the host's network" {
     serve
     for network in bridge host; do

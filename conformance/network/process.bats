@@ -94,7 +94,7 @@ count_wakes() {
     await text "$ERR" 'agentsbx: the first container in this network namespace has ended'
 }
 
-# bats test_tags=vm
+# bats test_tags=gateway
 @test "try reaches an allowed server on the host's own network" {
     background /usr/bin/python3 -IS "$NETWORK/probe.py" serve 127.0.0.1:8080 >server.out
     await text server.out ready

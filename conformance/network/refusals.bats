@@ -6,7 +6,7 @@ load network
 
 NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
 
-# bats test_tags=vm
+# bats test_tags=gateway
 @test "another name, a look-alike, another port and a bare address are refused, with a notice" {
     allow 'pypi.org,*.wild.test'
     sandbox 'for url in other.test evilpypi.org wild.test pypi.org:8080 203.0.113.10 \
@@ -70,7 +70,7 @@ NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
         "agentsbx: refused outer.test:80: 203.0.113.1 $NOT_PUBLIC"
 }
 
-# bats test_tags=vm
+# bats test_tags=gateway
 @test "UDP and ICMP fail at once, even to an allowed address" {
     config '.linux.sysctl["net.ipv4.ping_group_range"] = "0 0"'
     allow '203.0.113.10:*,[2001:db8:1::10]:*'
@@ -82,7 +82,7 @@ NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
         'refused 2001:db8:1::10: this is ICMP or the like, and allow opens only TCP'
 }
 
-# bats test_tags=vm
+# bats test_tags=gateway
 @test "a server name or Host that is not allowed is refused at an allowed name's address" {
     allow web.test,git.test
     sandbox 'get https://other.test --connect-to ::web.test:; get http://web.test -H "Host: other.test"

@@ -55,7 +55,7 @@ load network
     assert_lines hello hello failed
 }
 
-# bats test_tags=vm
+# bats test_tags=gateway
 @test "ingress relays the listed ports only, and not as from loopback" {
     SBX_FLAGS=(--set 'ingress=80,81,82')
     workload python3 -IS /world/probe.py serve 0.0.0.0:80 ::1:81 0.0.0.0:8080

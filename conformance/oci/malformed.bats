@@ -76,7 +76,7 @@ hooks.poststop[0].timeout .hooks.poststop = [{path: "/bin/true", timeout: 0}]
 END
 }
 
-# bats test_tags=smoke
+# bats test_tags=vm
 @test "a failure at any step of the set-up names its cause and leaves nothing" {
     refuse_each <<'END'
 nowhere .root.path = "nowhere"
