@@ -65,7 +65,6 @@ static int make_network(struct launch *launch)
 
     if (own < 0)
         return -1;
-    network_stock_await(&launch->networks);
     OWNED_FD int made =
         network_make(&launch->networks) < 0 ? -1 : namespace_open_own(launch->proc, CLONE_NEWNET);
     return setns(own, CLONE_NEWNET) < 0 ? error_errno("return to the host's network")

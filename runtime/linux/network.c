@@ -60,11 +60,6 @@ void network_stock_order(struct network_stock *stock, size_t count)
         *stock = (struct network_stock){maker, fd_take(&ours)};
 }
 
-void network_stock_await(struct network_stock *stock)
-{
-    (void)stock;
-}
-
 void network_stock_close(struct network_stock *stock)
 {
     if (!stock->maker)

@@ -17,7 +17,6 @@ struct network_stock {
 };
 
 void network_stock_order(struct network_stock *stock, size_t count);
-void network_stock_await(struct network_stock *stock);
 /* For the process that ordered it. */
 void network_stock_close(struct network_stock *stock);
 
