@@ -43,6 +43,17 @@ static _Noreturn void fill_stock(int socket, size_t count)
     _exit(0);
 }
 
+/* If the other processors are busy at the fork, it would queue behind us until we next sleep. */
+static void move_off_our_processor(pid_t maker)
+{
+    cpu_set_t others;
+
+    if (sched_getaffinity(0, sizeof(others), &others) < 0)
+        return;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    sched_setaffinity(maker, sizeof(others), &others);
+}
+
 void network_stock_order(struct network_stock *stock, size_t count)
 {
     int ends[2];
@@ -56,8 +67,10 @@ void network_stock_order(struct network_stock *stock, size_t count)
 
     if (maker == 0)
         fill_stock(its, count);
-    if (maker > 0)
-        *stock = (struct network_stock){maker, fd_take(&ours)};
+    if (maker < 0)
+        return;
+    move_off_our_processor(maker);
+    *stock = (struct network_stock){maker, fd_take(&ours)};
 }
 
 void network_stock_close(struct network_stock *stock)
