@@ -82,3 +82,16 @@ load snapshot
     run sbx try --output log -- true
     assert_error --detach
 }
+
+# bats test_tags=vm
+@test "in a user namespace the image's folders can be removed, or an old kernel is refused" {
+    use_user_namespace
+    workload_sh 'rm -r /image/folder && mkdir /image/folder && ls -A /image/folder'
+    if printf '6.6\n%s\n' "$(uname -r)" | sort --version-sort --check=quiet; then
+        run -0 sbx_run
+        assert_equal "$output" ''
+    else
+        run sbx_run
+        assert_error root=ephemeral 'needs Linux 6.6'
+    fi
+}

@@ -2,6 +2,7 @@
  * the image's own path, in the container's namespace, so they end with their last descriptor. */
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "archive/archive.h"
@@ -35,13 +36,21 @@ static int make_layer(struct rootfs *rootfs, int backing, int image)
     return 0;
 }
 
+/* Without these an overlay still mounts, but fails to remove or move the image's folders. */
+static int check_user_attributes(int work)
+{
+    if (getxattr(mount_path(work), "user.overlay.opaque", NULL, 0) < 0 && errno == EOPNOTSUPP)
+        return error_new("in a user namespace it needs Linux 6.6: run as root, without one");
+    return 0;
+}
+
 static int mount_overlay(const struct rootfs *rootfs, int backing, int image)
 {
     OWNED_FD int work = dir_make(backing, "work", 0700);
     string_list data = {0};
     struct statvfs system;
 
-    if (work < 0)
+    if (work < 0 || (process_in_user_namespace() && check_user_attributes(work) < 0))
         return -1;
     if (fstatvfs(image, &system) < 0)
         return error_errno("read the image's mount flags");
@@ -57,7 +66,7 @@ static int mount_overlay(const struct rootfs *rootfs, int backing, int image)
                          rootfs_mount_data(rootfs, data)) == 0)
         return 0;
     error_record(error_number(), "mount an overlay on the image (it may itself be at most one "
-                                 "overlay deep, and a user namespace needs Linux 5.11)");
+                                 "overlay deep)");
     return -1;
 }
 
