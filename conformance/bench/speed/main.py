@@ -98,21 +98,30 @@ def syscalls(bench: Bench) -> Iterator[Result]:
 
 def crowd(bench: Bench) -> Iterator[Result]:
     few, many = bench.scaled(100, 2), bench.scaled(1000, 4)
-    runtime, idle = bench.ours[-1], bench.bundle("idle")
-    start = partial(measures.run, runtime, bench.bundle("true"))
+    ours, crun = bench.ours[-1], bench.peers[0]
+    idle, brief = bench.bundle("idle"), bench.bundle("true")
+    starts: measures.Samples = {}
+    runs: dict[Runtime, measures.Samples] = {ours: {}, crun: {}}
 
-    def starts(alive: int) -> measures.Samples:
-        return measures.alternate({f"{alive:,} alive": start}, 1, bench.scaled(200, 2))
+    def among(alive: int) -> None:
+        label = f"{alive:,} alive"
+        starts[label] = measures.starts(ours, idle, bench.scaled(40, 2))
+        for runtime, samples in runs.items():
+            samples |= measures.alternate({label: partial(measures.run, runtime, brief)}, 1,
+                                          bench.scaled(100, 2))
 
-    with measures.sandboxes(runtime, idle, few):
-        samples = starts(few)
+    with measures.sandboxes(ours, idle, few):
         yield Result("Supervisor and keeper, idle", "KiB",
                      {"private memory": [measures.private_kibibytes(few)]})
         yield Result("An idle sandbox", "a second",
                      {"wake-ups": [measures.wakeups_a_second(bench.scaled(20, 1))]})
-        with measures.sandboxes(runtime, idle, many - few):
-            samples |= starts(many)
-    yield Result("`run` among other sandboxes", "ms", samples, f"{few:,} alive")
+        among(few)
+        with measures.sandboxes(ours, idle, many - few):
+            among(many)
+    yield Result("A start among other sandboxes", "ms", starts, f"{few:,} alive")
+    for runtime, samples in runs.items():
+        yield Result(f"Whole runs in a row among them, {runtime.name}", "ms", samples,
+                     f"{few:,} alive")
 
 
 MEASURES = {each.__name__: each

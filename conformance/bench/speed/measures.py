@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bed import LOAD, ROOTFS, WORK, Runtime, call, new_id, reap_orphans, spawn, wait
@@ -72,6 +72,17 @@ def sandboxes(runtime: Runtime, idle_bundle: str, count: int) -> Iterator[list[s
         for name in names:
             call(runtime.command("delete", "--force", name))
             reap_orphans()
+
+
+def starts(runtime: Runtime, idle_bundle: str, count: int) -> list[float]:
+    """Of sandboxes that stay, so that none waits for the kernel to take down an earlier one."""
+    with ExitStack() as stack:
+        seconds = []
+        for _ in range(count):
+            start = time.perf_counter()
+            stack.enter_context(sandboxes(runtime, idle_bundle, 1))
+            seconds.append(time.perf_counter() - start)
+    return seconds
 
 
 def execute(runtime: Runtime, name: str) -> float:
