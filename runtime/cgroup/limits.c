@@ -15,6 +15,10 @@ static int write_setting(const struct cgroup *cgroup, const struct setting *sett
     const char *controller = setting_controller(setting->file);
     const char *folder = cgroup_folder(cgroup, controller);
 
+    /* A write of this one has the kernel check every cgroup on the machine, changed or not. */
+    if (folder && text_equal(setting->file, "cpu.cfs_period_us") &&
+        text_equal(control_read(folder, setting->file), setting->value))
+        return 0;
     if (folder) {
         int result = control_write(folder, setting->file, setting->value);
 

@@ -256,7 +256,7 @@ static int build_container(struct launch *launch)
     rootfs->parent = (struct rootfs_parent){ask_to_open, ask_to_idmap, launch};
     if (namespaces_set_names(config) < 0 || rootfs_assemble(rootfs) < 0 || send_layer(launch) < 0 ||
         run_create_hooks(launch) < 0 || take_terminal(launch, rootfs->root) < 0 ||
-        sysctl_apply(launch->proc, config) < 0)
+        sysctl_apply(launch->proc, rootfs->root, config) < 0)
         return -1;
     return rootfs_enter(rootfs);
 }

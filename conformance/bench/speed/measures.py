@@ -108,6 +108,7 @@ def self_timed(runtime: Runtime, bundle: str) -> float:
 
 def helpers() -> list[Path]:
     """The supervisors and keepers that we adopted."""
+    reap_orphans()
     children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
     folders = [Path("/proc") / child for child in children]
     return [folder for folder in folders if (folder / "comm").read_text().startswith("agentsbx")]
@@ -128,6 +129,8 @@ def wakeups_a_second(seconds: float) -> float:
     def switches() -> list[int]:
         return [total_of(helper / "status", "voluntary_ctxt_switches") for helper in helpers()]
 
+    # The newest sandbox is not idle until its first samples are taken.
+    time.sleep(seconds / 10)
     start = time.perf_counter()
     before = switches()
     time.sleep(seconds)
