@@ -83,6 +83,18 @@ def show_v1_alone() -> None:
     subprocess.run(["mount", "--no-mtab", "--move", view, CGROUPS], check=True)
 
 
+def enlarged(docker_config: Config, times: int) -> Config:
+    """With that many times its mounts, variables, and seccomp and device rules."""
+    config = copy.deepcopy(docker_config)
+    mounts, env = config["mounts"], config["process"]["env"]
+    mounts += [{"destination": f"/dev/more{number}", "type": "tmpfs", "source": "tmpfs"}
+               for number in range(len(mounts) * (times - 1))]
+    env += [f"MORE{number}=value" for number in range(len(env) * (times - 1))]
+    config["linux"]["seccomp"]["syscalls"] *= times
+    config["linux"]["resources"]["devices"] *= times
+    return config
+
+
 def make_bundle(docker_config: Config, *load_arguments: str) -> str:
     """Docker's config, less what only its daemon can serve: its hook, root and bound files."""
     config = copy.deepcopy(docker_config)

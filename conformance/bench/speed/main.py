@@ -96,6 +96,18 @@ def syscalls(bench: Bench) -> Iterator[Result]:
     yield Result("System calls", "ms", measures.alternate(samplers, bench.scaled(21, 1), 1), "crun")
 
 
+def growth(bench: Bench) -> Iterator[Result]:
+    def sampler(times: int) -> measures.Sampler:
+        allow = ",".join(f"host{number}.test" for number in range(10 * times))
+        runtime = bed.agentsbx("", bench.records, "--set", f"allow={allow}")
+        return partial(measures.run, runtime,
+                       bed.make_bundle(bed.enlarged(bench.config, times), "true"))
+
+    samplers = {"usual": sampler(1), "ten times": sampler(10)}
+    yield Result("`run` by the size of its config", "ms",
+                 measures.alternate(samplers, bench.scaled(5, 1), bench.scaled(10, 2)), "usual")
+
+
 def crowd(bench: Bench) -> Iterator[Result]:
     few, many = bench.scaled(100, 2), bench.scaled(1000, 4)
     ours, crun = bench.ours[-1], bench.peers[0]
@@ -125,7 +137,7 @@ def crowd(bench: Bench) -> Iterator[Result]:
 
 
 MEASURES = {each.__name__: each
-            for each in (run, lifecycle, execute, first, output, syscalls, crowd, docker)}
+            for each in (run, lifecycle, execute, first, output, syscalls, growth, crowd, docker)}
 CHARTED = ("run", "lifecycle", "execute")
 
 
