@@ -10,33 +10,43 @@
 #include "base/fd.h"
 #include "base/text.h"
 
-char *file_read_fd(int fd, size_t limit, size_t *size)
+/* Into a buffer that the caller frees, even after a failure. */
+static ssize_t read_whole(int fd, size_t limit, char **bytes)
 {
-    size_t capacity = 4096, used = 0;
-    char *bytes = arena_alloc(capacity + 1);
+    size_t capacity = 0, used = 0;
 
     for (;;) {
-        ssize_t got = TEMP_FAILURE_RETRY(read(fd, bytes + used, capacity - used));
+        if (used == capacity) {
+            capacity = capacity > limit / 4 ? limit + 1 : 4 * capacity ?: 4096;
+            char *grown = realloc(*bytes, capacity);
 
-        if (got == 0)
-            break;
-        if (got < 0) {
-            error_errno("read");
-            return NULL;
+            if (!grown)
+                return error_errno("read");
+            *bytes = grown;
         }
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, *bytes + used, capacity - used));
+
+        if (got <= 0)
+            return got < 0 ? error_errno("read") : (ssize_t)used;
         used += (size_t)got;
         if (used > limit) {
             error_record(EFBIG, "the limit is %zu bytes", limit);
-            return NULL;
-        }
-        if (used == capacity) {
-            capacity = capacity > limit / 4 ? limit + 1 : capacity * 4;
-            bytes = memcpy(arena_alloc(capacity + 1), bytes, used);
+            return -1;
         }
     }
-    if (size)
-        *size = used;
-    return bytes;
+}
+
+/* Most files are a few bytes, so the arena gets only what was read. */
+char *file_read_fd(int fd, size_t limit, size_t *size)
+{
+    char *bytes = NULL;
+    ssize_t used = read_whole(fd, limit, &bytes);
+    char *text = used < 0 ? NULL : arena_copy(bytes, (size_t)used);
+
+    free(bytes);
+    if (text && size)
+        *size = (size_t)used;
+    return text;
 }
 
 char *file_read(int dir, const char *path, size_t limit, size_t *size)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -45,9 +46,12 @@ static const struct schema document_schema = STRUCT(
 
 int state_save(int dir, const struct state *state)
 {
+    struct arena_block *mark = arena_mark();
     const char *text = json_format(schema_encode(&document_schema, state), false);
+    int result = file_replace(dir, STATE_FILE, text, strlen(text), 0600);
 
-    return file_replace(dir, STATE_FILE, text, strlen(text), 0600);
+    arena_release(mark);
+    return result;
 }
 
 int state_decode(const struct json *document, struct state *state)

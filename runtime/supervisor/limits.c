@@ -1,5 +1,6 @@
 /* The kernel enforces `memory`, `pids` and the size of scratch space in silence. We sample its
  * counters, once a second and at the end, to say so. */
+#include <malloc.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/wait.h>
@@ -87,6 +88,10 @@ static void on_tick(void *context, short ready)
 
     if (ran)
         check_space(supervisor);
+    /* Most sandboxes wait for most of their lives, and need not hold what their start freed. */
+    if (!ran && !limits->was_idle)
+        malloc_trim(0);
+    limits->was_idle = !ran;
     limits->sampled_at = now;
     limits->tick.due = now + disk_sample(supervisor, ran, busy);
 }

@@ -23,7 +23,7 @@ struct limit_watch {
     struct cgroup_usage usage; /* of the command, at the last sample */
     uint64_t oom_kills, refused_forks;
     int64_t sampled_at, oom_seen_at;
-    bool space_was_full;
+    bool space_was_full, was_idle;
 };
 
 struct disk_watch {

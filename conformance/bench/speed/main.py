@@ -123,10 +123,10 @@ def crowd(bench: Bench) -> Iterator[Result]:
                                           bench.scaled(100, 2))
 
     with measures.sandboxes(ours, idle, few):
-        yield Result("Supervisor and keeper, idle", "KiB",
-                     {"private memory": [measures.private_kibibytes(few)]})
         yield Result("An idle sandbox", "a second",
                      {"wake-ups": [measures.wakeups_a_second(bench.scaled(20, 1))]})
+        yield Result("Supervisor and keeper, idle", "KiB",
+                     {"private memory": [measures.private_kibibytes(few)]})
         among(few)
         with measures.sandboxes(ours, idle, many - few):
             among(many)
