@@ -21,7 +21,7 @@ STATE = Path(runtime[runtime.index("--root") + 1])
 PATIENCE = int(os.environ["AWAIT_SECONDS"])
 REAPER = Path(os.environ["TESTBED"], "reaper").read_text().strip()
 EARLIER = Path(f"/proc/{REAPER}/task/{REAPER}/children").read_text().split()
-MOUNTS = Path("/proc/self/mountinfo").read_text()
+MOUNTS = set(Path("/proc/self/mountinfo").read_text().splitlines())
 
 
 class Fault:
@@ -101,7 +101,8 @@ def assert_nothing_left():
     left = glob.glob("/sys/fs/cgroup/*/tests/*/") + glob.glob("/sys/fs/cgroup/tests/*/")
     left += [str(path) for path in STATE.iterdir() if path.name != ".@seccomp"]
     assert not left, f"left: {left}"
-    assert Path("/proc/self/mountinfo").read_text() == MOUNTS, "a mount is left"
+    mounts = set(Path("/proc/self/mountinfo").read_text().splitlines()) - MOUNTS
+    assert not mounts, f"left: {mounts}"
 
 
 def try_fault(process, number, expected):

@@ -46,7 +46,9 @@ footprint() {
     read -r descriptors memory < <(footprint)
     storm "${SBX[@]}" exec "$ID" payload noise 100000 7
     read -r descriptors_after memory_after < <(footprint)
-    ((descriptors_after <= descriptors)) || fail "$descriptors descriptors became $descriptors_after"
+    # The first measuring of `disk` keeps one, and one that is under way holds another.
+    ((descriptors_after <= descriptors + 2)) ||
+        fail "$descriptors descriptors became $descriptors_after"
     # AddressSanitizer holds on to what is freed.
     [[ $BUILD_DIR == */sanitize ]] || ((memory_after <= memory + 64)) ||
         fail "memory grew from $memory to $memory_after KiB"
