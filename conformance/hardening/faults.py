@@ -21,7 +21,14 @@ STATE = Path(runtime[runtime.index("--root") + 1])
 PATIENCE = int(os.environ["AWAIT_SECONDS"])
 REAPER = Path(os.environ["TESTBED"], "reaper").read_text().strip()
 EARLIER = Path(f"/proc/{REAPER}/task/{REAPER}/children").read_text().split()
-MOUNTS = set(Path("/proc/self/mountinfo").read_text().splitlines())
+
+
+def mounts_by_id():
+    lines = Path("/proc/self/mountinfo").read_text().splitlines()
+    return {line.split()[0]: line for line in lines}
+
+
+MOUNTS = mounts_by_id()
 
 
 class Fault:
@@ -101,7 +108,7 @@ def assert_nothing_left():
     left = glob.glob("/sys/fs/cgroup/*/tests/*/") + glob.glob("/sys/fs/cgroup/tests/*/")
     left += [str(path) for path in STATE.iterdir() if path.name != ".@seccomp"]
     assert not left, f"left: {left}"
-    mounts = set(Path("/proc/self/mountinfo").read_text().splitlines()) - MOUNTS
+    mounts = [line for number, line in mounts_by_id().items() if number not in MOUNTS]
     assert not mounts, f"left: {mounts}"
 
 
