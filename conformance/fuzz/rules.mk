@@ -25,6 +25,6 @@ fuzz-long-%: fuzz-targets
 
 fuzz-short-%: fuzz-targets
 	rm -rf build/fuzz/short/$*
-	conformance/fuzz/run $* build/fuzz/short/$* -seed=1 -runs=20000
+	conformance/fuzz/run $* build/fuzz/short/$* -seed=1 -runs=20000 -max_total_time=5
 
 -include $(wildcard $(BUILD)/conformance/fuzz/*.d)

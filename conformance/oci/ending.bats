@@ -50,7 +50,7 @@ load helpers
     assert_equal "$(<"$OUT")" $'ready\nRTMIN+1\nTERM'
 }
 
-# bats test_tags=root,smoke
+# bats test_tags=root,smoke,core
 @test "kill KILL ends a paused container" {
     start_idle
     sbx pause "$ID"
@@ -88,7 +88,7 @@ load helpers
     assert_nothing_left
 }
 
-# bats test_tags=root,smoke
+# bats test_tags=root,smoke,core
 @test "delete --force removes a paused container" {
     start_idle
     sbx pause "$ID"

@@ -5,7 +5,7 @@ load helpers
 
 CAPABILITY_SETS='s/^Cap\(...\):.0*/\1=/p'
 
-# bats test_tags=smoke
+# bats test_tags=smoke,core
 @test "exec joins the container, and passes on input, outputs and the exit code" {
     add_env FROM=config
     set_namespace cgroup
@@ -140,7 +140,7 @@ CAPABILITY_SETS='s/^Cap\(...\):.0*/\1=/p'
     assert_lines "${cpus##*[-,]}" "$cpus"
 }
 
-# bats test_tags=smoke
+# bats test_tags=smoke,core
 @test "--detach leaves the process to the caller's reaper, with --pid-file and --pidfd-socket" {
     start_idle
     background listener pidfd socket >received

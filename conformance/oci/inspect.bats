@@ -28,7 +28,7 @@ load helpers
     assert_error format
 }
 
-# bats test_tags=root,smoke
+# bats test_tags=root,smoke,core
 @test "ps lists the container's processes, those of exec among them" {
     start_idle
     sbx exec --detach --pid-file pid "$ID" sleep 600 >/dev/null 2>&1
@@ -51,7 +51,7 @@ load helpers
     assert_json "$(sbx ps -f json "$ID")" 'length == 0'
 }
 
-# bats test_tags=root,smoke
+# bats test_tags=root,smoke,core
 @test "pause holds the container until resume" {
     start_idle
     sbx pause "$ID"

@@ -3,7 +3,7 @@
 
 load helpers
 
-# bats test_tags=smoke
+# bats test_tags=smoke,core
 @test "run passes on input, both outputs and the exit code, and leaves nothing" {
     workload_sh 'cat; echo err >&2; exit 7'
     run -7 --separate-stderr sbx_run <<<in
@@ -11,7 +11,7 @@ load helpers
     assert_nothing_left
 }
 
-# bats test_tags=smoke
+# bats test_tags=smoke,core
 @test "a container goes from created to running to stopped, and state says so" {
     annotate org.example.key value
     workload payload idle

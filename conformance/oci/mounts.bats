@@ -174,7 +174,7 @@ make_tree() {
     assert_equal "$(<upper/file)" $'lower\nupper'
 }
 
-# bats test_tags=root,smoke
+# bats test_tags=root,smoke,core
 @test "a cgroup mount shows the container's own cgroup, read-only" {
     config '.linux.resources.pids.limit = 77'
     add_mount cgroup cgroup /sys/fs/cgroup ro nosuid noexec nodev

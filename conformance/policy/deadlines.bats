@@ -7,7 +7,7 @@ PROFILE=standard
 # Long enough for a workload to get ready, on a loaded machine too.
 SHORT=$((2 * ${TEST_SLOWNESS:-1}))s
 
-# bats test_tags=smoke
+# bats test_tags=vm
 @test "a deadline kills every descendant, setsid or not, gives 124 and says why" {
     SBX_FLAGS=(--set "timeout=$SHORT")
     workload_sh 'trap "" TERM; sleep 600 & (setsid sleep 600 &); echo started; wait'
@@ -56,7 +56,7 @@ SHORT=$((2 * ${TEST_SLOWNESS:-1}))s
     exec {holder}>&-
 }
 
-# bats test_tags=smoke
+# bats test_tags=vm
 @test "exec-timeout kills all of that exec and nothing else" {
     SBX_FLAGS=(--set "exec-timeout=$SHORT")
     start_idle

@@ -26,7 +26,7 @@ use_engine_network() {
     set_namespace network "/run/netns/$ID"
 }
 
-# bats test_tags=root,smoke
+# bats test_tags=root,smoke,core
 @test "a server on the engine's network is out of reach, from exec too, unless network=engine" {
     use_engine_network
     serve 192.0.2.1

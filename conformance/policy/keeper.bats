@@ -62,7 +62,7 @@ supervisor_of() {
     assert_equal "$(grep -c -e 'payload idle' -e sleep <<<"$output")" 1
 }
 
-# bats test_tags=smoke
+# bats test_tags=smoke,core
 @test "a container that loses its supervisor is taken down, and can be deleted" {
     start_idle
     kill -KILL "$(supervisor_of "$PID")"
