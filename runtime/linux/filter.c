@@ -1,27 +1,11 @@
 #include "linux/filter.h"
 
 #include <linux/seccomp.h>
-#include <seccomp.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/arena.h"
+#include "base/error.h"
 #include "linux/filter_cache.h"
-
-/* Raise this when filter_compile.c makes another program of the same profile. */
-enum { COMPILER_REVISION = 1 };
-
-static const char *cache_key(const struct oci_seccomp *profile)
-{
-    const struct scmp_version *library = seccomp_version();
-    struct oci_seccomp relevant = *profile;
-
-    /* These differ for each container, and are no part of the program. */
-    relevant.listener_path = relevant.listener_metadata = NULL;
-    return arena_printf(AGENTSBX_VERSION " %d %u.%u.%u %x %s", COMPILER_REVISION, library->major,
-                        library->minor, library->micro, seccomp_arch_native(),
-                        json_format(schema_encode(&oci_seccomp_schema, &relevant), false));
-}
 
 static uint32_t load_flags(const struct oci_seccomp *profile)
 {
@@ -39,12 +23,10 @@ int filter_prepare(const struct oci_seccomp *profile, const char *cache, struct 
     *filter = (struct filter){0};
     if (!profile)
         return 0;
-
-    const char *key = cache_key(profile);
-    if (!filter_cache_get(cache, key, filter)) {
+    if (!filter_cache_get(cache, profile, filter)) {
         if (filter_compile(profile, filter) < 0)
             return error_wrap("linux.seccomp");
-        filter_cache_put(cache, key, filter);
+        filter_cache_put(cache, profile, filter);
     }
     filter->flags = load_flags(profile);
     return 0;

@@ -6,6 +6,6 @@
 
 enum { FILTER_CACHE_ENTRIES = 64 };
 
-/* `key` is the text of everything that affects the program. */
-bool filter_cache_get(const char *folder, const char *key, struct filter *filter);
-void filter_cache_put(const char *folder, const char *key, const struct filter *filter);
+bool filter_cache_get(const char *folder, const struct oci_seccomp *profile, struct filter *filter);
+void filter_cache_put(const char *folder, const struct oci_seccomp *profile,
+                      const struct filter *filter);
