@@ -1,12 +1,11 @@
 /* The policy's system call filter, as compiled, on every way into the kernel. Most of these calls
  * fail in a container anyway for want of a capability, so the program is run here by itself. */
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/socket.h>
 
 #include "conformance/unit/policy_test.h"
-#include "linux/filter.h"
+#include "conformance/unit/verdict.h"
 #include "policy/privileges.h"
 
 #define HIGH_BIT (UINT64_C(1) << 32)
@@ -24,34 +23,6 @@ static struct filter filter;
 static int compile(__attribute__((unused)) void **state)
 {
     return filter_compile(privileges_filter(), &filter);
-}
-
-static bool holds(const struct sock_filter *jump, uint32_t value)
-{
-    if (jump->code == (BPF_JMP | BPF_JEQ | BPF_K))
-        return value == jump->k;
-    if (jump->code == (BPF_JMP | BPF_JGT | BPF_K))
-        return value > jump->k;
-    assert_int_equal(jump->code, BPF_JMP | BPF_JGE | BPF_K);
-    return value >= jump->k;
-}
-
-static uint32_t verdict(struct seccomp_data call)
-{
-    uint32_t value = 0;
-
-    for (const struct sock_filter *step = filter.code;; step++) {
-        if (step->code == (BPF_RET | BPF_K))
-            return step->k;
-        if (step->code == (BPF_LD | BPF_W | BPF_ABS))
-            memcpy(&value, (const char *)&call + step->k, sizeof(value));
-        else if (step->code == (BPF_ALU | BPF_AND | BPF_K))
-            value &= step->k;
-        else if (step->code == (BPF_JMP | BPF_JA))
-            step += step->k;
-        else
-            step += holds(step, value) ? step->jt : step->jf;
-    }
 }
 
 /* For x86, libseccomp gives the socket calls no number of their own. */
@@ -77,9 +48,10 @@ static void assert_calls(const char *names, uint64_t first, uint64_t third, uint
             struct seccomp_data call = {
                 number_of(architectures[i], *name), architectures[i], 0, {first, 0, third}};
 
-            if (call.nr >= 0 && verdict(call) != (error ? SCMP_ACT_ERRNO(error) : SCMP_ACT_ALLOW))
+            if (call.nr >= 0 &&
+                verdict(filter, call) != (error ? SCMP_ACT_ERRNO(error) : SCMP_ACT_ALLOW))
                 fail_msg("%s(%#llx) on %#x gave %#x", *name, call.args[0], call.arch,
-                         verdict(call));
+                         verdict(filter, call));
         }
     }
 }
@@ -132,7 +104,7 @@ TEST(socketcall_makes_no_socket_and_x32_is_closed)
     assert_calls("socketcall", SOCKETPAIR, 0, EAFNOSUPPORT);
     assert_calls("socketcall", CONNECT, 0, 0);
     assert_int_equal(
-        verdict((struct seccomp_data){X32_BIT | SCMP_SYS(mount), SCMP_ARCH_X86_64, 0, {0}}),
+        verdict(filter, (struct seccomp_data){X32_BIT | SCMP_SYS(mount), SCMP_ARCH_X86_64, 0, {0}}),
         SCMP_ACT_KILL);
 }
 #endif

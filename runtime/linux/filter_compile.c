@@ -9,7 +9,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "linux/filter.h"
+#include "linux/filter_shrink.h"
 
 enum { X32_BIT = 0x40000000, X32_OWN_CALLS = 512, ARM_OWN_CALLS = 0xf0000 };
 /* A tree is far quicker to load and run than a list, once there are this many calls. */
@@ -103,8 +103,8 @@ static void emit_numbered(program *code, const struct oci_seccomp *profile)
             if (rule->args.count || **name > '9' || text_to_uint(*name, X32_BIT - 1, &number) < 0)
                 continue;
             emit_load(code, offsetof(struct seccomp_data, nr));
-            emit(code, BPF_ALU | BPF_AND | BPF_K, ~(uint32_t)X32_BIT, 0, 0);
-            emit(code, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)number, 0, 1);
+            emit(code, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)number, 1, 0);
+            emit(code, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)number | X32_BIT, 0, 1);
             emit(code, BPF_RET | BPF_K, full_action(rule->action, rule->errno_ret), 0, 0);
         }
     }
@@ -186,6 +186,6 @@ int filter_compile(const struct oci_seccomp *profile, struct filter *filter)
     int result = add_rules(context, profile) < 0 ? -1 : export_program(context, &code);
     seccomp_release(context);
     if (result == 0)
-        *filter = (struct filter){.code = code.items, .length = code.count};
+        *filter = filter_shrink((struct filter){.code = code.items, .length = code.count});
     return result;
 }
