@@ -182,7 +182,10 @@ int64_t disk_sample(struct supervisor *supervisor, bool ran, bool busy)
     disk->ran_since_walk |= ran;
     if (disk->places.count && walk_is_due(supervisor))
         begin_walk(supervisor);
-    return busy || (ran && growth) ? disk_interval(supervisor) : SECOND;
+    /* A writer that waits a moment for the disk is not idle. */
+    if (busy || (ran && growth))
+        disk->idle_from = clock_monotonic() + SECOND;
+    return clock_monotonic() < disk->idle_from ? disk_interval(supervisor) : SECOND;
 }
 
 void disk_stop(struct supervisor *supervisor)

@@ -33,7 +33,7 @@ struct disk_watch {
     int baseline;
     uint64_t added, growth; /* by the last walk, and by the file systems' word since it began */
     bool ran_since_walk;
-    int64_t walk_began, walk_took;
+    int64_t walk_began, walk_took, idle_from;
 };
 
 struct account {
