@@ -24,7 +24,7 @@ install: all
 	install -D -m 644 -t "$(DESTDIR)$(mandir)/man5" $(BUILD)/share/agentsbx-policy.5
 	install -D -m 644 $(BUILD)/share/agentsbx.bash "$(DESTDIR)$(bashdir)/agentsbx"
 	install -D -m 644 $(BUILD)/share/agentsbx.zsh "$(DESTDIR)$(zshdir)/_agentsbx"
-	install -D -m 644 -t "$(DESTDIR)$(datarootdir)/doc/agentsbx" docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(datarootdir)/doc/agentsbx" docs/*
 
 uninstall:
 	rm -f "$(DESTDIR)$(bindir)/agentsbx" "$(DESTDIR)$(mandir)/man8/agentsbx.8" \
