@@ -31,8 +31,9 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(CHE
 LINK = $(CC) $(CFLAGS) $(CHECKS) -pie -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
 
 # The keeper is a program of its own, without libc, that the binary carries inside it.
+# As PIE, clang gives it a second mapping of its file, which CRIU cannot restore.
 KEEPER_SOURCE := runtime/keeper/keeper.c
-KEEPER_FLAGS := -Os -static -nostdlib -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE \
+KEEPER_FLAGS := -Os -static -nostdlib -ffreestanding -fno-pie -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fno-asynchronous-unwind-tables -s -Wl,-z,noexecstack,-z,noseparate-code,--build-id=none,-e,keeper_main
 
 SOURCES := $(filter-out $(KEEPER_SOURCE),$(wildcard oci/*.c hooks/*.c runtime/*/*.c))
