@@ -41,6 +41,14 @@ PROFILE=
 }
 
 # bats test_tags=root
+@test "what the host mounts later stays out" {
+    sbx try --detach --name "$ID" -- sleep 1000
+    host_mount -t tmpfs tmpfs /usr/src
+    run -1 sbx exec "$ID" touch /usr/src/planted
+    assert_contains "$output" 'Read-only file system'
+}
+
+# bats test_tags=root
 @test "--workspace is the working folder, and what is written there belongs to its owner" {
     mkdir project
     echo input >project/input

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -124,6 +125,8 @@ int template_trial(const struct trial *trial, int folder, struct oci_config *con
     if (trial->terminal)
         LIST_APPEND(process->env, arena_printf("TERM=%s", getenv("TERM") ?: "xterm"));
     LIST_APPEND(config->linux.namespaces, (struct oci_namespace){.type = CLONE_NEWCGROUP});
+    /* What the host mounts later would arrive writable. */
+    config->linux.rootfs_propagation = MS_PRIVATE | MS_REC;
     if (trial->workspace && add_workspace(trial->workspace, rootless, config) < 0)
         return -1;
     /* What tar, install and package managers expect of root. */
