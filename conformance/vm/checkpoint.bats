@@ -11,8 +11,9 @@ load checkpoint
     # The other tests have the pass's driver, which is systemd.
     SBX_FLAGS=(--systemd-cgroup=false)
     config ".linux.cgroupsPath = \"/$ID\""
-    mkdir "$WORK/volume"
+    mkdir -p "$WORK/volume" "$WORK/beside/later"
     add_mount bind "$WORK/volume" /volume rbind
+    add_mount bind "$WORK/beside" /beside rbind rslave
     config '.hooks.prestart = [{path: "/bin/sh", args: ["sh", "-c", "echo ran >>/run/test/hooks"]}]'
     start_shell
     ask 'echo kept >/dev/note; exec 7>/volume/file; httpd -p 9 -h /dev; echo listening' listening
@@ -41,6 +42,9 @@ END
     ask 'echo more >&7; echo "$x $$ $(hostname) $(cat /dev/note)"' '2 1 sandbox kept'
     ask 'echo note >/dev/to; cat /dev/from' 'served kept'
     assert_equal "$(<"$WORK/volume/file") $(wc -l <"$WORK/hooks")" 'more 2'
+    host_mount -t tmpfs tmpfs "$WORK/beside/later"
+    echo propagated >"$WORK/beside/later/note"
+    ask 'cat /beside/later/note' propagated
     say 'exit 7'
     assert_exit "$PID" 7
 }

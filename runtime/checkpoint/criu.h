@@ -21,7 +21,7 @@
     EACH(criu_set_manage_cgroups_mode) EACH(criu_set_freeze_cgroup) EACH(criu_add_cg_root) \
     EACH(criu_set_lsm_profile) EACH(criu_set_lsm_mount_context) \
     EACH(criu_add_external) EACH(criu_add_ext_mount) EACH(criu_add_inherit_fd) \
-    EACH(criu_join_ns_add)
+    EACH(criu_join_ns_add) EACH(criu_set_mntns_compat_mode)
 // clang-format on
 
 #define CRIU_DECLARE(function) extern LAZY(function);

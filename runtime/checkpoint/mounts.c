@@ -61,6 +61,9 @@ int mounts_supply(const struct container *container, const struct notes *notes)
     if (mkdirat(container->dir, STAGE, 0700) < 0 ||
         readlink(fd_path(container->dir, NULL), folder, sizeof(folder) - 1) < 0)
         return error_errno("make %s/" STAGE, container->path);
+    /* CRIU's newer way gives all slaves of one host mount the master of a single source, which the
+     * kernel refuses unless that source holds them all. The older keeps each source's own. */
+    lazy_criu_set_mntns_compat_mode(true);
     int result = lazy_criu_set_root(arena_printf("%s/" STAGE "/root", folder));
     for (size_t i = 0; i < notes->mounts.count && result == 0; i++)
         result =
