@@ -35,15 +35,18 @@ ifdef SANITIZE
 LDFLAGS += -static-libasan -static-libubsan
 endif
 
+# An instrumented build is not packaged.
+INSTRUMENTED := $(SANITIZE)$(wildcard .coverage)
+
 # Every folder of bats files, but for those that have a target of their own.
-SUITES ?= $(filter-out conformance/vm/ conformance/kubernetes/ $(if $(SANITIZE),conformance/package/), \
+SUITES ?= $(filter-out conformance/vm/ conformance/kubernetes/ $(if $(INSTRUMENTED),conformance/package/), \
 	$(sort $(dir $(wildcard conformance/*/*.bats))))
 RUN_SUITES = BUILD_DIR=$(abspath $(BUILD)) conformance/run
 
 check-unit: $(UNIT_TESTS)
 	@$(RUN_SUITES) $(UNIT_TESTS)
 
-test-programs: test-tools $(UNIT_TESTS) $(if $(SANITIZE),,deb)
+test-programs: test-tools $(UNIT_TESTS) $(if $(INSTRUMENTED),,deb)
 
 # Made here, since the suites have no network.
 .PHONY: debian-root
