@@ -80,7 +80,10 @@ def show_v1_alone() -> None:
         elif tree.name != "unified":
             subprocess.run(["mount", "-Bo", "X-mount.mkdir", tree, view / tree.name], check=True)
     subprocess.run(["umount", "--lazy", CGROUPS], check=True)
+    # Nothing can be moved from under a shared mount.
+    subprocess.run(["mount", "--make-private", "/run"], check=True)
     subprocess.run(["mount", "--no-mtab", "--move", view, CGROUPS], check=True)
+    subprocess.run(["mount", "--make-shared", "/run"], check=True)
 
 
 def enlarged(docker_config: Config, times: int) -> Config:
