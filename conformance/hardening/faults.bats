@@ -51,6 +51,11 @@ sweep() {
     sweep exec
 }
 
+@test "exec survives a fault at every call of the process that forks into the container" {
+    workload payload idle
+    FAULT_IN='0\.2' FAULT_STRIDE=1 sweep exec
+}
+
 @test "delete survives a fault at any call" {
     workload payload idle
     sweep delete

@@ -121,12 +121,12 @@ def try_fault(process, number, expected):
         assert found in (None, expected), f"it ran with {set(found) ^ set(expected)}"
         passed = True
     except (AssertionError, subprocess.TimeoutExpired) as error:
-        print(f"{mode} {LOG.read_text().splitlines()[-1]}: {error}", flush=True)
+        print(f"{mode} {process} {number} {LOG.read_text().splitlines()[-1:]}: {error}", flush=True)
         fault.call("delete", "--force", "faulty")
     try:
         assert_nothing_left()
     except AssertionError as error:
-        sys.exit(f"{mode} {LOG.read_text().splitlines()[-1]}: {error}")
+        sys.exit(f"{mode} {process} {number} {LOG.read_text().splitlines()[-1:]}: {error}")
     return passed
 
 

@@ -1,6 +1,7 @@
 #include "container/launch.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -191,6 +192,12 @@ static int follow_fork(struct launch *launch, pid_t pid)
     return process_reap(first, &status);
 }
 
+static int died(void)
+{
+    return error_new("the container's process died during set-up: check its memory limit and "
+                     "seccomp profile");
+}
+
 static int serve_one(struct launch *launch, const struct channel_message *message, int *fd)
 {
     const struct oci_linux *linux = &launch->container->config.linux;
@@ -225,8 +232,7 @@ static int serve_one(struct launch *launch, const struct channel_message *messag
     case CHANNEL_LISTENER:
         return send_listener(launch, *fd);
     case CHANNEL_CLOSED:
-        return error_new("the container's process died during set-up: check its memory limit and "
-                         "seccomp profile");
+        return died();
     default:
         return 0;
     }
@@ -240,13 +246,29 @@ static bool is_allowed(const struct launch *launch, uint32_t kind)
     return kind <= CHANNEL_CLOSED && (launch->rootfs || kind >= CHANNEL_TERMINAL);
 }
 
+/* The channel alone may not show a death, since a child that waits for us holds it open too. */
+static int await_message(const struct launch *launch)
+{
+    OWNED_FD int process = process_pidfd(launch->launched.pid);
+    struct pollfd watched[] = {{launch->channel, POLLIN, 0}, {process, POLLIN, 0}};
+
+    if (process < 0)
+        return -1;
+    if (TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)) < 0)
+        return error_errno("wait for the container's process");
+    /* Its last words may have come between poll's two looks. */
+    int spoke = watched[0].revents ?: fd_wait_readable(launch->channel, 0);
+    return spoke ?: died();
+}
+
 int launch_serve(struct launch *launch, enum channel_kind until)
 {
     while (!(launch->heard & 1U << until)) {
         struct channel_message message;
         OWNED_FD int fd = -1;
 
-        if (channel_receive(launch->channel, &message, &fd) < 0)
+        if ((until != CHANNEL_CLOSED && await_message(launch) < 0) ||
+            channel_receive(launch->channel, &message, &fd) < 0)
             return -1;
         if (message.kind == CHANNEL_CLOSED && until == CHANNEL_CLOSED)
             return 0;
