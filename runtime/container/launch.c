@@ -319,11 +319,12 @@ int launch_finish(struct launch *launch)
 
 void launch_abort(struct launch *launch)
 {
-    struct error cause = error_save();
     struct launched *launched = &launch->launched;
     int status;
 
     supervisor_abandon(&launched->supervisor);
+
+    struct error cause = error_save();
     fd_close(&launch->channel);
     if (launched->pid > 0) {
         kill(launched->pid, SIGKILL);

@@ -68,10 +68,28 @@ int supervisor_hand_over(const struct supervisor_link *link, pid_t keeper, int *
     return control_await_answer(link->socket, -1, console, 1);
 }
 
+/* A supervisor that fails takes the keeper with it, so its reason is the cause of ours. */
+static void prefer_its_failure(const struct supervisor_link *link)
+{
+    struct error ours = error_save();
+    struct control_message last = {0};
+
+    /* ECONNRESET comes once, ahead of its words, if it left some of ours unread. */
+    while (fd_wait_readable(link->socket, 0) > 0 &&
+           control_receive(link->socket, &last, NULL, 0) < 0 && error_number() == ECONNRESET)
+        continue;
+    if (last.kind == CONTROL_FAILED)
+        error_new("%s", last.text);
+    else
+        error_restore(&ours);
+}
+
 void supervisor_abandon(struct supervisor_link *link)
 {
-    struct error cause = error_save();
+    if (link->id.pid)
+        prefer_its_failure(link);
 
+    struct error cause = error_save();
     if (link->id.pid)
         control_answer(link->socket, -1, NULL, 0);
     supervisor_await_cleanup(link);
