@@ -32,11 +32,13 @@ LINK = $(CC) $(CFLAGS) $(CHECKS) -pie -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLA
 
 # The keeper is a program of its own, without libc, that the binary carries inside it.
 # As PIE, clang gives it a second mapping of its file, which CRIU cannot restore.
-KEEPER_SOURCE := runtime/keeper/keeper.c
+KEEPER := runtime/backend/native/keeper
+KEEPER_SOURCE := $(KEEPER)/keeper.c
 KEEPER_FLAGS := -Os -static -nostdlib -ffreestanding -fno-pie -fno-stack-protector -U_FORTIFY_SOURCE \
 	-fno-asynchronous-unwind-tables -s -Wl,-z,noexecstack,-z,noseparate-code,--build-id=none,-e,keeper_main
 
-SOURCES := $(filter-out $(KEEPER_SOURCE),$(wildcard oci/*.c hooks/*.c runtime/*/*.c))
+PRODUCT_FILES := $(sort $(shell find oci hooks runtime -name "*.[ch]"))
+SOURCES := $(filter-out $(KEEPER_SOURCE),$(filter %.c,$(PRODUCT_FILES)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 all: $(BUILD)/agentsbx
@@ -52,11 +54,11 @@ $(BUILD)/%.o: %.c config.mk Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(BUILD)/keeper: $(KEEPER_SOURCE) $(wildcard runtime/keeper/*.h) config.mk Makefile
+$(BUILD)/keeper: $(KEEPER_SOURCE) $(KEEPER)/syscall.h runtime/supervisor/keeper_protocol.h config.mk Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) $(KEEPER_FLAGS) -o $@ $<
 
-$(BUILD)/runtime/keeper/launch.o: $(BUILD)/keeper
+$(BUILD)/$(KEEPER)/launch.o: $(BUILD)/keeper
 
 $(BUILD)/libagentsbx.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	rm -f $@

@@ -18,10 +18,10 @@ lint-layers:
 lint-format:
 	clang-format --dry-run --Werror $(filter %.c %.h,$(PROJECT_FILES))
 
-TIDY_SOURCES := $(wildcard oci/*.c hooks/*.c runtime/*/*.c contrib/*/*.c conformance/*/*.c)
+TIDY_SOURCES := $(filter %.c,$(PRODUCT_FILES)) $(wildcard contrib/*/*.c conformance/*/*.c)
 lint-tidy: $(TIDY_SOURCES:%=build/tidy/%.ok)
 
-build/tidy/%.ok: % .clang-tidy $(wildcard oci/*.h hooks/*.h runtime/*/*.h conformance/*/*.h)
+build/tidy/%.ok: % .clang-tidy $(filter %.h,$(PRODUCT_FILES)) $(wildcard conformance/*/*.h)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
 	@touch $@

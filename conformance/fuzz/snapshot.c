@@ -1,6 +1,6 @@
 /* A snapshot's manifest. */
 #include "conformance/fuzz/fuzz.h"
-#include "snapshot/manifest.h"
+#include "files/snapshot/manifest.h"
 
 static void fuzz(UNUSED const uint8_t *bytes, size_t size, const char *text)
 {

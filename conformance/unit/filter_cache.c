@@ -1,4 +1,4 @@
-#include "linux/filter_cache.h"
+#include "linux/seccomp_cache.h"
 
 #include <seccomp.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* A shrunk program decides as the one that it was made from. */
-#include "linux/filter_shrink.h"
+#include "linux/seccomp_shrink.h"
 
 #include <seccomp.h>
 #include <stdlib.h>

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "backend/host_facts.h"
 #include "base/file.h"
 #include "conformance/unit/policy_test.h"
-#include "container/facts.h"
 
 #define DEVICES(json) .config = "{'linux': {'resources': {'devices': [" json "]}}}"
 #define MAPS(json) "'uidMappings': [" json "], 'gidMappings': [" json "]"

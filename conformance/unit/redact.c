@@ -1,4 +1,4 @@
-#include "redact/redact.h"
+#include "stream/redact/redact.h"
 #include "stream.h"
 
 /* Made-up keys are spelled in pieces, so that scanners of source code pass them by. */

@@ -13,7 +13,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "supervisor/output.h"
+#include "stream/output.h"
 
 struct result {
     char *text;

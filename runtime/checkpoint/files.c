@@ -4,7 +4,7 @@
 
 #include "archive/archive.h"
 #include "checkpoint/external.h"
-#include "container/layer.h"
+#include "files/layer.h"
 
 #define ARCHIVE "agentsbx-files"
 

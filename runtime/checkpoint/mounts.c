@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "checkpoint/external.h"
 #include "linux/mount.h"
-#include "linux/rootfs_steps.h"
+#include "linux/rootfs/steps.h"
 
 /* In the state folder. Only CRIU's mount namespace has anything there. */
 #define STAGE "stage"

@@ -2,7 +2,7 @@
  * last, so a folder without it holds no checkpoint. */
 #pragma once
 
-#include "container/stream_names.h"
+#include "backend/stream_names.h"
 #include "oci/schema.h"
 
 #define NOTES_FILE "agentsbx.json"

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "container/copy.h"
+#include "files/copy.h"
 #include "policy/units.h"
 
 static const char *max_size = "1GiB", *max_files = "100000";

@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/flags.h"
-#include "container/diff.h"
+#include "files/diff.h"
 
 static const char *format;
 

@@ -2,14 +2,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "backend/host_facts.h"
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/flags.h"
 #include "container/bundle.h"
-#include "container/facts.h"
 #include "policy/changes.h"
 #include "policy/keys.h"
-#include "redact/pattern.h"
+#include "stream/redact/pattern.h"
 
 static const char *bundle_path, *format;
 

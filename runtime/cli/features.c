@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "linux/credentials.h"
-#include "linux/filter.h"
 #include "linux/mount_options.h"
+#include "linux/seccomp.h"
 
 static bool any(uint32_t value)
 {

@@ -1,6 +1,6 @@
 #include "cli/snapshot_flags.h"
 
-#include "snapshot/store.h"
+#include "files/snapshot/store.h"
 
 static const char *store;
 static struct revival_options options;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "snapshot/snapshot.h"
+#include "files/snapshot/snapshot.h"
 
 extern const struct flag store_flags[];
 /* Of `fork` and `rollback`, beside those. */

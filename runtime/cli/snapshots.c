@@ -5,7 +5,7 @@
 #include "cli/flags.h"
 #include "cli/snapshot_flags.h"
 #include "cli/table.h"
-#include "snapshot/store.h"
+#include "files/snapshot/store.h"
 
 static const char *format;
 static bool quiet;

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "container/template.h"
+#include "template/template.h"
 
 static const char *bundle;
 static bool rootless;

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "container/detached.h"
-#include "container/template.h"
+#include "template/template.h"
 
 static struct trial trial;
 static const char *name;

@@ -6,14 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/host_facts.h"
+#include "backend/stream_names.h"
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "container/facts.h"
 #include "container/lifecycle.h"
 #include "container/neighbours.h"
-#include "container/stream_names.h"
 #include "container/systemd.h"
 #include "gateway/gateway.h"
 #include "linux/network.h"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backend/host_facts.h"
 #include "base/arena.h"
 #include "base/text.h"
-#include "container/facts.h"
 #include "container/lifecycle.h"
 #include "linux/tuning.h"
 

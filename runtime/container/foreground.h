@@ -2,7 +2,7 @@
  * and waits for the exit. */
 #pragma once
 
-#include "container/launch.h"
+#include "backend/native/launch.h"
 
 /* Before the launch. From here on a signal waits for the process, rather than ending us. */
 int foreground_prepare(struct oci_process *process, bool subreaper);

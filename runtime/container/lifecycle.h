@@ -1,8 +1,8 @@
 /* The operations of the spec, and runc's additions. */
 #pragma once
 
+#include "backend/native/launch.h"
 #include "container/bundle.h"
-#include "container/launch.h"
 
 struct create_options {
     struct launch_options launch;

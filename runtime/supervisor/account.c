@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "record/audit.h"
 #include "record/store.h"
-#include "redact/redact.h"
+#include "stream/redact/redact.h"
 #include "supervisor/supervisor.h"
 
 enum { ARGS_SIZE_LIMIT = 16 << 10 };

@@ -3,8 +3,8 @@
  * checkpoints, but only while the command runs. */
 #pragma once
 
+#include "base/loop.h"
 #include "supervisor/control.h"
-#include "supervisor/loop.h"
 
 struct supervisor;
 

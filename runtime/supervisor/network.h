@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "supervisor/loop.h"
+#include "base/loop.h"
 
 struct supervisor;
 

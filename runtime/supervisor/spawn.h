@@ -3,10 +3,10 @@
 #pragma once
 
 #include "cgroup/cgroup.h"
-#include "keeper/protocol.h"
+#include "stream/streams.h"
 #include "supervisor/control.h"
+#include "supervisor/keeper_protocol.h"
 #include "supervisor/spent.h"
-#include "supervisor/streams.h"
 
 /* What is supervised: a container's main command, or one exec. */
 struct supervisor_job {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "keeper/protocol.h"
+#include "supervisor/keeper_protocol.h"
 #include "supervisor/layer.h"
 #include "supervisor/network.h"
 #include "supervisor/spawn.h"

@@ -1,9 +1,9 @@
 /* What a supervisor keeps in order to watch the limits and to give an account of its command. */
 #pragma once
 
+#include "base/loop.h"
 #include "cgroup/cgroup.h"
-#include "disk/places.h"
-#include "supervisor/loop.h"
+#include "supervisor/disk/places.h"
 
 /* Beyond VIOLATION_LIMIT different ones, each key has one entry for all its others. */
 enum { VIOLATION_LIMIT = 32, VIOLATION_SLOTS = VIOLATION_LIMIT + 16, NOTICE_LIMIT = 16 };

@@ -1,0 +1,212 @@
+#include "backend/host_facts.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/safepath.h"
+#include "base/text.h"
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+enum { PROC_FILE_LIMIT = 64 << 20 };
+
+/* Where engines listen by default. An engine may start later, so these count even when absent. */
+static const char *const usual_sockets[] = {
+    "/run/docker.sock",
+    "/run/docker/containerd/containerd.sock",
+    "/run/containerd/containerd.sock",
+    "/run/k3s/containerd/containerd.sock",
+    "/run/podman/podman.sock",
+    "/run/crio/crio.sock",
+    "/run/cri-dockerd.sock",
+    "/run/buildkit/buildkitd.sock",
+    "/run/user/*/docker.sock",
+    "/run/user/*/podman/podman.sock",
+};
+
+static bool same_file(const struct stat *status, const char *path)
+{
+    struct stat other;
+
+    return stat(path, &other) == 0 && other.st_dev == status->st_dev &&
+           other.st_ino == status->st_ino;
+}
+
+static const char *resolved(const char *path)
+{
+    char real[PATH_MAX];
+
+    return realpath(path, real) ? arena_strdup(real) : path_clean(path);
+}
+
+static bool has_engines_name(const char *path)
+{
+    FOR_EACH_IN_ARRAY(usual, usual_sockets)
+        if (text_ends_with(path, strrchr(*usual, '/')))
+            return true;
+    return text_ends_with(path, "/containerd.sock.ttrpc");
+}
+
+/* The usual socket that a path is, or is a folder above. */
+static const char *usual_socket_at(const char *path)
+{
+    FOR_EACH_IN_ARRAY(usual, usual_sockets) {
+        char *above = arena_strdup(*usual);
+
+        for (char *slash = strchr(above, '\0'); slash != above; slash = strrchr(above, '/')) {
+            *slash = '\0';
+            if (fnmatch(above, path, FNM_PATHNAME) == 0)
+                return *usual;
+        }
+    }
+    return NULL;
+}
+
+/* Engines that were told to listen elsewhere, as far as this network namespace shows them. */
+static string_list listening_sockets(void)
+{
+    const char *table = file_read(AT_FDCWD, "/proc/net/unix", PROC_FILE_LIMIT, NULL);
+    string_list lines = text_split(table ?: "", "\n"), paths = {0};
+
+    FOR_EACH(line, lines) {
+        const char *path = strstr(*line, " /");
+
+        if (path && has_engines_name(path) && !text_listed(paths, path + 1))
+            LIST_APPEND(paths, path + 1);
+    }
+    FOR_EACH(path, paths)
+        *path = resolved(*path);
+    return paths;
+}
+
+struct socket_table {
+    bool read;
+    string_list paths;
+};
+
+static const char *engine_socket_in(const char *folder, struct socket_table *table)
+{
+    if (!table->read)
+        *table = (struct socket_table){true, listening_sockets()};
+    FOR_EACH(path, table->paths)
+        if (path_within(*path, folder))
+            return *path;
+    return NULL;
+}
+
+static bool is_in_cgroup_tree(const char *path)
+{
+    struct statfs system;
+
+    return statfs(path, &system) == 0 &&
+           (system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
+}
+
+/* A source that is missing fails later, at its mount. */
+static struct bind_facts inspect_bind(const struct oci_mount *mount, struct socket_table *table)
+{
+    struct bind_facts bind = {.mount = mount};
+    struct stat status;
+
+    if (stat(mount->source, &status) < 0)
+        return bind;
+    bind.cgroup = is_in_cgroup_tree(mount->source);
+    if (!S_ISDIR(status.st_mode) && !S_ISSOCK(status.st_mode))
+        return bind;
+    const char *path = resolved(mount->source);
+    bind.host_root = same_file(&status, "/");
+    bind.cgroup_below = !bind.cgroup && path_within(CGROUP_ROOT, path);
+    if (S_ISDIR(status.st_mode))
+        bind.engine_socket = usual_socket_at(path) ?: engine_socket_in(path, table);
+    else if (has_engines_name(path) || has_engines_name(mount->source))
+        bind.engine_socket = path;
+    return bind;
+}
+
+static void gather_mounts(const struct oci_config *config, struct policy_facts *facts)
+{
+    struct socket_table table = {0};
+    struct stat status;
+
+    facts->root_is_hosts = stat(config->root.path, &status) == 0 && same_file(&status, "/");
+    FOR_EACH(mount, config->mounts)
+        if (oci_mount_is_bind(mount) && !text_empty(mount->source))
+            LIST_APPEND(facts->binds, inspect_bind(mount, &table));
+}
+
+/* An engine may run in a mount namespace of its own, so both ours and init's are the host's. */
+static void gather_namespaces(const struct oci_config *config, struct policy_facts *facts)
+{
+    static const struct word files[] = {
+        {"pid", CLONE_NEWPID}, {"mnt", CLONE_NEWNS}, {"user", CLONE_NEWUSER}};
+
+    FOR_EACH_IN_ARRAY(file, files) {
+        const struct oci_namespace *entry = oci_namespace_find(config, file->value);
+        struct stat status;
+
+        if (entry && !text_empty(entry->path) && stat(entry->path, &status) == 0 &&
+            (same_file(&status, arena_printf("/proc/self/ns/%s", file->name)) ||
+             same_file(&status, arena_printf("/proc/1/ns/%s", file->name))))
+            facts->host_namespaces |= file->value;
+    }
+}
+
+static int read_id_map(const char *path, oci_id_map *map)
+{
+    const char *text = file_read(AT_FDCWD, path, PROC_FILE_LIMIT, NULL);
+
+    if (!text)
+        return -1;
+    string_list words = text_split(text, " \n");
+    for (size_t at = 0; at + 3 <= words.count; at += 3) {
+        uint64_t id[3];
+
+        for (size_t i = 0; i < ARRAY_SIZE(id); i++)
+            if (text_to_uint(words.items[at + i], UINT32_MAX, &id[i]) < 0)
+                return error_wrap("%s", path);
+        LIST_APPEND(*map,
+                    (struct oci_id_mapping){(uint32_t)id[0], (uint32_t)id[1], (uint32_t)id[2]});
+    }
+    return 0;
+}
+
+int facts_gather_exec(struct policy_facts *facts)
+{
+    struct rlimit files;
+
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0)
+        return error_errno("read the limit on open files");
+    *facts = (struct policy_facts){.open_files_limit = files.rlim_max};
+    if (!process_in_user_namespace()) {
+        facts->rootless = geteuid() != 0;
+        return 0;
+    }
+    facts->rootless = true;
+    if (read_id_map("/proc/self/uid_map", &facts->own_uids) < 0)
+        return -1;
+    return read_id_map("/proc/self/gid_map", &facts->own_gids);
+}
+
+int facts_gather(const struct oci_config *config, const struct cgroup *cgroup,
+                 struct policy_facts *facts)
+{
+    if (facts_gather_exec(facts) < 0)
+        return -1;
+    facts->memory_controller = cgroup_has_controller(cgroup, "memory");
+    facts->cpu_controller = cgroup_has_controller(cgroup, "cpu");
+    facts->pids_controller = cgroup_has_controller(cgroup, "pids");
+    gather_namespaces(config, facts);
+    gather_mounts(config, facts);
+    return 0;
+}
