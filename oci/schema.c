@@ -20,8 +20,8 @@ const struct schema schema_optional_bool = {SCHEMA_OPTIONAL, .inner = &schema_bo
 typedef LIST(char) any_list;
 
 /* Where a value stands in the document; spelt out only for an error. */
-struct place {
-    const struct place *parent;
+struct writable_mount {
+    const struct writable_mount *parent;
     const char *key; /* NULL in an array */
     size_t index;
 };
@@ -51,7 +51,7 @@ const char *word_name(const struct word *words, uint32_t value)
     return words->name;
 }
 
-static const char *spell(const struct place *place)
+static const char *spell(const struct writable_mount *place)
 {
     const char *above = place->parent ? spell(place->parent) : "";
 
@@ -60,7 +60,7 @@ static const char *spell(const struct place *place)
     return arena_printf("%s%s%s", above, *above ? "." : "", place->key);
 }
 
-static int blame(const struct place *place)
+static int blame(const struct writable_mount *place)
 {
     return place ? error_wrap("%s", spell(place)) : -1;
 }
@@ -138,16 +138,16 @@ static int decode_leaf(const struct schema *schema, const struct json *value, vo
 }
 
 static int decode(const struct schema *schema, const struct json *value, void *out,
-                  const struct place *place);
+                  const struct writable_mount *place);
 
 static int decode_struct(const struct schema *schema, const struct json *value, char *out,
-                         const struct place *place)
+                         const struct writable_mount *place)
 {
     if (expect(value, JSON_OBJECT) < 0)
         return blame(place);
     for (const struct schema_field *field = schema->fields; field->name; field++) {
         const struct json *member = json_get(value, field->name);
-        const struct place here = {place, field->name, 0};
+        const struct writable_mount here = {place, field->name, 0};
 
         if (member && member->kind != JSON_NULL) {
             if (decode(field->schema, member, out + field->offset, &here) < 0)
@@ -165,7 +165,7 @@ static size_t key_size(const struct schema *list)
 }
 
 static int decode_list(const struct schema *schema, const struct json *value, void *out,
-                       const struct place *place)
+                       const struct writable_mount *place)
 {
     size_t count = value->children.count, stride = key_size(schema) + schema->inner->size;
 
@@ -178,7 +178,7 @@ static int decode_list(const struct schema *schema, const struct json *value, vo
     any_list list = {arena_array(count + 1, stride), count, count + 1};
     for (size_t i = 0; i < count; i++) {
         const struct json *child = value->children.items[i];
-        const struct place here = {place, child->key, i};
+        const struct writable_mount here = {place, child->key, i};
         char *item = list.items + i * stride;
 
         memcpy(item, &child->key, key_size(schema));
@@ -190,7 +190,7 @@ static int decode_list(const struct schema *schema, const struct json *value, vo
 }
 
 static int decode(const struct schema *schema, const struct json *value, void *out,
-                  const struct place *place)
+                  const struct writable_mount *place)
 {
     switch (schema->kind) {
     case SCHEMA_STRUCT:

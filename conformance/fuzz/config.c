@@ -10,10 +10,10 @@ static const char *encode(const struct oci_config *config)
 
 static void fuzz(UNUSED const uint8_t *bytes, size_t size, const char *text)
 {
-    const struct policy_facts facts = {.memory_controller = true,
-                                       .cpu_controller = true,
-                                       .pids_controller = true,
-                                       .open_files_limit = 4096};
+    const struct host_facts facts = {.memory_controller = true,
+                                     .cpu_controller = true,
+                                     .pids_controller = true,
+                                     .open_files_limit = 4096};
     struct oci_config config, again;
     struct policy policy;
     struct plan plan;

@@ -17,7 +17,7 @@ static int apply_here(const char *config)
 {
     struct sandbox *sandbox = RESOLVED(.config = config);
 
-    assert_ok(facts_gather(&sandbox->config, &(struct cgroup){0}, &sandbox->facts));
+    assert_ok(host_facts_gather(&sandbox->config, &(struct cgroup){0}, &sandbox->facts));
     sandbox->facts.memory_controller = sandbox->facts.cpu_controller = true;
     sandbox->facts.pids_controller = true;
     return apply(sandbox);

@@ -119,7 +119,7 @@ TEST(an_update_is_refused_only_above_a_written_ceiling)
 
 static struct sandbox *without_controllers(struct sandbox *sandbox, bool rootless)
 {
-    sandbox->facts = (struct policy_facts){.rootless = rootless, .open_files_limit = 4096};
+    sandbox->facts = (struct host_facts){.rootless = rootless, .open_files_limit = 4096};
     return sandbox;
 }
 

@@ -31,7 +31,7 @@ struct inputs {
 
 struct sandbox {
     struct oci_config config;
-    struct policy_facts facts;
+    struct host_facts facts;
     struct policy policy;
     struct plan plan;
 };

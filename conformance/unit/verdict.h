@@ -16,7 +16,7 @@ static inline bool holds(const struct sock_filter *jump, uint32_t value)
     return value >= jump->k;
 }
 
-static inline uint32_t verdict(struct filter filter, struct seccomp_data call)
+static inline uint32_t verdict(struct seccomp_program filter, struct seccomp_data call)
 {
     uint32_t value = 0;
 

@@ -134,7 +134,7 @@ static struct bind_facts inspect_bind(const struct oci_mount *mount, struct sock
     return bind;
 }
 
-static void gather_mounts(const struct oci_config *config, struct policy_facts *facts)
+static void gather_mounts(const struct oci_config *config, struct host_facts *facts)
 {
     struct socket_table table = {0};
     struct stat status;
@@ -146,7 +146,7 @@ static void gather_mounts(const struct oci_config *config, struct policy_facts *
 }
 
 /* An engine may run in a mount namespace of its own, so both ours and init's are the host's. */
-static void gather_namespaces(const struct oci_config *config, struct policy_facts *facts)
+static void gather_namespaces(const struct oci_config *config, struct host_facts *facts)
 {
     static const struct word files[] = {
         {"pid", CLONE_NEWPID}, {"mnt", CLONE_NEWNS}, {"user", CLONE_NEWUSER}};
@@ -181,13 +181,13 @@ static int read_id_map(const char *path, oci_id_map *map)
     return 0;
 }
 
-int facts_gather_exec(struct policy_facts *facts)
+int host_facts_gather_exec(struct host_facts *facts)
 {
     struct rlimit files;
 
     if (getrlimit(RLIMIT_NOFILE, &files) < 0)
         return error_errno("read the limit on open files");
-    *facts = (struct policy_facts){.open_files_limit = files.rlim_max};
+    *facts = (struct host_facts){.open_files_limit = files.rlim_max};
     if (!process_in_user_namespace()) {
         facts->rootless = geteuid() != 0;
         return 0;
@@ -198,10 +198,10 @@ int facts_gather_exec(struct policy_facts *facts)
     return read_id_map("/proc/self/gid_map", &facts->own_gids);
 }
 
-int facts_gather(const struct oci_config *config, const struct cgroup *cgroup,
-                 struct policy_facts *facts)
+int host_facts_gather(const struct oci_config *config, const struct cgroup *cgroup,
+                      struct host_facts *facts)
 {
-    if (facts_gather_exec(facts) < 0)
+    if (host_facts_gather_exec(facts) < 0)
         return -1;
     facts->memory_controller = cgroup_has_controller(cgroup, "memory");
     facts->cpu_controller = cgroup_has_controller(cgroup, "cpu");

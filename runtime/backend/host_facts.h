@@ -4,7 +4,7 @@
 #include "cgroup/cgroup.h"
 #include "policy/plan.h"
 
-int facts_gather(const struct oci_config *config, const struct cgroup *cgroup,
-                 struct policy_facts *facts);
+int host_facts_gather(const struct oci_config *config, const struct cgroup *cgroup,
+                      struct host_facts *facts);
 /* The part that an exec needs. */
-int facts_gather_exec(struct policy_facts *facts);
+int host_facts_gather_exec(struct host_facts *facts);

@@ -18,10 +18,10 @@ static FILE *open_archive(int images, int flags, const char *mode)
     return NULL;
 }
 
-int files_save(const struct container *container, int images, struct notes *notes)
+int files_save(const struct container *container, int images, struct metadata *metadata)
 {
-    notes->files = notes->scratch || notes->shape.ephemeral;
-    if (!notes->files)
+    metadata->files = metadata->scratch || metadata->shape.ephemeral;
+    if (!metadata->files)
         return 0;
 
     OWNED_STREAM FILE *out = open_archive(images, O_WRONLY | O_CREAT | O_TRUNC, "w");

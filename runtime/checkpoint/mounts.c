@@ -35,7 +35,7 @@ static const char *key_of(size_t index)
     return arena_printf("mount-%zu", index);
 }
 
-int mounts_declare(const struct container *container, struct notes *notes)
+int mounts_declare(const struct container *container, struct metadata *metadata)
 {
     const char *path = arena_printf("/proc/%d/mountinfo", container->state.init.pid);
     mountinfo_list mounts, hosts;
@@ -44,17 +44,17 @@ int mounts_declare(const struct container *container, struct notes *notes)
         mountinfo_read(AT_FDCWD, "/proc/self/mountinfo", &hosts) < 0)
         return -1;
     FOR_EACH(mount, mounts) {
-        if (text_equal(mount->point, "/") || text_listed(notes->mounts, mount->point) ||
+        if (text_equal(mount->point, "/") || text_listed(metadata->mounts, mount->point) ||
             is_internal(mount, hosts, &container->config))
             continue;
-        if (lazy_criu_add_ext_mount(mount->point, key_of(notes->mounts.count)) < 0)
+        if (lazy_criu_add_ext_mount(mount->point, key_of(metadata->mounts.count)) < 0)
             return error_new("libcriu is out of memory");
-        LIST_APPEND(notes->mounts, mount->point);
+        LIST_APPEND(metadata->mounts, mount->point);
     }
     return 0;
 }
 
-int mounts_supply(const struct container *container, const struct notes *notes)
+int mounts_supply(const struct container *container, const struct metadata *metadata)
 {
     char folder[PATH_MAX] = "";
 
@@ -65,7 +65,7 @@ int mounts_supply(const struct container *container, const struct notes *notes)
      * kernel refuses unless that source holds them all. The older keeps each source's own. */
     lazy_criu_set_mntns_compat_mode(true);
     int result = lazy_criu_set_root(arena_printf("%s/" STAGE "/root", folder));
-    for (size_t i = 0; i < notes->mounts.count && result == 0; i++)
+    for (size_t i = 0; i < metadata->mounts.count && result == 0; i++)
         result =
             lazy_criu_add_ext_mount(key_of(i), arena_printf("%s/" STAGE "/%s", folder, key_of(i)));
     return result < 0 ? error_new("libcriu is out of memory") : 0;
@@ -107,7 +107,7 @@ static int open_idmapped(void *rootfs, size_t index)
     return rootfs_idmap_for(getpid(), rootfs, index);
 }
 
-int mounts_stage(const struct launch *launch, const struct notes *notes)
+int mounts_stage(const struct launch *launch, const struct metadata *metadata)
 {
     struct rootfs *rootfs = launch->rootfs;
 
@@ -117,11 +117,11 @@ int mounts_stage(const struct launch *launch, const struct notes *notes)
     if (stage < 0 || rootfs_assemble(rootfs) < 0 || rootfs_restrict_paths(rootfs) < 0 ||
         stage_one(stage, "root", rootfs->root) < 0)
         return -1;
-    for (size_t i = 0; i < notes->mounts.count; i++) {
-        OWNED_FD int source = safepath_open(rootfs->root, notes->mounts.items[i], O_PATH);
+    for (size_t i = 0; i < metadata->mounts.count; i++) {
+        OWNED_FD int source = safepath_open(rootfs->root, metadata->mounts.items[i], O_PATH);
 
         if (stage_one(stage, key_of(i), source) < 0)
-            return error_wrap("the checkpoint's mount %s", notes->mounts.items[i]);
+            return error_wrap("the checkpoint's mount %s", metadata->mounts.items[i]);
     }
     return 0;
 }

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/criu.h"
-#include "checkpoint/notes.h"
+#include "checkpoint/metadata.h"
 
 enum { STATUS_LIMIT = 1 << 20 };
 
@@ -108,9 +108,9 @@ int checkpoint_check_container(const struct container *container)
 
 int checkpoint_check(int images)
 {
-    struct notes notes;
+    struct metadata metadata;
 
-    return notes_read(images, &notes) < 0 ? -1 : criu_find();
+    return metadata_read(images, &metadata) < 0 ? -1 : criu_find();
 }
 
 int checkpoint_check_level(const struct runtime *runtime, const struct bundle *bundle,

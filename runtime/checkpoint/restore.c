@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "checkpoint/external.h"
 #include "checkpoint/refusals.h"
-#include "gateway/inside.h"
+#include "gateway/netns_helper.h"
 #include "linux/lsm.h"
 #include "linux/network.h"
 #include "linux/sysctl.h"
@@ -21,7 +21,7 @@ struct restoring {
     struct launch *launch;
     const struct restore_options *options;
     struct criu_request request;
-    struct notes notes;
+    struct metadata metadata;
 };
 
 /* CRIU would put the processes where they were, wherever the config now says that they belong. */
@@ -45,9 +45,9 @@ static int begin(struct restoring *restoring)
     const struct restore_options *options = restoring->options;
     const struct launch *launch = restoring->launch;
 
-    if (notes_read(options->images, &restoring->notes) < 0 ||
+    if (metadata_read(options->images, &restoring->metadata) < 0 ||
         refusals_check_config(&launch->container->config) < 0 ||
-        check_shape(launch, &restoring->notes.shape) < 0)
+        check_shape(launch, &restoring->metadata.shape) < 0)
         return -1;
     if (criu_begin(&restoring->request, options->images, "restore.log", &options->settings) < 0)
         return -1;
@@ -131,9 +131,9 @@ static int supply_the_rest(struct restoring *restoring)
         if (lazy_criu_add_cg_root(*tree->controllers ? tree->controllers : NULL,
                                   tree->path + strlen(tree->mount)) < 0)
             return error_new("libcriu is out of memory");
-    if (mounts_supply(launch->container, &restoring->notes) < 0)
+    if (mounts_supply(launch->container, &restoring->metadata) < 0)
         return -1;
-    return streams_supply(launch, &restoring->notes, &restoring->request);
+    return streams_supply(launch, &restoring->metadata, &restoring->request);
 }
 
 /* CRIU restores those of the other namespaces, which don't exist yet. */
@@ -152,7 +152,7 @@ static int set_network_sysctls(const struct launch *launch)
  */
 static int prepare_for_gateway(const struct launch *launch)
 {
-    return launch->plan->isolated && gateway_wanted(launch->policy) ? inside_lay_routes() : 0;
+    return launch->plan->isolated && gateway_wanted(launch->policy) ? netns_helper_lay_routes() : 0;
 }
 
 static int join_network(int namespace)
@@ -168,7 +168,7 @@ static int prepare(void *context)
 
     if (join_network(launch->inner >= 0 ? launch->inner : launch->outer) < 0 ||
         set_network_sysctls(launch) < 0 || prepare_for_gateway(launch) < 0 ||
-        mounts_stage(launch, &restoring->notes) < 0 || join_network(first_network(launch)) < 0)
+        mounts_stage(launch, &restoring->metadata) < 0 || join_network(first_network(launch)) < 0)
         return -1;
     if (launch->rootfs->layer >= 0 &&
         supervisor_give(&launch->launched.supervisor, CONTROL_SET_LAYER, launch->rootfs->layer) < 0)
@@ -179,7 +179,7 @@ static int prepare(void *context)
     return launch->container->state.no_new_keyring ? 0 : keyring_join(launch->container->id);
 }
 
-static int furnish(struct launch *launch, pid_t root)
+static int before_pivot(struct launch *launch, pid_t root)
 {
     struct container *container = launch->container;
     const struct oci_config *config = &container->config;
@@ -240,7 +240,7 @@ static int on_stage(void *context, const char *stage, pid_t root)
     struct launch *launch = ((struct restoring *)context)->launch;
 
     if (text_equal(stage, "setup-namespaces"))
-        return furnish(launch, root);
+        return before_pivot(launch, root);
     if (text_equal(stage, "orphan-pts-master"))
         return take_terminal(launch);
     return text_equal(stage, "post-restore") ? confine(launch) : 0;
@@ -281,7 +281,7 @@ static int bring_back(struct launch *launch, const void *options)
         result = steps[i](&restoring);
     criu_end(&restoring.request);
     launch_close_given(launch);
-    network_stock_close(&launch->networks);
+    netns_prefetch_close(&launch->networks);
     namespaces_close(&launch->namespaces);
 
     /* After a failure CRIU may have reaped it, and its pid may be another's. */
@@ -295,16 +295,16 @@ static int bring_back(struct launch *launch, const void *options)
 
 int checkpoint_prepare_restore(const struct restore_options *options, struct create_options *create)
 {
-    struct notes notes;
+    struct metadata metadata;
 
-    if (notes_read(options->images, &notes) < 0 || criu_find() < 0)
+    if (metadata_read(options->images, &metadata) < 0 || criu_find() < 0)
         return -1;
-    create->policy = notes.policy;
-    create->spent = notes.spent;
-    create->scratch = notes.scratch;
+    create->policy = metadata.policy;
+    create->budget = metadata.budget;
+    create->scratch = metadata.scratch;
     create->restore = bring_back;
     create->saved = options;
-    if (notes.files)
+    if (metadata.files)
         create->saved_layer = files_open(options->images);
-    return notes.files && !create->saved_layer ? -1 : 0;
+    return metadata.files && !create->saved_layer ? -1 : 0;
 }

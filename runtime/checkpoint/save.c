@@ -17,7 +17,7 @@ struct saving {
     const struct container *container;
     const struct checkpoint_options *options;
     struct criu_request request;
-    struct notes notes;
+    struct metadata metadata;
     int networks[2]; /* the first process's, and the workload's if that is another */
     int hold;        /* while it is open, the sandbox's clock stands still */
     bool paused, isolated;
@@ -43,8 +43,8 @@ static int begin(struct saving *saving)
         policy_load(container->state.policy, &policy) < 0 ||
         criu_begin(&saving->request, options->images, "dump.log", &options->settings) < 0)
         return -1;
-    saving->notes = (struct notes){
-        .version = NOTES_VERSION,
+    saving->metadata = (struct metadata){
+        .version = METADATA_VERSION,
         .policy = container->state.policy,
         .shape = {.terminal = container->config.process && container->config.process->terminal,
                   .own_pids = container->state.own_pids,
@@ -126,7 +126,7 @@ static int declare_namespaces(struct saving *saving)
     networks[0] = open_namespace(saving, "net");
     if (same_file(networks[0], networks[1]))
         fd_close(&networks[1]);
-    saving->notes.shape.two_networks = networks[1] >= 0;
+    saving->metadata.shape.two_networks = networks[1] >= 0;
     if (declare_namespace(networks[0], "net", CRIU_OUTER_NETWORK) < 0 ||
         (networks[1] >= 0 && declare_namespace(networks[1], "net", CRIU_INNER_NETWORK) < 0))
         return -1;
@@ -135,9 +135,9 @@ static int declare_namespaces(struct saving *saving)
 
 static int declare_files(struct saving *saving)
 {
-    return mounts_declare(saving->container, &saving->notes) < 0
+    return mounts_declare(saving->container, &saving->metadata) < 0
                ? -1
-               : streams_declare(saving->container, &saving->notes);
+               : streams_declare(saving->container, &saving->metadata);
 }
 
 /* CRIU holds the lock and the clock too, since it lets the processes go only after our death. */
@@ -192,13 +192,13 @@ static int complete(struct saving *saving)
 {
     const struct checkpoint_options *options = saving->options;
 
-    saving->notes.spent = container_spent(saving->container);
-    if (!saving->notes.spent ||
+    saving->metadata.budget = container_budget(saving->container);
+    if (!saving->metadata.budget ||
         (saving->isolated && forget_tracked_connections(options->images) < 0) ||
         (options->while_stopped
              ? options->while_stopped(options->context)
-             : files_save(saving->container, options->images, &saving->notes)) < 0 ||
-        notes_write(options->images, &saving->notes) < 0)
+             : files_save(saving->container, options->images, &saving->metadata)) < 0 ||
+        metadata_write(options->images, &saving->metadata) < 0)
         return -1;
     return options->leave_running ? 0 : dismiss_supervisor(saving);
 }
@@ -224,12 +224,12 @@ static int dump(struct saving *saving)
     const struct checkpoint_options *options = saving->options;
 
     /* An earlier checkpoint in this folder is about to be overwritten. */
-    unlinkat(options->images, NOTES_FILE, 0);
+    unlinkat(options->images, METADATA_FILE, 0);
     int result =
         criu_perform(&saving->request, options->pre_dump ? lazy_criu_pre_dump : lazy_criu_dump);
     struct error cause = error_save();
     if (result < 0)
-        unlinkat(options->images, NOTES_FILE, 0);
+        unlinkat(options->images, METADATA_FILE, 0);
     /* CRIU freezes and thaws as it likes, and may have died in between. */
     enum container_status status = container_status(saving->container);
     if (status == (saving->paused ? STATUS_RUNNING : STATUS_PAUSED) &&

@@ -38,31 +38,31 @@ static int declare(string_list names)
     return 0;
 }
 
-static int declare_keeper(pid_t pid, struct notes *notes)
+static int declare_keeper(pid_t pid, struct metadata *metadata)
 {
     OWNED_FD int program = open(arena_printf("/proc/%d/exe", pid), O_PATH | O_CLOEXEC);
 
-    notes->keeper = stream_name(program);
-    return declare((string_list){.items = &notes->keeper, .count = 1});
+    metadata->keeper = stream_name(program);
+    return declare((string_list){.items = &metadata->keeper, .count = 1});
 }
 
-int streams_declare(const struct container *container, struct notes *notes)
+int streams_declare(const struct container *container, struct metadata *metadata)
 {
     OWNED_FD int null = open("/dev/null", O_PATH | O_CLOEXEC);
     supervisor_list supervisors;
 
     if (control_list(container->dir, &supervisors) < 0)
         return -1;
-    if (container->state.supervisor.pid && declare_keeper(container->state.init.pid, notes) < 0)
+    if (container->state.supervisor.pid && declare_keeper(container->state.init.pid, metadata) < 0)
         return -1;
-    LIST_APPEND(notes->dead_ends, stream_name(null));
+    LIST_APPEND(metadata->dead_ends, stream_name(null));
     /* CRIU knows a stream by its file, so one at /dev/null cannot be told from another. */
     FOR_EACH(name, container->state.streams)
-        LIST_APPEND(notes->streams, text_listed(notes->dead_ends, *name) ? "" : *name);
+        LIST_APPEND(metadata->streams, text_listed(metadata->dead_ends, *name) ? "" : *name);
     FOR_EACH(supervisor, supervisors)
         if (supervisor->pid != container->state.supervisor.pid)
-            add_pipes_of(*supervisor, &notes->dead_ends);
-    return declare(notes->streams) < 0 ? -1 : declare(notes->dead_ends);
+            add_pipes_of(*supervisor, &metadata->dead_ends);
+    return declare(metadata->streams) < 0 ? -1 : declare(metadata->dead_ends);
 }
 
 /* By a file's full name, CRIU opens ours afresh and demands the old size and mode. By the name
@@ -82,7 +82,7 @@ static int supply_keeper(struct criu_request *request, const char *name)
     return program < 0 ? -1 : supply(request, program, name);
 }
 
-int streams_supply(const struct launch *launch, const struct notes *notes,
+int streams_supply(const struct launch *launch, const struct metadata *metadata,
                    struct criu_request *request)
 {
     /* Where several were one file, the first here stands for all. */
@@ -91,7 +91,7 @@ int streams_supply(const struct launch *launch, const struct notes *notes,
     OWNED_FD int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
     FOR_EACH_IN_ARRAY(index, order) {
-        const char *name = notes->streams.items[*index];
+        const char *name = metadata->streams.items[*index];
         int fd = stream_of(launch, *index);
 
         if (*index <= STDERR_FILENO)
@@ -99,8 +99,8 @@ int streams_supply(const struct launch *launch, const struct notes *notes,
         if (*name && supply(request, fd, name) < 0)
             return -1;
     }
-    FOR_EACH(name, notes->dead_ends)
+    FOR_EACH(name, metadata->dead_ends)
         if (supply(request, null, *name) < 0)
             return -1;
-    return notes->keeper ? supply_keeper(request, notes->keeper) : 0;
+    return metadata->keeper ? supply_keeper(request, metadata->keeper) : 0;
 }

@@ -43,7 +43,7 @@ static struct json *describe(const struct policy *policy)
 /* The bundle's own cgroup cannot be planned while its container runs; the default one tells as well
  * which controllers there are. */
 static int look_at_host(const struct runtime *runtime, const struct oci_config *config,
-                        struct policy_facts *facts)
+                        struct host_facts *facts)
 {
     struct cgroup_request request = {.id = "explain",
                                      .path = config->linux.cgroups_path,
@@ -56,13 +56,13 @@ static int look_at_host(const struct runtime *runtime, const struct oci_config *
         if (cgroup_plan(&request, &cgroup) < 0)
             return -1;
     }
-    return facts_gather(config, &cgroup, facts);
+    return host_facts_gather(config, &cgroup, facts);
 }
 
 static int explain_bundle(const struct runtime *runtime, struct policy *policy,
                           struct json **report)
 {
-    struct policy_facts facts;
+    struct host_facts facts;
     struct bundle bundle;
     struct plan plan;
 

@@ -55,7 +55,7 @@ static void add_linux(struct json *linux)
     json_set(seccomp, "operators", names_of(oci_seccomp_operators, any));
     json_set(seccomp, "archs", names_of(oci_seccomp_architectures, library_has_architecture));
     json_set(seccomp, "knownFlags", names_of(oci_seccomp_flags, any));
-    json_set(seccomp, "supportedFlags", names_of(oci_seccomp_flags, filter_flag_supported));
+    json_set(seccomp, "supportedFlags", names_of(oci_seccomp_flags, seccomp_flag_supported));
 
     add_section(linux, "apparmor", "enabled");
     add_section(linux, "selinux", "enabled");

@@ -2,15 +2,15 @@
 
 static int run(const struct runtime *runtime, string_list arguments)
 {
-    return snapshot_flags_revive(runtime, arguments.items[1], arguments.items[0],
-                                 snapshot_roll_back);
+    return snapshot_flags_restore(runtime, arguments.items[1], arguments.items[0],
+                                  snapshot_roll_back);
 }
 
 const struct command command_rollback = {
     .name = "rollback",
     .usage = "ID NAME",
     .summary = "return a sandbox to a snapshot, under the same id",
-    .flags = revival_flags,
+    .flags = snapshot_restore_flags,
     .shared_flags = store_flags,
     .min_arguments = 2,
     .max_arguments = 2,

@@ -3,7 +3,7 @@
 #include "files/snapshot/store.h"
 
 static const char *store;
-static struct revival_options options;
+static struct snapshot_restore_options options;
 
 const struct flag store_flags[] = {
     {"store", .text = &store, .value_name = "DIR",
@@ -11,7 +11,7 @@ const struct flag store_flags[] = {
     {0},
 };
 
-const struct flag revival_flags[] = {
+const struct flag snapshot_restore_flags[] = {
     {"input", .text = &options.files.input, .value_name = "FILE",
      .help = "a file or FIFO for the sandbox's standard input"},
     {"output", .text = &options.files.output, .value_name = "FILE",
@@ -28,15 +28,15 @@ const char *snapshot_flags_store(void)
     return store_path(store);
 }
 
-int snapshot_flags_revive(const struct runtime *runtime, const char *name, const char *id,
-                          typeof(snapshot_fork) *revive)
+int snapshot_flags_restore(const struct runtime *runtime, const char *name, const char *id,
+                           typeof(snapshot_fork) *restore_with)
 {
     options.store = snapshot_flags_store();
     options.name = name;
     options.id = id;
     if (!options.store)
         return -1;
-    return revive(runtime, &options) < 0 ? snapshot_blame(name) : 0;
+    return restore_with(runtime, &options) < 0 ? snapshot_blame(name) : 0;
 }
 
 int snapshot_blame(const char *name)

@@ -10,15 +10,15 @@
 #include "container/detached.h"
 #include "template/template.h"
 
-static struct trial trial;
+static struct try_options try_options;
 static const char *name;
 static bool detach;
 static struct detached_files files;
 
 static const struct flag flags[] = {
-    {"rootfs", .text = &trial.rootfs, .value_name = "DIR",
+    {"rootfs", .text = &try_options.rootfs, .value_name = "DIR",
      .help = "its root, read-only (default: the host's programs and libraries)"},
-    {"workspace", .text = &trial.workspace, .value_name = "DIR",
+    {"workspace", .text = &try_options.workspace, .value_name = "DIR",
      .help = "a folder that it may write, as /workspace; it runs there as the folder's owner"},
     {"name", .text = &name, .value_name = "ID", .help = "its id, for `exec` and `result`"},
     {"detach", 'd', .on = &detach, .help = "print its id and leave it running, until `delete`"},
@@ -47,13 +47,13 @@ static int make_bundle(const struct container *container, struct bundle *bundle)
 {
     struct oci_config config;
 
-    if (template_trial(&trial, container->dir, &config) < 0)
+    if (template_try(&try_options, container->dir, &config) < 0)
         return -1;
     const char *text = json_format(schema_encode(&oci_config_schema, &config), false);
     if (bundle_from_text(container->path, text, strlen(text), bundle) < 0)
         return -1;
     /* JSON holds only UTF-8, but the command gets its arguments as they were typed. */
-    bundle->config.process->args = trial.args;
+    bundle->config.process->args = try_options.args;
     return 0;
 }
 
@@ -66,11 +66,11 @@ static int run(const struct runtime *runtime, string_list arguments)
 
     if (!detach && (files.input || files.output))
         return error_new("--input and --output need --detach: use the shell's < and > instead");
-    trial.args = arguments;
-    trial.terminal =
+    try_options.args = arguments;
+    try_options.terminal =
         !detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
-    if (resolve_folder("rootfs", &trial.rootfs) < 0 ||
-        resolve_folder("workspace", &trial.workspace) < 0 ||
+    if (resolve_folder("rootfs", &try_options.rootfs) < 0 ||
+        resolve_folder("workspace", &try_options.workspace) < 0 ||
         (detach && detached_open(&files, stdio) < 0) ||
         container_claim(runtime, name ?: arena_printf("try-%08x", arc4random()), &container) < 0)
         return -1;

@@ -13,7 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "container/lifecycle.h"
-#include "container/neighbours.h"
+#include "container/shared_netns.h"
 #include "container/systemd.h"
 #include "gateway/gateway.h"
 #include "linux/network.h"
@@ -27,8 +27,8 @@ struct creation {
     struct plan plan;
     struct rootfs rootfs;
     struct launch launch;
-    bool has_neighbour;
-    int neighbours_lock;
+    bool netns_is_shared;
+    int shared_netns_lock;
 };
 
 static int describe(struct creation *creation)
@@ -68,11 +68,11 @@ static int choose_policy(struct creation *creation)
         return -1;
     if (creation->policy.level == LEVEL_OFF || outer < 0)
         return 0;
-    creation->neighbours_lock = neighbours_join(container, outer);
-    if (creation->neighbours_lock < 0)
+    creation->shared_netns_lock = shared_netns_join(container, outer);
+    if (creation->shared_netns_lock < 0)
         return -1;
-    int found = neighbours_adopt(container, outer, &creation->policy, &creation->launch.inner);
-    creation->has_neighbour = found > 0;
+    int found = shared_netns_adopt(container, outer, &creation->policy, &creation->launch.inner);
+    creation->netns_is_shared = found > 0;
     return found;
 }
 
@@ -86,7 +86,7 @@ static int order_networks(struct creation *creation)
 
     /* A user namespace must own them, so they cannot be made before it. */
     if (!((launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWUSER))
-        network_stock_order(&launch->networks, outer + inner);
+        netns_prefetch_start(&launch->networks, outer + inner);
     return 0;
 }
 
@@ -107,9 +107,10 @@ static int apply_policy(struct creation *creation)
 {
     struct oci_config *config = &creation->container->config;
     struct state *state = &creation->container->state;
-    struct policy_facts facts = {0};
+    struct host_facts facts = {0};
 
-    if ((creation->policy.level != LEVEL_OFF && facts_gather(config, &state->cgroup, &facts) < 0) ||
+    if ((creation->policy.level != LEVEL_OFF &&
+         host_facts_gather(config, &state->cgroup, &facts) < 0) ||
         policy_apply(&creation->policy, &facts, config, &creation->plan) < 0)
         return -1;
     if (creation->plan.isolated && gateway_wanted(&creation->policy) && gateway_check() < 0)
@@ -197,9 +198,9 @@ static int supervise(struct creation *creation)
     const struct create_options *options = creation->options;
     struct state *state = &creation->container->state;
     struct launch *launch = &creation->launch;
-    struct supervisor_job job = {.first_in_network = !creation->has_neighbour};
+    struct supervisor_job job = {.first_in_network = !creation->netns_is_shared};
 
-    if ((options->spent && schema_decode(&spent_schema, options->spent, &job.spent) < 0) ||
+    if ((options->budget && schema_decode(&budget_schema, options->budget, &job.budget) < 0) ||
         launch_supervisor(launch, job) < 0)
         return -1;
     state->supervisor = launch->launched.supervisor.id;
@@ -232,12 +233,12 @@ static int register_network(struct creation *creation)
     if (launch_serve(launch, CHANNEL_OUTER) < 0)
         return -1;
     if (launch->namespaces.fresh & CLONE_NEWNET)
-        return creation->neighbours_lock = neighbours_join(creation->container, launch->outer);
+        return creation->shared_netns_lock = shared_netns_join(creation->container, launch->outer);
     return 0;
 }
 
 /* Between the mounts and the pivot. */
-static int furnish(struct creation *creation)
+static int before_pivot(struct creation *creation)
 {
     const struct container *container = creation->container;
     const struct oci_config *config = &container->config;
@@ -264,12 +265,12 @@ static int (*const steps[])(struct creation *) = {
     check,    record,        supervise,      spawn,       register_network,
 };
 /* A restored container needs none of these. */
-static int (*const building[])(struct creation *) = {furnish, finish};
+static int (*const building[])(struct creation *) = {before_pivot, finish};
 
 int container_create(struct container *container, const struct bundle *bundle,
                      const struct create_options *options, struct launched *launched)
 {
-    struct creation creation = {container, bundle, options, .neighbours_lock = -1};
+    struct creation creation = {container, bundle, options, .shared_netns_lock = -1};
     int result = 0;
 
     creation.launch = (struct launch){LAUNCH_EMPTY,
@@ -283,9 +284,9 @@ int container_create(struct container *container, const struct bundle *bundle,
         result = steps[i](&creation);
     for (size_t i = 0; i < ARRAY_SIZE(building) && result >= 0 && !options->restore; i++)
         result = building[i](&creation);
-    network_stock_close(&creation.launch.networks);
-    flock(creation.neighbours_lock, LOCK_UN);
-    fd_close(&creation.neighbours_lock);
+    netns_prefetch_close(&creation.launch.networks);
+    flock(creation.shared_netns_lock, LOCK_UN);
+    fd_close(&creation.shared_netns_lock);
     fd_close(&creation.launch.outer);
     fd_close(&creation.launch.inner);
     if (result >= 0) {

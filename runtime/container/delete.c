@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "container/lifecycle.h"
-#include "container/neighbours.h"
+#include "container/shared_netns.h"
 
 enum { EXIT_MILLISECONDS = 10000 };
 
@@ -65,7 +65,7 @@ int container_destroy(struct container *container)
         (state->mount_beneath_root.set &&
          rootfs_unmount(state->rootfs, state->mount_beneath_root.value) < 0))
         return -1;
-    if (neighbours_leave(container) < 0 || container_remove(container) < 0)
+    if (shared_netns_leave(container) < 0 || container_remove(container) < 0)
         return -1;
     run_poststop_hooks(container);
     return 0;

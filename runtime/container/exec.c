@@ -62,12 +62,12 @@ static int apply_policy(struct execution *execution)
 {
     const struct container *container = execution->launch.container;
     struct oci_process *process = execution->launch.process;
-    struct policy_facts facts = {0};
+    struct host_facts facts = {0};
     struct policy base;
 
     if (policy_load(container->state.policy, &base) < 0 ||
         policy_resolve_exec(&base, process, &execution->policy) < 0 ||
-        facts_gather_exec(&facts) < 0)
+        host_facts_gather_exec(&facts) < 0)
         return -1;
     return policy_apply_exec(&execution->policy, &facts, &container->config, process,
                              &execution->plan);

@@ -12,7 +12,7 @@ struct create_options {
     const struct json *policy; /* in place of what the operator says now */
     FILE *saved_layer;         /* what layer_save wrote */
     const char *origin;        /* see struct state */
-    const struct json *spent;  /* what container_spent gave */
+    const struct json *budget; /* what container_budget gave */
     /* Brings saved processes back, in place of a first one. They run when it returns. */
     int (*restore)(struct launch *launch, const void *saved);
     const void *saved;
@@ -42,7 +42,7 @@ int container_signal(const struct container *container, int signal, bool all);
 /* SIGKILL to all that it has, if anything. Its output is written first. */
 int container_kill(const struct container *container);
 /* What a running one has used of its time and output, or NULL. */
-struct json *container_spent(const struct container *container);
+struct json *container_budget(const struct container *container);
 int container_pause(const struct container *container);
 int container_resume(const struct container *container);
 /* With the lock held. Changes only what is set. */

@@ -54,13 +54,13 @@ static int reach_container(const struct container *container, struct copy *copy)
 static int choose_owner(const struct container *container, struct delivery *delivery)
 {
     struct oci_process process = {0};
-    struct policy_facts facts;
+    struct host_facts facts;
     struct policy policy;
     struct plan plan;
 
     if (container->config.process)
         process = *container->config.process;
-    if (policy_load(container->state.policy, &policy) < 0 || facts_gather_exec(&facts) < 0 ||
+    if (policy_load(container->state.policy, &policy) < 0 || host_facts_gather_exec(&facts) < 0 ||
         policy_apply_exec(&policy, &facts, &container->config, &process, &plan) < 0)
         return -1;
     delivery->uid = process.user.uid;

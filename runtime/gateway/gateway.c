@@ -11,13 +11,13 @@
 #include "base/process.h"
 #include "base/safepath.h"
 #include "gateway/confine.h"
-#include "gateway/doors.h"
 #include "gateway/drops.h"
 #include "gateway/hosts.h"
-#include "gateway/inside.h"
+#include "gateway/listeners.h"
 #include "gateway/names.h"
 #include "gateway/nameserver.h"
 #include "gateway/netlink.h"
+#include "gateway/netns_helper.h"
 #include "gateway/nftables.h"
 #include "gateway/permit.h"
 #include "gateway/poller.h"
@@ -80,19 +80,19 @@ static int go_outside(const struct gateway_namespaces *namespaces)
 static int prepare(const struct policy *policy, const struct oci_config *config,
                    const struct gateway_namespaces *namespaces)
 {
-    struct inside_sockets inside;
+    struct inner_sockets inner;
     allow_list rules;
 
     if (gateway_check() < 0 || allow_parse_list(policy->allow, &rules) < 0)
         return -1;
     permit_set_rules(rules);
-    if (inside_start(namespaces, rules, policy->ingress.count > 0, &inside) < 0 ||
+    if (netns_helper_start(namespaces, rules, policy->ingress.count > 0, &inner) < 0 ||
         hosts_read(engine_file(config, "/etc/hosts")) < 0 ||
         resolver_open(engine_file(config, "/etc/resolv.conf")) < 0)
         return -1;
     if (go_outside(namespaces) < 0 || poller_open() < 0 || tunnels_open(policy->connections) < 0 ||
-        doors_open(policy, &inside) < 0 || nameserver_open(&inside, rules, config->hostname) < 0 ||
-        drops_watch(inside.drops) < 0)
+        listeners_open(policy, &inner) < 0 ||
+        nameserver_open(&inner, rules, config->hostname) < 0 || drops_watch(inner.drops) < 0)
         return -1;
     return confine_process();
 }
@@ -115,12 +115,12 @@ static int sooner(int left, int right)
 static bool take_turn(int milliseconds)
 {
     int handled =
-        poller_dispatch(sooner(milliseconds, sooner(resolver_wait_time(), doors_wait_time())));
+        poller_dispatch(sooner(milliseconds, sooner(resolver_wait_time(), listeners_wait_time())));
 
     if (handled < 0)
         _exit(1);
     resolver_expire();
-    doors_reopen();
+    listeners_reopen();
     return handled;
 }
 
@@ -131,7 +131,7 @@ static void deliver_rest(void)
     int64_t limit = clock_monotonic() + GATEWAY_LEAVING_TIME;
 
     for (int left; (left = clock_milliseconds_until(limit));) {
-        if (tunnels_are_delivering() || doors_wait_time() >= 0)
+        if (tunnels_are_delivering() || listeners_wait_time() >= 0)
             take_turn(left);
         else if (!take_turn(0))
             return;
@@ -163,7 +163,7 @@ static _Noreturn void run(const struct policy *policy, const struct oci_config *
 }
 
 int gateway_start(const struct policy *policy, const struct oci_config *config,
-                  const struct gateway_namespaces *namespaces, uint64_t forerunners,
+                  const struct gateway_namespaces *namespaces, uint64_t generation,
                   struct gateway *gateway)
 {
     int pair[2], status;
@@ -176,7 +176,7 @@ int gateway_start(const struct policy *policy, const struct oci_config *config,
     if (pid < 0)
         return error_errno("start the gateway: fork");
     if (pid == 0) {
-        names_follow(forerunners);
+        names_follow(generation);
         run(policy, config, namespaces, theirs);
     }
     fd_close(&theirs);

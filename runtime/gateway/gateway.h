@@ -31,5 +31,5 @@ int gateway_check(void);
  * the workload can write to them, and from the host's network namespace. `forerunners` is the
  * number of gateways that a restored workload has had. */
 int gateway_start(const struct policy *policy, const struct oci_config *config,
-                  const struct gateway_namespaces *namespaces, uint64_t forerunners,
+                  const struct gateway_namespaces *namespaces, uint64_t generation,
                   struct gateway *gateway);

@@ -21,9 +21,9 @@ static size_t name_count, query_count;
 static uint64_t uses;
 static unsigned first_generation;
 
-void names_follow(uint64_t forerunners)
+void names_follow(uint64_t generation)
 {
-    first_generation = forerunners % GENERATIONS;
+    first_generation = generation % GENERATIONS;
 }
 
 /* FNV-1a. */

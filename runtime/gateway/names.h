@@ -26,7 +26,7 @@ struct name {
 
 /* A restored workload may remember addresses from that many earlier gateways. Ours will be others,
  * so that it is refused, rather than led to the wrong host. */
-void names_follow(uint64_t forerunners);
+void names_follow(uint64_t generation);
 
 /* Finds or adds a name, which must be in lower case. The pointer is good until the next call, or
  * until the waiter of a names_resolve has been called. */

@@ -224,14 +224,14 @@ void nameserver_adopt(int fd)
         close_stream(stream);
 }
 
-int nameserver_open(const struct inside_sockets *inside, allow_list rules, const char *hostname)
+int nameserver_open(const struct inner_sockets *inner, allow_list rules, const char *hostname)
 {
     static struct poller_watch listeners[IP_FAMILIES];
 
     allowed = rules;
     own_name = hostname;
     for (size_t i = 0; i < IP_FAMILIES; i++) {
-        listeners[i] = (struct poller_watch){inside->udp[i], on_datagram};
+        listeners[i] = (struct poller_watch){inner->udp[i], on_datagram};
         if (listeners[i].fd >= 0 && poller_add(&listeners[i], EPOLLIN) < 0)
             return -1;
     }

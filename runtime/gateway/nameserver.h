@@ -2,9 +2,9 @@
  * not allowed gets "no such name" and goes no further. */
 #pragma once
 
-#include "gateway/inside.h"
+#include "gateway/netns_helper.h"
 
 /* `hostname` is the container's own, or NULL. */
-int nameserver_open(const struct inside_sockets *inside, allow_list rules, const char *hostname);
+int nameserver_open(const struct inner_sockets *inner, allow_list rules, const char *hostname);
 /* Takes over a TCP connection. */
 void nameserver_adopt(int fd);

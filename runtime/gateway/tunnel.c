@@ -10,11 +10,11 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "gateway/flow.h"
-#include "gateway/greeting.h"
-#include "gateway/inside.h"
+#include "gateway/netns_helper.h"
 #include "gateway/permit.h"
 #include "gateway/poller.h"
 #include "gateway/report.h"
+#include "gateway/server_name.h"
 
 #define ALL_EDGES (EPOLLIN | EPOLLOUT | EPOLLET)
 
@@ -39,7 +39,7 @@ struct tunnel {
 
 static struct tunnel *tunnels;
 /* Apart from the tunnels, so that the pages which no greeting reached are never touched. */
-static uint8_t (*greetings)[GREETING_LIMIT];
+static uint8_t (*requests)[SERVER_NAME_LIMIT];
 static size_t tunnel_count;
 
 static void *reserve(size_t size)
@@ -64,8 +64,8 @@ int tunnels_open(uint64_t limit)
     limit = limit < possible ? limit : possible;
     tunnel_count = limit < TUNNEL_LIMIT ? limit : TUNNEL_LIMIT;
     tunnels = reserve((tunnel_count + 1) * sizeof(*tunnels));
-    greetings = reserve((tunnel_count + 1) * sizeof(*greetings));
-    if (!tunnels || !greetings)
+    requests = reserve((tunnel_count + 1) * sizeof(*requests));
+    if (!tunnels || !requests)
         return error_errno("reserve memory for %zu connections", tunnel_count);
     return flows_open();
 }
@@ -141,25 +141,25 @@ static bool server_name_is_allowed(const char *name, uint16_t port)
     return address_parse(name, &address) ? permit_listed(&address, port) : permit_name(name, port);
 }
 
-static bool inspect_greeting(struct flow *flow, const uint8_t *bytes, size_t size)
+static bool inspect_server_name(struct flow *flow, const uint8_t *bytes, size_t size)
 {
     struct tunnel *tunnel = OWNER_OF(flow, struct tunnel, request);
     const struct report *to = &tunnel->report;
-    uint8_t *greeting = greetings[tunnel - tunnels];
-    size_t room = GREETING_LIMIT - flow->passed, taken = size < room ? size : room;
+    uint8_t *first_bytes = requests[tunnel - tunnels];
+    size_t room = SERVER_NAME_LIMIT - flow->passed, taken = size < room ? size : room;
     char name[HOST_NAME_SIZE];
 
-    memcpy(greeting + flow->passed, bytes, taken);
-    enum greeting verdict = greeting_read(greeting, flow->passed + taken, size == 0, name);
-    if (verdict == GREETING_UNREADABLE) {
+    memcpy(first_bytes + flow->passed, bytes, taken);
+    enum server_name verdict = server_name_read(first_bytes, flow->passed + taken, size == 0, name);
+    if (verdict == SERVER_NAME_UNREADABLE) {
         report_refusal(REPORT_UNREADABLE, to->name, &to->address, (uint16_t)to->port);
         return false;
     }
-    if (verdict == GREETING_NAMED && !server_name_is_allowed(name, (uint16_t)to->port)) {
+    if (verdict == SERVER_NAME_FOUND && !server_name_is_allowed(name, (uint16_t)to->port)) {
         report_refusal(REPORT_SERVER_NAME, name, &to->address, (uint16_t)to->port);
         return false;
     }
-    if (verdict != GREETING_UNFINISHED)
+    if (verdict != SERVER_NAME_UNFINISHED)
         flow->inspect = NULL;
     return true;
 }
@@ -194,7 +194,7 @@ static int connect_to(struct tunnel *tunnel, struct endpoint target)
     bool is_last = tunnel->tried == tunnel->targets.count;
     union socket_address address;
     int fd = tunnel->report.kind == REPORT_INBOUND
-                 ? inside_socket(family)
+                 ? netns_helper_socket(family)
                  : socket(family->domain, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     tunnel->server.fd = fd;
@@ -265,7 +265,7 @@ static void on_server(struct poller_watch *watch, uint32_t events)
         tunnel->request = (struct flow){
             .from = tunnel->client.fd,
             .to = watch->fd,
-            .inspect = needs_inspection(&tunnel->report) ? inspect_greeting : NULL,
+            .inspect = needs_inspection(&tunnel->report) ? inspect_server_name : NULL,
             .blocked = true, /* so that what the client has sent meanwhile moves now */
         };
         tunnel->response = (struct flow){.from = watch->fd, .to = tunnel->client.fd};

@@ -32,7 +32,7 @@ static int enter_fresh(void)
 }
 
 /* A failure leaves the stock short. Whoever needs the namespace then tries, and reports it. */
-static _Noreturn void fill_stock(int socket, size_t count)
+static _Noreturn void prefetch_namespaces(int socket, size_t count)
 {
     while (count-- > 0 && enter_fresh() == 0) {
         int namespace = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
@@ -54,11 +54,11 @@ static void move_off_our_processor(pid_t maker)
     sched_setaffinity(maker, sizeof(others), &others);
 }
 
-void network_stock_order(struct network_stock *stock, size_t count)
+void netns_prefetch_start(struct netns_prefetch *prefetch, size_t count)
 {
     int ends[2];
 
-    *stock = (struct network_stock){0};
+    *prefetch = (struct netns_prefetch){0};
     if (count == 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return;
     OWNED_FD int ours = ends[0];
@@ -66,28 +66,28 @@ void network_stock_order(struct network_stock *stock, size_t count)
     pid_t maker = fork();
 
     if (maker == 0)
-        fill_stock(its, count);
+        prefetch_namespaces(its, count);
     if (maker < 0)
         return;
     move_off_our_processor(maker);
-    *stock = (struct network_stock){maker, fd_take(&ours)};
+    *prefetch = (struct netns_prefetch){maker, fd_take(&ours)};
 }
 
-void network_stock_close(struct network_stock *stock)
+void netns_prefetch_close(struct netns_prefetch *prefetch)
 {
-    if (!stock->maker)
+    if (!prefetch->maker)
         return;
-    close(stock->socket);
-    waitpid(stock->maker, NULL, 0);
-    *stock = (struct network_stock){0};
+    close(prefetch->socket);
+    waitpid(prefetch->maker, NULL, 0);
+    *prefetch = (struct netns_prefetch){0};
 }
 
-int network_make(const struct network_stock *stock)
+int network_make(const struct netns_prefetch *prefetch)
 {
     OWNED_FD int namespace = -1;
 
-    if (stock->maker)
-        fd_receive(stock->socket, &(char){0}, 1, &namespace, 1);
+    if (prefetch->maker)
+        fd_receive(prefetch->socket, &(char){0}, 1, &namespace, 1);
     if (namespace < 0)
         return enter_fresh();
     return setns(namespace, CLONE_NEWNET) < 0 ? error_errno("enter a new network namespace") : 0;

@@ -11,18 +11,18 @@ int network_bring_up(const char *name);
 /* A network namespace takes longer to make than any other part of a container, so a child makes
  * them while the runtime does the rest. They belong to the runtime's user namespace. It is no
  * thread, since the runtime forks meanwhile. */
-struct network_stock {
+struct netns_prefetch {
     pid_t maker; /* 0 if there is none */
     int socket;
 };
 
-void network_stock_order(struct network_stock *stock, size_t count);
+void netns_prefetch_start(struct netns_prefetch *prefetch, size_t count);
 /* For the process that ordered it. */
-void network_stock_close(struct network_stock *stock);
+void netns_prefetch_close(struct netns_prefetch *prefetch);
 
 /* Moves the caller to a new namespace that has loopback, up, and nothing else: one from the stock,
  * if it has any. */
-int network_make(const struct network_stock *stock);
+int network_make(const struct netns_prefetch *prefetch);
 
 /* Moves linux.netDevices into the namespace of a process, with their lasting global addresses. */
 int network_move_devices(const struct oci_config *config, pid_t pid);

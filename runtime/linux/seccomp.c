@@ -18,26 +18,27 @@ static uint32_t load_flags(const struct oci_seccomp *profile)
     return flags & ~(uint32_t)SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
 }
 
-int filter_prepare(const struct oci_seccomp *profile, const char *cache, struct filter *filter)
+int seccomp_program_prepare(const struct oci_seccomp *profile, const char *cache,
+                            struct seccomp_program *filter)
 {
-    *filter = (struct filter){0};
+    *filter = (struct seccomp_program){0};
     if (!profile)
         return 0;
-    if (!filter_cache_get(cache, profile, filter)) {
-        if (filter_compile(profile, filter) < 0)
+    if (!seccomp_cache_get(cache, profile, filter)) {
+        if (seccomp_program_compile(profile, filter) < 0)
             return error_wrap("linux.seccomp");
-        filter_cache_put(cache, profile, filter);
+        seccomp_cache_put(cache, profile, filter);
     }
     filter->flags = load_flags(profile);
     return 0;
 }
 
-bool filter_notifies(const struct filter *filter)
+bool seccomp_program_notifies(const struct seccomp_program *filter)
 {
     return filter->flags & SECCOMP_FILTER_FLAG_NEW_LISTENER;
 }
 
-int filter_load(const struct filter *filter, int *listener)
+int seccomp_program_load(const struct seccomp_program *filter, int *listener)
 {
     struct sock_fprog program = {(uint16_t)filter->length, filter->code};
 
@@ -47,12 +48,12 @@ int filter_load(const struct filter *filter, int *listener)
     long result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, filter->flags, &program);
     if (result < 0)
         return error_errno("load the seccomp filter");
-    if (filter_notifies(filter))
+    if (seccomp_program_notifies(filter))
         *listener = (int)result;
     return 0;
 }
 
-bool filter_flag_supported(uint32_t flag)
+bool seccomp_flag_supported(uint32_t flag)
 {
     if (flag == SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
         flag |= SECCOMP_FILTER_FLAG_NEW_LISTENER;

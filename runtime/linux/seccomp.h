@@ -5,7 +5,7 @@
 
 #include "oci/seccomp.h"
 
-struct filter {
+struct seccomp_program {
     struct sock_filter *code; /* NULL if there is no filter */
     size_t length;
     uint32_t flags; /* for seccomp(2) */
@@ -14,10 +14,11 @@ struct filter {
 /* Takes the program from the cache folder, or compiles it and puts it there. `profile` may be NULL.
  * A name that libseccomp doesn't know is skipped; one in digits is the number of a call that has it
  * on every architecture, as all from 424 up do. */
-int filter_prepare(const struct oci_seccomp *profile, const char *cache, struct filter *filter);
-int filter_compile(const struct oci_seccomp *profile, struct filter *filter);
+int seccomp_program_prepare(const struct oci_seccomp *profile, const char *cache,
+                            struct seccomp_program *filter);
+int seccomp_program_compile(const struct oci_seccomp *profile, struct seccomp_program *filter);
 
 /* `listener` gets the descriptor for notifications, or -1. */
-int filter_load(const struct filter *filter, int *listener);
-bool filter_notifies(const struct filter *filter);
-bool filter_flag_supported(uint32_t flag);
+int seccomp_program_load(const struct seccomp_program *filter, int *listener);
+bool seccomp_program_notifies(const struct seccomp_program *filter);
+bool seccomp_flag_supported(uint32_t flag);

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/log.h"
 
-/* Raise this when filter_compile() makes another program of the same profile. */
+/* Raise this when seccomp_program_compile() makes another program of the same profile. */
 enum { COMPILER_REVISION = 2 };
 
 /* An entry is this, the program, and then the whole key: the hash only picks the file's name, so a
@@ -94,7 +94,8 @@ static int open_private(const char *folder)
     return fd_take(&fd);
 }
 
-bool filter_cache_get(const char *folder, const struct oci_seccomp *profile, struct filter *filter)
+bool seccomp_cache_get(const char *folder, const struct oci_seccomp *profile,
+                       struct seccomp_program *filter)
 {
     struct key key = key_of(profile);
     OWNED_FD int cache = open_private(folder);
@@ -112,8 +113,8 @@ bool filter_cache_get(const char *folder, const struct oci_seccomp *profile, str
         header.program_hash != hash(code, header.program_size) ||
         memcmp(code + header.program_size, key.bytes, key.size) != 0)
         return false;
-    *filter = (struct filter){.code = (void *)code,
-                              .length = header.program_size / sizeof(*filter->code)};
+    *filter = (struct seccomp_program){.code = (void *)code,
+                                       .length = header.program_size / sizeof(*filter->code)};
     return true;
 }
 
@@ -121,7 +122,7 @@ static void evict_oldest(int cache)
 {
     string_list names;
 
-    while (dir_list(cache, ".", &names) == 0 && names.count >= FILTER_CACHE_ENTRIES) {
+    while (dir_list(cache, ".", &names) == 0 && names.count >= SECCOMP_CACHE_ENTRIES) {
         const char *oldest = names.items[0];
         time_t oldest_time = INT64_MAX;
 
@@ -138,8 +139,8 @@ static void evict_oldest(int cache)
     }
 }
 
-void filter_cache_put(const char *folder, const struct oci_seccomp *profile,
-                      const struct filter *filter)
+void seccomp_cache_put(const char *folder, const struct oci_seccomp *profile,
+                       const struct seccomp_program *filter)
 {
     struct key key = key_of(profile);
     OWNED_FD int cache = open_private(folder);

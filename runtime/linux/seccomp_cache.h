@@ -4,8 +4,9 @@
 
 #include "linux/seccomp.h"
 
-enum { FILTER_CACHE_ENTRIES = 64 };
+enum { SECCOMP_CACHE_ENTRIES = 64 };
 
-bool filter_cache_get(const char *folder, const struct oci_seccomp *profile, struct filter *filter);
-void filter_cache_put(const char *folder, const struct oci_seccomp *profile,
-                      const struct filter *filter);
+bool seccomp_cache_get(const char *folder, const struct oci_seccomp *profile,
+                       struct seccomp_program *filter);
+void seccomp_cache_put(const char *folder, const struct oci_seccomp *profile,
+                       const struct seccomp_program *filter);

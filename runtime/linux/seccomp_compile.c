@@ -175,7 +175,7 @@ static int export_program(scmp_filter_ctx context, program *code)
     return 0;
 }
 
-int filter_compile(const struct oci_seccomp *profile, struct filter *filter)
+int seccomp_program_compile(const struct oci_seccomp *profile, struct seccomp_program *filter)
 {
     scmp_filter_ctx context =
         seccomp_init(full_action(profile->default_action, profile->default_errno_ret));
@@ -186,6 +186,7 @@ int filter_compile(const struct oci_seccomp *profile, struct filter *filter)
     int result = add_rules(context, profile) < 0 ? -1 : export_program(context, &code);
     seccomp_release(context);
     if (result == 0)
-        *filter = filter_shrink((struct filter){.code = code.items, .length = code.count});
+        *filter =
+            seccomp_shrink((struct seccomp_program){.code = code.items, .length = code.count});
     return result;
 }

@@ -163,7 +163,7 @@ static size_t put_choice(struct shrinker *shrinker, struct span spans[FIELDS], e
     return ranges.count == 1 ? search : put_before(shrinker, load, search);
 }
 
-struct filter filter_shrink(struct filter filter)
+struct seccomp_program seccomp_shrink(struct seccomp_program filter)
 {
     struct shrinker shrinker = {filter.code, arena_array(filter.length, sizeof(size_t)), {0}};
     struct span spans[FIELDS];

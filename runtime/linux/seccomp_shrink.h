@@ -5,4 +5,4 @@
 #include "linux/seccomp.h"
 
 /* Gives a program that is no longer and decides every call alike. `filter` must be a valid one. */
-struct filter filter_shrink(struct filter filter);
+struct seccomp_program seccomp_shrink(struct seccomp_program filter);

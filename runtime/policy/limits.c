@@ -163,14 +163,14 @@ static int weigh_at_create(struct policy *policy, const struct cgroup_key *limit
     return 0;
 }
 
-static bool has_controller(const struct policy_facts *facts, enum key_id id)
+static bool has_controller(const struct host_facts *facts, enum key_id id)
 {
     if (id == KEY_MEMORY)
         return facts->memory_controller;
     return id == KEY_CPUS ? facts->cpu_controller : facts->pids_controller;
 }
 
-static int go_without(struct policy *policy, const struct policy_facts *facts,
+static int go_without(struct policy *policy, const struct host_facts *facts,
                       const struct cgroup_key *limit, struct plan *plan)
 {
     const struct key *key = &policy_keys[limit->id];
@@ -197,7 +197,7 @@ static int go_without(struct policy *policy, const struct policy_facts *facts,
     return 0;
 }
 
-int limits_apply_cgroup(struct policy *policy, const struct policy_facts *facts,
+int limits_apply_cgroup(struct policy *policy, const struct host_facts *facts,
                         struct oci_resources *resources, struct plan *plan)
 {
     FOR_EACH_IN_ARRAY(limit, cgroup_keys) {
@@ -283,7 +283,7 @@ static void size_thread_pools(const struct policy *policy, struct oci_process *p
             process->env = env_with(process->env, *name, threads);
 }
 
-void limits_apply_process(struct policy *policy, const struct policy_facts *facts,
+void limits_apply_process(struct policy *policy, const struct host_facts *facts,
                           struct oci_process *process)
 {
     if (policy->open_files != POLICY_NONE) {

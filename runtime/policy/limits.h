@@ -8,9 +8,9 @@
 uint64_t limits_standing(const struct oci_resources *resources, const struct key *key);
 
 /* Both bring the policy in line with what they wrote. */
-int limits_apply_cgroup(struct policy *policy, const struct policy_facts *facts,
+int limits_apply_cgroup(struct policy *policy, const struct host_facts *facts,
                         struct oci_resources *resources, struct plan *plan);
-void limits_apply_process(struct policy *policy, const struct policy_facts *facts,
+void limits_apply_process(struct policy *policy, const struct host_facts *facts,
                           struct oci_process *process);
 
 /* Lowers an rlimit, or adds it. Gives the hard limit that results. */

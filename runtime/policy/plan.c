@@ -66,7 +66,7 @@ static int refuse(const struct policy *policy)
                      key_format(key, key_get(policy, key)), error_message(), policy->profile);
 }
 
-static int apply_root(const struct policy *policy, const struct policy_facts *facts,
+static int apply_root(const struct policy *policy, const struct host_facts *facts,
                       struct oci_config *config)
 {
     const char *source = policy->terms[KEY_ROOT].source;
@@ -85,7 +85,7 @@ static int apply_root(const struct policy *policy, const struct policy_facts *fa
     return 0;
 }
 
-static int apply_process(struct policy *policy, const struct policy_facts *facts,
+static int apply_process(struct policy *policy, const struct host_facts *facts,
                          const struct oci_config *config, struct oci_process *process)
 {
     process->env = requests_remove(process->env);
@@ -95,7 +95,7 @@ static int apply_process(struct policy *policy, const struct policy_facts *facts
     return privileges_apply(policy, facts, config, process);
 }
 
-static int apply(struct policy *policy, const struct policy_facts *facts, struct oci_config *config,
+static int apply(struct policy *policy, const struct host_facts *facts, struct oci_config *config,
                  struct plan *plan)
 {
     if (policy->privileges != PRIVILEGES_ENGINE) {
@@ -114,14 +114,14 @@ static int apply(struct policy *policy, const struct policy_facts *facts, struct
     return config->process ? apply_process(policy, facts, config, config->process) : 0;
 }
 
-int policy_apply(struct policy *policy, const struct policy_facts *facts, struct oci_config *config,
+int policy_apply(struct policy *policy, const struct host_facts *facts, struct oci_config *config,
                  struct plan *plan)
 {
     *plan = (struct plan){.scratch_size = POLICY_NONE};
     return policy->level == LEVEL_OFF ? 0 : policy_result(apply(policy, facts, config, plan));
 }
 
-int policy_apply_exec(const struct policy *policy, const struct policy_facts *facts,
+int policy_apply_exec(const struct policy *policy, const struct host_facts *facts,
                       const struct oci_config *config, struct oci_process *process,
                       struct plan *plan)
 {

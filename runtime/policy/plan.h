@@ -14,7 +14,7 @@ struct bind_facts {
 };
 
 /* What the rewrite needs to know of the machine; container/facts.h gathers it. */
-struct policy_facts {
+struct host_facts {
     bool rootless;
     bool memory_controller, cpu_controller, pids_controller;
     uint64_t open_files_limit; /* the runtime's own hard limit */
@@ -38,10 +38,10 @@ struct plan {
 
 /* `policy` is brought in line with what will be enforced, as for `docker run -m 8g` or a pause
  * container. Paths in the config are absolute by now. */
-int policy_apply(struct policy *policy, const struct policy_facts *facts, struct oci_config *config,
+int policy_apply(struct policy *policy, const struct host_facts *facts, struct oci_config *config,
                  struct plan *plan);
 /* `config` is the container's own, as the engine wrote it. */
-int policy_apply_exec(const struct policy *policy, const struct policy_facts *facts,
+int policy_apply_exec(const struct policy *policy, const struct host_facts *facts,
                       const struct oci_config *config, struct oci_process *process,
                       struct plan *plan);
 /* The limits of an `update`: refused above a ceiling that the operator wrote, else rewritten as at

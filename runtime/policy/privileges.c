@@ -65,7 +65,7 @@ static int leave_root(struct id_path path, const char *kind, uint32_t *id)
 }
 
 /* Where a joined user namespace comes without its maps, id 0 is taken for the host's. */
-static int drop_root(const struct policy_facts *facts, const struct oci_config *config,
+static int drop_root(const struct host_facts *facts, const struct oci_config *config,
                      struct oci_user *user)
 {
     struct id_path uids = {config->linux.uid_mappings, facts->own_uids};
@@ -81,7 +81,7 @@ static int drop_root(const struct policy_facts *facts, const struct oci_config *
     return leave_root(uids, "uid", &user->uid) < 0 ? -1 : leave_root(gids, "gid", &user->gid);
 }
 
-int privileges_apply(const struct policy *policy, const struct policy_facts *facts,
+int privileges_apply(const struct policy *policy, const struct host_facts *facts,
                      const struct oci_config *config, struct oci_process *process)
 {
     process->no_new_privileges = true;

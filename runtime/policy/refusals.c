@@ -37,7 +37,7 @@ int privileges_check_process(const struct oci_process *process)
     return 0;
 }
 
-static int check_namespaces(const struct policy_facts *facts, const struct oci_config *config)
+static int check_namespaces(const struct host_facts *facts, const struct oci_config *config)
 {
     static const uint32_t needed[] = {CLONE_NEWPID, CLONE_NEWNS};
 
@@ -115,7 +115,7 @@ static int check_bind(const struct bind_facts *bind)
     return 0;
 }
 
-static int check_mounts(const struct policy_facts *facts, const struct oci_config *config)
+static int check_mounts(const struct host_facts *facts, const struct oci_config *config)
 {
     if (facts->root_is_hosts)
         return error_new("root.path: it is the host's root: use an image, or `agentsbx try`");
@@ -130,7 +130,7 @@ static int check_mounts(const struct policy_facts *facts, const struct oci_confi
     return 0;
 }
 
-int privileges_check(const struct policy_facts *facts, const struct oci_config *config)
+int privileges_check(const struct host_facts *facts, const struct oci_config *config)
 {
     if (config->process && privileges_check_process(config->process) < 0)
         return -1;
@@ -139,7 +139,7 @@ int privileges_check(const struct policy_facts *facts, const struct oci_config *
     return check_mounts(facts, config);
 }
 
-void privileges_seal_binds(const struct policy_facts *facts, struct oci_config *config)
+void privileges_seal_binds(const struct host_facts *facts, struct oci_config *config)
 {
     FOR_EACH(bind, facts->binds) {
         struct oci_mount *mount = &config->mounts.items[bind->mount - config->mounts.items];

@@ -74,12 +74,12 @@ void output_count(struct output *output, size_t size)
     output->bytes += size;
 }
 
-uint64_t output_spent(const struct output *output)
+uint64_t output_used(const struct output *output)
 {
     return output->cap.seen;
 }
 
-void output_spend(struct output *output, uint64_t bytes)
+void output_charge(struct output *output, uint64_t bytes)
 {
     output->cap.seen = output->cap.passed = MIN(bytes, output->cap.limit);
 }

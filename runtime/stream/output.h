@@ -33,7 +33,7 @@ bool output_is_transparent(const struct output *output);
 void output_count(struct output *output, size_t size);
 
 /* Bytes of the present budget: how many are used, and using some before the first write. */
-uint64_t output_spent(const struct output *output);
-void output_spend(struct output *output, uint64_t bytes);
+uint64_t output_used(const struct output *output);
+void output_charge(struct output *output, uint64_t bytes);
 
 struct output_counts output_counts(const struct output *output);

@@ -95,20 +95,20 @@ void control_tell_all(int state_dir, const struct control_message *message)
             send_to(state_dir, *supervisor, message, -1, false);
 }
 
-void control_tell_neighbours(int state_dir, const struct control_message *message)
+void control_tell_shared_netns(int state_dir, const struct control_message *message)
 {
     string_list ids;
 
-    if (dir_list(state_dir, CONTROL_NEIGHBOURS, &ids) < 0) {
+    if (dir_list(state_dir, CONTROL_SHARED_NETNS, &ids) < 0) {
         control_tell_all(state_dir, message);
         return;
     }
     FOR_EACH(id, ids) {
-        OWNED_FD int neighbour = openat(state_dir, arena_printf(CONTROL_NEIGHBOURS "/%s", *id),
-                                        O_PATH | O_DIRECTORY | O_CLOEXEC);
+        OWNED_FD int member = openat(state_dir, arena_printf(CONTROL_SHARED_NETNS "/%s", *id),
+                                     O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-        if (neighbour >= 0)
-            control_tell_all(neighbour, message);
+        if (member >= 0)
+            control_tell_all(member, message);
     }
 }
 

@@ -22,7 +22,7 @@ enum control_kind {
     CONTROL_GUARD = 11, /* answered with a pipe: closed with nothing written, it resumes */
     CONTROL_STDIO = 12, /* answered with the engine's three streams, while it has them */
     /* For checkpoints and snapshots. The first two are answered with a socket. */
-    CONTROL_SPENT = 30,        /* it holds a struct spent */
+    CONTROL_BUDGET = 30,       /* it holds a struct spent */
     CONTROL_HOLD = 31,         /* the clock stands until it closes; it hangs up at the end */
     CONTROL_CHECKPOINTED = 32, /* ends the command, whose processes CRIU is about to kill */
     /* Only from the command that spawned it, before the start. Each comes with a descriptor. */
@@ -44,7 +44,7 @@ struct control_message {
 };
 
 /* The link in a state folder to a folder of links to all containers in its network namespace. */
-#define CONTROL_NEIGHBOURS "network"
+#define CONTROL_SHARED_NETNS "network"
 
 typedef LIST(struct process_id) supervisor_list;
 
@@ -58,7 +58,7 @@ int control_ask(int state_dir, struct process_id supervisor, const struct contro
 /* To every supervisor of the container, or of all that share its network namespace, but not the
  * caller. Never waits: one that is far behind misses it. */
 void control_tell_all(int state_dir, const struct control_message *message);
-void control_tell_neighbours(int state_dir, const struct control_message *message);
+void control_tell_shared_netns(int state_dir, const struct control_message *message);
 /* Fails unless each supervisor that still runs has the message in its queue. */
 int control_deliver_to_all(int state_dir, const struct control_message *message);
 

@@ -16,7 +16,7 @@ static void arm(struct supervisor *supervisor)
     uint64_t allowed = supervisor->job.exec_name ? policy->exec_timeout : policy->timeout;
     bool ticking = supervisor->started && !supervisor->paused_since && allowed < INT64_MAX / 2;
 
-    allowed -= MIN(allowed, supervisor->job.spent.nanoseconds);
+    allowed -= MIN(allowed, supervisor->job.budget.nanoseconds);
     supervisor->deadline.due =
         ticking ? supervisor->started + supervisor->paused_for + (int64_t)allowed : 0;
 }
@@ -52,10 +52,10 @@ void deadline_pause(struct supervisor *supervisor, bool paused)
     arm(supervisor);
 }
 
-int64_t deadline_spent(const struct supervisor *supervisor)
+int64_t deadline_used(const struct supervisor *supervisor)
 {
     return (supervisor->paused_since ?: clock_monotonic()) - supervisor->started -
-           supervisor->paused_for + (int64_t)supervisor->job.spent.nanoseconds;
+           supervisor->paused_for + (int64_t)supervisor->job.budget.nanoseconds;
 }
 
 void deadline_explain(struct supervisor *supervisor)

@@ -24,7 +24,7 @@ enum { DEADLINE_EXIT_CODE = 124 };
 #define POD_LOG_BACKLOGS 4
 #define BACKLOG_INTERVAL (5 * MILLISECOND)
 
-#define SPENT_PREFIX "spent."
+#define FINISHED_PREFIX "spent."
 
 void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, int value)
 {
@@ -132,16 +132,17 @@ static void remove_exec_cgroups(const struct supervisor *supervisor)
 
     dir_list(job->state_dir, ".", &names);
     FOR_EACH(name, names) {
-        const char *spent = text_after(*name, SPENT_PREFIX);
+        const char *finished = text_after(*name, FINISHED_PREFIX);
 
-        if (!spent)
+        if (!finished)
             continue;
-        struct cgroup cgroup = cgroup_child(job->container_cgroup, spent);
+        struct cgroup cgroup = cgroup_child(job->container_cgroup, finished);
         if (cgroup_remove(&cgroup) == 0)
             unlinkat(job->state_dir, *name, 0);
     }
     if ((supervisor->stopped ? cgroup_destroy : cgroup_remove)(job->cgroup) < 0)
-        mknodat(job->state_dir, arena_printf(SPENT_PREFIX "%s", job->exec_name), S_IFREG | 0600, 0);
+        mknodat(job->state_dir, arena_printf(FINISHED_PREFIX "%s", job->exec_name), S_IFREG | 0600,
+                0);
 }
 
 static void on_keeper_exit(void *context, short ready)

@@ -74,7 +74,7 @@ static void announce(struct supervisor *supervisor, const char *key, const char 
     struct control_message notice = notice_of(key, detail, text);
 
     violation_report(supervisor, key, detail, 1, text);
-    control_tell_neighbours(supervisor->job.state_dir, &notice);
+    control_tell_shared_netns(supervisor->job.state_dir, &notice);
 }
 
 static void announce_refusal(struct supervisor *supervisor, const struct report *report)
@@ -167,7 +167,7 @@ int network_start(struct supervisor *supervisor)
     if (job->exec_name || !job->first_in_network || !job->plan->isolated ||
         !gateway_wanted(job->policy))
         return 0;
-    if (gateway_start(job->policy, job->config, &namespaces, job->spent.lives, &gateway) < 0)
+    if (gateway_start(job->policy, job->config, &namespaces, job->budget.generation, &gateway) < 0)
         return -1;
     loop_add(&supervisor->loop, &supervisor->gateway.reports, on_report, supervisor);
     supervisor->gateway.pid = gateway.pid;
@@ -176,7 +176,7 @@ int network_start(struct supervisor *supervisor)
 }
 
 /* Our own execs end with us, and need no telling. */
-static void take_leave_of_neighbours(const struct supervisor_job *job)
+static void announce_gateway_end(const struct supervisor_job *job)
 {
     struct control_message notice =
         notice_of("network", "gateway lost",
@@ -184,13 +184,13 @@ static void take_leave_of_neighbours(const struct supervisor_job *job)
                   "it, so this sandbox has no network: allow and ingress are closed");
     string_list ids = {0};
 
-    dir_list(job->state_dir, CONTROL_NEIGHBOURS, &ids);
+    dir_list(job->state_dir, CONTROL_SHARED_NETNS, &ids);
     FOR_EACH(id, ids) {
-        OWNED_FD int neighbour = openat(job->state_dir, arena_printf(CONTROL_NEIGHBOURS "/%s", *id),
-                                        O_PATH | O_DIRECTORY | O_CLOEXEC);
+        OWNED_FD int member = openat(job->state_dir, arena_printf(CONTROL_SHARED_NETNS "/%s", *id),
+                                     O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-        if (neighbour >= 0 && !text_equal(*id, job->id))
-            control_tell_all(neighbour, &notice);
+        if (member >= 0 && !text_equal(*id, job->id))
+            control_tell_all(member, &notice);
     }
 }
 
@@ -207,5 +207,5 @@ void network_stop(struct supervisor *supervisor)
            take_report(supervisor))
         continue;
     end_gateway(gateway);
-    take_leave_of_neighbours(&supervisor->job);
+    announce_gateway_end(&supervisor->job);
 }

@@ -44,7 +44,7 @@ static void on_request(void *context, short ready)
 
     (void)ready;
     if (control_receive(supervisor->requests.fd, &request, &answer, 1) <= 0 ||
-        layer_answer(supervisor, &request, answer) || spent_answer(supervisor, &request, answer))
+        layer_answer(supervisor, &request, answer) || budget_answer(supervisor, &request, answer))
         return;
     int result = obey(supervisor, &request);
     size_t count = request.kind == CONTROL_NETWORK ? 1 + (supervisor->inner >= 0) : 0;

@@ -4,9 +4,9 @@
 
 #include "cgroup/cgroup.h"
 #include "stream/streams.h"
+#include "supervisor/budget.h"
 #include "supervisor/control.h"
 #include "supervisor/keeper_protocol.h"
-#include "supervisor/spent.h"
 
 /* What is supervised: a container's main command, or one exec. */
 struct supervisor_job {
@@ -20,7 +20,7 @@ struct supervisor_job {
     const struct cgroup *container_cgroup; /* the same, but for an exec */
     const char *exec_name; /* of an exec's cgroup below it; NULL for the container */
     bool first_in_network; /* so the namespace's gateway is this one's to run */
-    struct spent spent;    /* by the sandbox that this one continues */
+    struct budget budget;  /* by the sandbox that this one continues */
 };
 
 struct supervisor_link {

@@ -35,7 +35,7 @@ int supervisor_start(struct supervisor *supervisor)
     account_start(supervisor);
     streams_resize(&supervisor->streams);
     deadline_start(supervisor);
-    spent_carry_over(supervisor);
+    budget_carry_over(supervisor);
     supervisor->phase = PHASE_RUNNING;
     return 0;
 }

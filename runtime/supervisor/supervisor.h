@@ -75,7 +75,7 @@ void requests_catch_up(struct supervisor *supervisor);
 void deadline_watch(struct supervisor *supervisor);
 void deadline_start(struct supervisor *supervisor);
 void deadline_pause(struct supervisor *supervisor, bool paused);
-int64_t deadline_spent(const struct supervisor *supervisor);
+int64_t deadline_used(const struct supervisor *supervisor);
 void deadline_explain(struct supervisor *supervisor);
 
 /* limits.c. To conclude is to take the last sample, which may change the reason to `memory`. */

@@ -3,7 +3,7 @@
 
 #include "base/loop.h"
 #include "cgroup/cgroup.h"
-#include "supervisor/disk/places.h"
+#include "supervisor/disk/writable_mounts.h"
 
 /* Beyond VIOLATION_LIMIT different ones, each key has one entry for all its others. */
 enum { VIOLATION_LIMIT = 32, VIOLATION_SLOTS = VIOLATION_LIMIT + 16, NOTICE_LIMIT = 16 };
@@ -27,7 +27,7 @@ struct limit_watch {
 };
 
 struct disk_watch {
-    struct places places;
+    struct writable_mounts mounts;
     struct event measured;
     pid_t walker; /* or 0 */
     int baseline;

@@ -111,30 +111,30 @@ static int add_workspace(const char *path, bool rootless, struct oci_config *con
     return 0;
 }
 
-int template_trial(const struct trial *trial, int folder, struct oci_config *config)
+int template_try(const struct try_options *options, int folder, struct oci_config *config)
 {
     bool rootless = geteuid() != 0;
 
     /* The host's network is the outer one, from which `allow` dials. The policy isolates. */
     *config = common_config(rootless, false);
     struct oci_process *process = config->process;
-    process->args = trial->args;
-    process->terminal = trial->terminal;
+    process->args = options->args;
+    process->terminal = options->terminal;
     process->cwd = "/tmp";
     LIST_APPEND(process->env, "LANG=C.UTF-8");
-    if (trial->terminal)
+    if (options->terminal)
         LIST_APPEND(process->env, arena_printf("TERM=%s", getenv("TERM") ?: "xterm"));
     LIST_APPEND(config->linux.namespaces, (struct oci_namespace){.type = CLONE_NEWCGROUP});
     /* What the host mounts later would arrive writable. */
     config->linux.rootfs_propagation = MS_PRIVATE | MS_REC;
-    if (trial->workspace && add_workspace(trial->workspace, rootless, config) < 0)
+    if (options->workspace && add_workspace(options->workspace, rootless, config) < 0)
         return -1;
     /* What tar, install and package managers expect of root. */
     if (process->user.uid == 0)
         process->capabilities = capabilities("CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_KILL "
                                              "CAP_NET_BIND_SERVICE CAP_SETGID CAP_SETUID");
-    if (!trial->rootfs)
+    if (!options->rootfs)
         return host_root_frame(folder, config);
-    config->root.path = trial->rootfs;
+    config->root.path = options->rootfs;
     return 0;
 }

@@ -70,9 +70,10 @@ static int prepare_filters(struct launch *launch)
 {
     const char *cache = arena_printf("%s/" ROOT_SECCOMP_CACHE, launch->container->runtime->root);
 
-    if (filter_prepare(launch->plan->filter, cache, &launch->own_filter) < 0)
+    if (seccomp_program_prepare(launch->plan->filter, cache, &launch->own_filter) < 0)
         return -1;
-    return filter_prepare(launch->container->config.linux.seccomp, cache, &launch->config_filter);
+    return seccomp_program_prepare(launch->container->config.linux.seccomp, cache,
+                                   &launch->config_filter);
 }
 
 /* With no user or time namespace to set up first, the first process can be PID 1 itself. */

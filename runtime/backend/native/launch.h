@@ -35,7 +35,7 @@ struct launch {
     const struct cgroup *cgroup;
     struct namespaces namespaces;
     int inner; /* an inner network namespace to join, or -1 */
-    struct network_stock networks;
+    struct netns_prefetch networks;
     struct cgroup_entry entry;
     struct rootfs *rootfs; /* NULL for an exec */
     int start_fifo, report_fifo;
@@ -44,7 +44,7 @@ struct launch {
     uint32_t heard; /* a bit for each kind of message so far */
     int outer;      /* the keeper's network namespace, once it has told us */
     struct capability_sets capabilities;
-    struct filter own_filter, config_filter;
+    struct seccomp_program own_filter, config_filter;
     struct launched launched;
 };
 

@@ -104,8 +104,8 @@ static int load_filters(const struct launch *launch)
 {
     int listener;
 
-    if (filter_load(&launch->own_filter, &listener) < 0 ||
-        filter_load(&launch->config_filter, &listener) < 0)
+    if (seccomp_program_load(&launch->own_filter, &listener) < 0 ||
+        seccomp_program_load(&launch->config_filter, &listener) < 0)
         return -1;
     return listener < 0 ? 0 : channel_send(launch->channel, CHANNEL_LISTENER, 0, NULL, listener);
 }
@@ -114,7 +114,8 @@ static int load_filters(const struct launch *launch)
  * takes CAP_SYS_ADMIN, a listener must reach the runtime, and a hook runs the image's own code. */
 static bool filters_load_early(const struct launch *launch)
 {
-    return !launch->process->no_new_privileges || filter_notifies(&launch->config_filter) ||
+    return !launch->process->no_new_privileges ||
+           seccomp_program_notifies(&launch->config_filter) ||
            (launch->rootfs && launch->container->config.hooks.start_container.count);
 }
 

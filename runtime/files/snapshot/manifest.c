@@ -61,7 +61,8 @@ static int add_file(int file, const char *path, struct manifest *manifest)
 }
 
 /* `prefix` is "" or ends with a slash. `paths` gets the folders too. */
-static int take_stock(int folder, const char *prefix, struct manifest *manifest, string_list *paths)
+static int take_prefetched(int folder, const char *prefix, struct manifest *manifest,
+                           string_list *paths)
 {
     string_list names;
 
@@ -78,7 +79,7 @@ static int take_stock(int folder, const char *prefix, struct manifest *manifest,
         if (fchmod(file, status.st_mode & S_IRWXU) < 0)
             return error_errno("make %s private", path);
         if ((S_ISDIR(status.st_mode)
-                 ? take_stock(folder, arena_printf("%s/", path), manifest, paths)
+                 ? take_prefetched(folder, arena_printf("%s/", path), manifest, paths)
                  : add_file(file, path, manifest)) < 0)
             return -1;
         LIST_APPEND(*paths, path);
@@ -105,7 +106,7 @@ int manifest_seal(int folder, struct manifest *manifest)
 {
     string_list paths = {0};
 
-    if (take_stock(folder, "", manifest, &paths) < 0)
+    if (take_prefetched(folder, "", manifest, &paths) < 0)
         return -1;
 
     const char *text = format_document(manifest);

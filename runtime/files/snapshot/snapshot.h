@@ -12,15 +12,16 @@
 int snapshot_take(const struct runtime *runtime, const char *id, const char *store,
                   const char *name, bool files_only);
 
-struct revival_options {
+struct snapshot_restore_options {
     const char *store, *name, *id;
     struct detached_files files;
     struct launch_options launch;
 };
 
 /* Both check the snapshot before they change anything, and leave the sandbox running. */
-int snapshot_fork(const struct runtime *runtime, const struct revival_options *options);
-int snapshot_roll_back(const struct runtime *runtime, const struct revival_options *options);
+int snapshot_fork(const struct runtime *runtime, const struct snapshot_restore_options *options);
+int snapshot_roll_back(const struct runtime *runtime,
+                       const struct snapshot_restore_options *options);
 
 /* Takes the lock and loads the config. Refuses a container that snapshots don't apply to. */
 int snapshot_open_container(const struct runtime *runtime, const char *id,

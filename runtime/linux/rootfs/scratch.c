@@ -67,7 +67,7 @@ static int mount_overlay(const struct rootfs *rootfs, int backing, const char *n
 }
 
 /* Covers the image's folder. One that is `shared` is open to all; a home keeps its owner. */
-static int add_place(const struct rootfs *rootfs, int backing, const char *name, int image,
+static int add_mount(const struct rootfs *rootfs, int backing, const char *name, int image,
                      bool shared)
 {
     OWNED_FD int upper = dir_make(backing, name, 0700);
@@ -116,8 +116,8 @@ int rootfs_add_scratch(struct rootfs *rootfs)
 
     /* The backing tmpfs must be mounted somewhere. It goes at /tmp, which is covered last. */
     int backing = rootfs->layer = mount_backing(rootfs, tmp);
-    if (backing < 0 || (home >= 0 && add_place(rootfs, backing, "home", home, false) < 0) ||
-        (var_tmp >= 0 && add_place(rootfs, backing, "var-tmp", var_tmp, true) < 0))
+    if (backing < 0 || (home >= 0 && add_mount(rootfs, backing, "home", home, false) < 0) ||
+        (var_tmp >= 0 && add_mount(rootfs, backing, "var-tmp", var_tmp, true) < 0))
         return -1;
-    return add_place(rootfs, backing, "tmp", tmp, true);
+    return add_mount(rootfs, backing, "tmp", tmp, true);
 }

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/library.h"
 #include "base/text.h"
-#include "stream/redact/sieve.h"
+#include "stream/redact/prefilter.h"
 
 enum {
     STEP_LIMIT = 100000, /* PCRE2 counts afresh at each starting point */
@@ -22,7 +22,7 @@ enum {
 
 struct pattern {
     struct shape shape;
-    struct sieve sieve;
+    struct prefilter prefilter;
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *limits;
@@ -102,7 +102,7 @@ struct pattern *pattern_new(const struct shape *shape)
 
     pattern->shape = *shape;
     FOR_EACH(prefix, prefixes)
-        sieve_add(&pattern->sieve, *prefix);
+        prefilter_add(&pattern->prefilter, *prefix);
     if (library_load("libpcre2-8.so.0", "libpcre2-8-0", symbols, ARRAY_SIZE(symbols)) < 0)
         return NULL;
     if (compile(pattern) == 0)
@@ -206,8 +206,8 @@ static uint64_t search(struct pattern *pattern, struct window *window,
 
     do {
         if (pattern->shape.prefixes)
-            at = window->start + sieve_find(&pattern->sieve, window->text, at - window->start,
-                                            window->end - window->start);
+            at = window->start + prefilter_find(&pattern->prefilter, window->text,
+                                                at - window->start, window->end - window->start);
         if (at == window->end)
             break;
         /* A try at one prefix is quicker than a look at the clock. */

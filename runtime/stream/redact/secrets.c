@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/arena.h"
-#include "stream/redact/sieve.h"
+#include "stream/redact/prefilter.h"
 
 /* A prefix of some value. Nodes are named by index, and 0 is the empty prefix. */
 struct node {
@@ -17,7 +17,7 @@ struct node {
 };
 
 struct secrets {
-    struct sieve sieve;
+    struct prefilter prefilter;
     struct node *nodes;
     uint32_t count, state;
     size_t longest;
@@ -48,7 +48,7 @@ static void add_value(struct secrets *secrets, const char *value)
     struct node *nodes = secrets->nodes;
     uint32_t at = 0;
 
-    sieve_add(&secrets->sieve, value);
+    prefilter_add(&secrets->prefilter, value);
     for (; *value; value++) {
         uint32_t child = find_child(nodes, at, *value);
 
@@ -115,7 +115,7 @@ struct secrets *secrets_new(string_list values)
         return NULL;
     }
     FOR_EACH(value, values) {
-        if (strlen(*value) < SIEVE_DEPTH)
+        if (strlen(*value) < PREFILTER_DEPTH)
             continue;
         LIST_APPEND(spellings, *value);
         if (strchr(*value, '\n'))
@@ -141,7 +141,7 @@ uint64_t secrets_search(struct secrets *secrets, struct window *window)
     uint32_t state = secrets->state;
 
     while (at < size) {
-        if (!state && (at = sieve_find(&secrets->sieve, window->text, at, size)) == size)
+        if (!state && (at = prefilter_find(&secrets->prefilter, window->text, at, size)) == size)
             break;
         state = step(nodes, state, window->text[at++]);
         if (nodes[state].match)

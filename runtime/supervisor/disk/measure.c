@@ -23,8 +23,8 @@ struct file {
 };
 
 struct walk {
-    const struct places *places;
-    const struct place *place;
+    const struct writable_mounts *mounts;
+    const struct writable_mount *place;
     LIST(struct file) old; /* sorted, unless this walk is the first and collects them */
     bool first;
     void *seen;        /* a tree of the changed files, since one can have many names */
@@ -43,12 +43,12 @@ static int compare_files(const void *left_file, const void *right_file)
 
 static bool is_since_start(const struct walk *walk, struct statx_timestamp time)
 {
-    return time.tv_sec * SECOND + time.tv_nsec >= walk->places->since;
+    return time.tv_sec * SECOND + time.tv_nsec >= walk->mounts->since;
 }
 
 static uint64_t growth_since_start(const struct walk *walk)
 {
-    FOR_EACH(place, *walk->places) {
+    FOR_EACH(place, *walk->mounts) {
         if (place->polled && place->device == walk->place->device) {
             uint64_t used = filesystem_used(place->fd);
 
@@ -151,7 +151,7 @@ static void charge_deleted(struct walk *walk, const char *path)
         if (describe(dirfd(links), entry->d_name, AT_STATX_DONT_SYNC, &status) < 0 ||
             status.stx_nlink || !S_ISREG(status.stx_mode))
             continue;
-        FOR_EACH(place, *walk->places) {
+        FOR_EACH(place, *walk->mounts) {
             walk->place = place;
             if (place->mount == status.stx_mnt_id)
                 charge(walk, &status);
@@ -194,16 +194,16 @@ static int save_baseline(struct walk *walk, int baseline)
     return fd_write_all(baseline, walk->old.items, walk->old.count * sizeof(struct file));
 }
 
-int disk_measure(const struct places *places, const struct cgroup *cgroup, int baseline,
+int disk_measure(const struct writable_mounts *mounts, const struct cgroup *cgroup, int baseline,
                  uint64_t limit, uint64_t *added)
 {
-    struct walk walk = {.places = places, .limit = limit};
+    struct walk walk = {.mounts = mounts, .limit = limit};
     pid_list pids = {0};
     struct statx status;
 
     if (load_baseline(&walk, baseline) < 0)
         return -1;
-    FOR_EACH(place, *places) {
+    FOR_EACH(place, *mounts) {
         walk.place = place;
         if (describe(place->fd, "", AT_EMPTY_PATH, &status) < 0)
             continue;

@@ -47,10 +47,10 @@ static _Noreturn void walk(const struct supervisor *supervisor, int answer)
     prctl(PR_SET_NAME, "agentsbx-disk");
     LIST_APPEND(kept, answer);
     LIST_APPEND(kept, disk->baseline);
-    FOR_EACH(place, disk->places)
+    FOR_EACH(place, disk->mounts)
         LIST_APPEND(kept, place->fd);
     if (fd_close_others(0, kept.items, kept.count) < 0 ||
-        disk_measure(&disk->places, supervisor->job.cgroup, disk->baseline, limit + OWN_FILES_BYTES,
+        disk_measure(&disk->mounts, supervisor->job.cgroup, disk->baseline, limit + OWN_FILES_BYTES,
                      &result.added) < 0)
         snprintf(result.failure, sizeof(result.failure), "%.199s", error_message());
     result.added -= MIN(result.added, OWN_FILES_BYTES);
@@ -143,8 +143,8 @@ int disk_start(struct supervisor *supervisor)
 
     if (job->exec_name || job->policy->disk == POLICY_NONE)
         return 0;
-    if (places_find(supervisor->keeper, job->config, job->policy->disk, &supervisor->disk.places) <
-        0)
+    if (writable_mounts_find(supervisor->keeper, job->config, job->policy->disk,
+                             &supervisor->disk.mounts) < 0)
         return error_wrap("cannot enforce disk");
     return 0;
 }
@@ -155,7 +155,7 @@ int64_t disk_interval(const struct supervisor *supervisor)
     uint64_t limit = supervisor->job.policy->disk;
     uint64_t left = limit - MIN(limit, disk->added + disk->growth);
 
-    if (!disk->places.count)
+    if (!disk->mounts.count)
         return SECOND;
     return MAX(SHORTEST_INTERVAL,
                (int64_t)MIN(left / FASTEST_BYTES_PER_NANOSECOND, (uint64_t)LONGEST_INTERVAL));
@@ -175,12 +175,12 @@ static bool walk_is_due(const struct supervisor *supervisor)
 int64_t disk_sample(struct supervisor *supervisor, bool ran, bool busy)
 {
     struct disk_watch *disk = &supervisor->disk;
-    uint64_t growth = places_growth(&disk->places);
+    uint64_t growth = writable_mounts_growth(&disk->mounts);
 
     /* While it doesn't run, all growth is a neighbour's. */
     disk->growth += ran ? growth : 0;
     disk->ran_since_walk |= ran;
-    if (disk->places.count && walk_is_due(supervisor))
+    if (disk->mounts.count && walk_is_due(supervisor))
         begin_walk(supervisor);
     /* A writer that waits a moment for the disk is not idle. */
     if (busy || (ran && growth))
@@ -191,6 +191,6 @@ int64_t disk_sample(struct supervisor *supervisor, bool ran, bool busy)
 void disk_stop(struct supervisor *supervisor)
 {
     end_walk(&supervisor->disk);
-    places_close(&supervisor->disk.places);
+    writable_mounts_close(&supervisor->disk.mounts);
     fd_close(&supervisor->disk.baseline);
 }

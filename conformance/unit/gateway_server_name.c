@@ -7,7 +7,7 @@
 #include <cmocka.h>
 
 #include "base/arena.h"
-#include "gateway/greeting.h"
+#include "gateway/server_name.h"
 
 struct bytes {
     const char *data;
@@ -61,16 +61,16 @@ static struct bytes hello(struct bytes rest, size_t record_size)
 /* The name, or the verdict in brackets. The copy has no slack, so a sanitizer sees any overrun. */
 static const char *verdict(struct bytes bytes, bool ended)
 {
-    static const char *const words[] = {[GREETING_UNFINISHED] = "(unfinished)",
-                                        [GREETING_NAMELESS] = "(nameless)",
-                                        [GREETING_UNREADABLE] = "(unreadable)"};
+    static const char *const words[] = {[SERVER_NAME_UNFINISHED] = "(unfinished)",
+                                        [SERVER_NAME_ABSENT] = "(nameless)",
+                                        [SERVER_NAME_UNREADABLE] = "(unreadable)"};
     static char name[HOST_NAME_SIZE];
     uint8_t *exact = malloc(bytes.size ?: 1);
 
     memcpy(exact, bytes.data, bytes.size);
-    enum greeting found = greeting_read(exact, bytes.size, ended, name);
+    enum server_name found = server_name_read(exact, bytes.size, ended, name);
     free(exact);
-    return found == GREETING_NAMED ? name : words[found];
+    return found == SERVER_NAME_FOUND ? name : words[found];
 }
 
 #define assert_verdict(bytes, expected) assert_string_equal(verdict(bytes, false), expected)
@@ -146,8 +146,8 @@ static void other_protocols_are_nameless(void **state)
 
 static void padding_does_not_hide_a_name(void **state)
 {
-    char *padding = memset(arena_alloc(GREETING_LIMIT), 'a', GREETING_LIMIT);
-    struct bytes padded = {padding, GREETING_LIMIT};
+    char *padding = memset(arena_alloc(SERVER_NAME_LIMIT), 'a', SERVER_NAME_LIMIT);
+    struct bytes padded = {padding, SERVER_NAME_LIMIT};
 
     (void)state;
     assert_verdict(join(BYTES("GET /"), padded), "(unreadable)");

@@ -1,4 +1,4 @@
-#include "gateway/doors.h"
+#include "gateway/listeners.h"
 
 #include <linux/netfilter_ipv4.h>
 
@@ -56,14 +56,14 @@ static void delay(int64_t now)
     set_closed(true);
 }
 
-int doors_wait_time(void)
+int listeners_wait_time(void)
 {
     return rate.closed ? clock_milliseconds_until(next_opening()) : -1;
 }
 
-void doors_reopen(void)
+void listeners_reopen(void)
 {
-    if (doors_wait_time() == 0)
+    if (listeners_wait_time() == 0)
         set_closed(false);
 }
 
@@ -168,11 +168,11 @@ static int listen_outside(const struct ip_family *family, uint16_t port)
     return poller_add(&ingress->watch, EPOLLIN);
 }
 
-int doors_open(const struct policy *policy, const struct inside_sockets *inside)
+int listeners_open(const struct policy *policy, const struct inner_sockets *inner)
 {
     rate.cost = (int64_t)((uint64_t)SECOND / (policy->connection_rate ?: 1));
     for (size_t i = 0; i < IP_FAMILIES; i++) {
-        exits[i] = (struct poller_watch){inside->tcp[i], on_outbound};
+        exits[i] = (struct poller_watch){inner->tcp[i], on_outbound};
         if (exits[i].fd >= 0 && poller_add(&exits[i], EPOLLIN) < 0)
             return -1;
     }

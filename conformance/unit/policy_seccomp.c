@@ -18,11 +18,11 @@ static const uint32_t architectures[] = {SCMP_ARCH_X86_64, SCMP_ARCH_X86};
 static const uint32_t architectures[] = {SCMP_ARCH_AARCH64, SCMP_ARCH_ARM};
 #endif
 
-static struct filter filter;
+static struct seccomp_program filter;
 
 static int compile(__attribute__((unused)) void **state)
 {
-    return filter_compile(privileges_filter(), &filter);
+    return seccomp_program_compile(privileges_filter(), &filter);
 }
 
 /* For x86, libseccomp gives the socket calls no number of their own. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "gateway/greeting.h"
+#include "gateway/server_name.h"
 
 #define BLANKS " \t\v\f\r\n"
 
@@ -96,7 +96,7 @@ static bool note_host(struct span authority, char *name)
     for (size_t i = 0; i < port.size; i++)
         if (i ? !isdigit((unsigned char)port.text[i]) : port.text[i] != ':')
             return false;
-    if (!greeting_copy_name(host.text, host.size, found) || (*name && strcasecmp(name, found) != 0))
+    if (!server_name_copy(host.text, host.size, found) || (*name && strcasecmp(name, found) != 0))
         return false;
     memcpy(name, found, host.size + 1);
     return true;
@@ -123,36 +123,36 @@ static bool is_host_header(struct span line)
     return field.size == strlen("host") && starts_with(field, "host");
 }
 
-static enum greeting read_headers(struct span rest, bool ended, char *name)
+static enum server_name read_headers(struct span rest, bool ended, char *name)
 {
     struct span line;
 
     for (bool after_host = false;; after_host = is_host_header(line)) {
         if (!take_line(&rest, &line) && !ended)
-            return GREETING_UNFINISHED;
+            return SERVER_NAME_UNFINISHED;
         if (!line.size)
-            return *name ? GREETING_NAMED : GREETING_NAMELESS;
+            return *name ? SERVER_NAME_FOUND : SERVER_NAME_ABSENT;
         if (has_stray_byte(line) || (after_host && is_one_of(*line.text, BLANKS)))
-            return GREETING_UNREADABLE;
+            return SERVER_NAME_UNREADABLE;
         struct span value = skip(line, before(line, ":").size);
         if (is_host_header(line) && (!value.size || !note_host(trim(skip(value, 1)), name)))
-            return GREETING_UNREADABLE;
+            return SERVER_NAME_UNREADABLE;
     }
 }
 
-enum greeting greeting_read_http(const uint8_t *bytes, size_t size, bool ended,
-                                 char name[HOST_NAME_SIZE])
+enum server_name server_name_read_http(const uint8_t *bytes, size_t size, bool ended,
+                                       char name[HOST_NAME_SIZE])
 {
     struct span rest = trim_start((struct span){(const char *)bytes, size}), line;
 
     *name = '\0';
     if (!could_start_request(rest))
-        return GREETING_NAMELESS;
+        return SERVER_NAME_ABSENT;
     if (!take_line(&rest, &line) && !ended)
-        return GREETING_UNFINISHED;
+        return SERVER_NAME_UNFINISHED;
     if (!has_version(line))
-        return GREETING_NAMELESS;
+        return SERVER_NAME_ABSENT;
     if (has_stray_byte(line) || !note_target(line, name))
-        return GREETING_UNREADABLE;
+        return SERVER_NAME_UNREADABLE;
     return read_headers(rest, ended, name);
 }

@@ -10,7 +10,7 @@
 
 static char *folder;
 static struct sock_filter steps[] = {BPF_STMT(BPF_RET | BPF_K, 7)};
-static const struct filter program = {.code = steps, .length = ARRAY_SIZE(steps)};
+static const struct seccomp_program program = {.code = steps, .length = ARRAY_SIZE(steps)};
 
 static int make_folder(__attribute__((unused)) void **state)
 {
@@ -38,9 +38,9 @@ static struct oci_seccomp sample(void)
 
 static bool is_cached(struct oci_seccomp profile)
 {
-    struct filter found;
+    struct seccomp_program found;
 
-    if (!filter_cache_get(folder, &profile, &found))
+    if (!seccomp_cache_get(folder, &profile, &found))
         return false;
     assert_int_equal(found.length, program.length);
     assert_memory_equal(found.code, steps, sizeof(steps));
@@ -49,7 +49,7 @@ static bool is_cached(struct oci_seccomp profile)
 
 static void put(struct oci_seccomp profile)
 {
-    filter_cache_put(folder, &profile, &program);
+    seccomp_cache_put(folder, &profile, &program);
 }
 
 static string_list entries(void)
@@ -122,12 +122,12 @@ TEST(the_number_of_entries_is_bounded)
 {
     struct oci_seccomp profile = sample();
 
-    for (int i = 0; i < FILTER_CACHE_ENTRIES + 5; i++) {
+    for (int i = 0; i < SECCOMP_CACHE_ENTRIES + 5; i++) {
         profile.default_errno_ret.value = i;
         put(profile);
         assert_true(is_cached(profile));
     }
-    assert_int_equal(entries().count, FILTER_CACHE_ENTRIES);
+    assert_int_equal(entries().count, SECCOMP_CACHE_ENTRIES);
 }
 
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)

@@ -12,4 +12,4 @@
 #include "gateway/endpoint.h"
 #include "policy/allow.h"
 
-int steering_install(const struct ip_family *family, allow_list rules);
+int firewall_install(const struct ip_family *family, allow_list rules);

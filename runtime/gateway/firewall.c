@@ -1,4 +1,4 @@
-#include "gateway/steering.h"
+#include "gateway/firewall.h"
 
 #include <netinet/icmp6.h>
 
@@ -153,7 +153,7 @@ static void add_arrivals_chain(const struct ip_family *family, allow_list rules)
             serve_loopback_entry(family, rule);
 }
 
-int steering_install(const struct ip_family *family, allow_list rules)
+int firewall_install(const struct ip_family *family, allow_list rules)
 {
     nftables_begin_table(family);
     add_outbound_chain(family);

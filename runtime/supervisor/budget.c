@@ -1,4 +1,4 @@
-#include "supervisor/spent.h"
+#include "supervisor/budget.h"
 
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -7,12 +7,12 @@
 #include "supervisor/supervisor.h"
 
 // clang-format off
-#define THIS struct spent
-const struct schema spent_schema = STRUCT(
+#define THIS struct budget
+const struct schema budget_schema = STRUCT(
     FIELD("nanoseconds", nanoseconds, AN_INTEGER(uint64_t, 0, INT64_MAX / 4)),
     FIELD("stdoutBytes", stdout_bytes, &schema_uint64),
     FIELD("stderrBytes", stderr_bytes, &schema_uint64),
-    FIELD("lives", lives, &schema_uint64));
+    FIELD("lives", generation, &schema_uint64));
 #undef THIS
 // clang-format on
 
@@ -25,31 +25,31 @@ static void on_hold_released(void *context, short ready)
     deadline_pause(supervisor, cgroup_is_frozen(supervisor->job.cgroup));
 }
 
-void spent_carry_over(struct supervisor *supervisor)
+void budget_carry_over(struct supervisor *supervisor)
 {
-    const struct spent *spent = &supervisor->job.spent;
+    const struct budget *budget = &supervisor->job.budget;
 
-    output_spend(supervisor->streams.out.output, spent->stdout_bytes);
-    output_spend(supervisor->streams.err.output, spent->stderr_bytes);
+    output_charge(supervisor->streams.out.output, budget->stdout_bytes);
+    output_charge(supervisor->streams.err.output, budget->stderr_bytes);
 }
 
 /* What waits in the pipe is spent too, since no restore writes it again. */
-static uint64_t spent_on(const struct relay *relay)
+static uint64_t used_by(const struct relay *relay)
 {
     int waiting;
 
     if (ioctl(relay->source, FIONREAD, &waiting) < 0)
         waiting = 0;
-    return output_spent(relay->output) + (uint64_t)waiting;
+    return output_used(relay->output) + (uint64_t)waiting;
 }
 
-static int tell_spent(const struct supervisor *supervisor, int socket)
+static int tell_budget(const struct supervisor *supervisor, int socket)
 {
-    const struct spent spent = {
-        (uint64_t)deadline_spent(supervisor), spent_on(&supervisor->streams.out),
-        spent_on(&supervisor->streams.err), supervisor->job.spent.lives + 1};
+    const struct budget budget = {
+        (uint64_t)deadline_used(supervisor), used_by(&supervisor->streams.out),
+        used_by(&supervisor->streams.err), supervisor->job.budget.generation + 1};
 
-    return fd_send(socket, &spent, sizeof(spent), NULL, 0);
+    return fd_send(socket, &budget, sizeof(budget), NULL, 0);
 }
 
 static void hold_clock(struct supervisor *supervisor, int socket)
@@ -77,17 +77,17 @@ static int obey(struct supervisor *supervisor, enum control_kind kind, int *thei
         return error_errno("make a socket pair");
     OWNED_FD int ours = ends[0];
     *theirs = ends[1];
-    if (kind == CONTROL_SPENT)
-        return tell_spent(supervisor, ours);
+    if (kind == CONTROL_BUDGET)
+        return tell_budget(supervisor, ours);
     hold_clock(supervisor, fd_take(&ours));
     return 0;
 }
 
-bool spent_answer(struct supervisor *supervisor, const struct control_message *request, int answer)
+bool budget_answer(struct supervisor *supervisor, const struct control_message *request, int answer)
 {
     OWNED_FD int theirs = -1;
 
-    if (request->kind < CONTROL_SPENT || request->kind > CONTROL_CHECKPOINTED)
+    if (request->kind < CONTROL_BUDGET || request->kind > CONTROL_CHECKPOINTED)
         return false;
     int result = obey(supervisor, request->kind, &theirs);
     control_answer(answer, result, &theirs, theirs >= 0);

@@ -1,4 +1,4 @@
-#include "gateway/inside.h"
+#include "gateway/netns_helper.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -7,9 +7,9 @@
 #include "base/fd.h"
 #include "gateway/confine.h"
 #include "gateway/drops.h"
+#include "gateway/firewall.h"
 #include "gateway/report.h"
 #include "gateway/routes.h"
-#include "gateway/steering.h"
 
 static int channel = -1;
 
@@ -57,7 +57,7 @@ static bool is_switched_on(const struct ip_family *family)
     return family->domain == AF_INET || (fd >= 0 && connect(fd, &address.any, size) == 0);
 }
 
-int inside_lay_routes(void)
+int netns_helper_lay_routes(void)
 {
     FOR_EACH_IN_ARRAY(family, ip_families)
         if (is_switched_on(family) && routes_lead_to_loopback(family) < 0)
@@ -65,17 +65,17 @@ int inside_lay_routes(void)
     return 0;
 }
 
-static int set_up(allow_list rules, struct inside_sockets *sockets)
+static int set_up(allow_list rules, struct inner_sockets *sockets)
 {
     sockets->drops = drops_subscribe();
-    if (sockets->drops < 0 || inside_lay_routes() < 0)
+    if (sockets->drops < 0 || netns_helper_lay_routes() < 0)
         return -1;
     for (size_t i = 0; i < IP_FAMILIES; i++) {
         const struct ip_family *family = &ip_families[i];
 
         if (!is_switched_on(family))
             continue;
-        if (steering_install(family, rules) < 0)
+        if (firewall_install(family, rules) < 0)
             return -1;
         sockets->tcp[i] = open_listener(family, SOCK_STREAM);
         sockets->udp[i] = open_listener(family, SOCK_DGRAM);
@@ -98,7 +98,7 @@ static int take(int *fd)
     return report_await_outcome(channel, fd);
 }
 
-static int exchange(struct inside_sockets *sockets, int (*move)(int *fd))
+static int exchange(struct inner_sockets *sockets, int (*move)(int *fd))
 {
     for (size_t i = 0; i < IP_FAMILIES; i++)
         if (move(&sockets->tcp[i]) < 0 || move(&sockets->udp[i]) < 0)
@@ -132,7 +132,7 @@ static void hand_out_diallers(void)
 static _Noreturn void live_inside(const struct gateway_namespaces *namespaces, allow_list rules,
                                   bool ingress)
 {
-    struct inside_sockets sockets = {{-1, -1}, {-1, -1}, -1};
+    struct inner_sockets sockets = {{-1, -1}, {-1, -1}, -1};
 
     prctl(PR_SET_NAME, "agentsbx-inner");
     if (confine_enter(namespaces->inner, namespaces->user) < 0 ||
@@ -148,8 +148,8 @@ static _Noreturn void live_inside(const struct gateway_namespaces *namespaces, a
     _exit(0);
 }
 
-int inside_start(const struct gateway_namespaces *namespaces, allow_list rules, bool ingress,
-                 struct inside_sockets *sockets)
+int netns_helper_start(const struct gateway_namespaces *namespaces, allow_list rules, bool ingress,
+                       struct inner_sockets *sockets)
 {
     int pair[2];
 
@@ -165,7 +165,7 @@ int inside_start(const struct gateway_namespaces *namespaces, allow_list rules, 
     return exchange(sockets, take);
 }
 
-int inside_socket(const struct ip_family *family)
+int netns_helper_socket(const struct ip_family *family)
 {
     uint8_t index = (uint8_t)(family - ip_families);
     int fd = -1;

@@ -5,9 +5,9 @@
 #include "backend/stream_names.h"
 #include "oci/schema.h"
 
-#define NOTES_FILE "agentsbx.json"
+#define METADATA_FILE "agentsbx.json"
 
-enum { NOTES_VERSION = 1 };
+enum { METADATA_VERSION = 1 };
 
 /* What the config and the policy must give at a restore too. */
 struct shape {
@@ -15,9 +15,9 @@ struct shape {
     bool two_networks; /* the keeper is in the outer one */
 };
 
-struct notes {
+struct metadata {
     uint32_t version;
-    struct json *policy, *spent;
+    struct json *policy, *budget;
     struct shape shape;
     bool scratch;
     bool files;            /* were saved beside the images */
@@ -27,5 +27,5 @@ struct notes {
     string_list dead_ends; /* and for those that lead nowhere after a restore */
 };
 
-int notes_write(int images, const struct notes *notes);
-int notes_read(int images, struct notes *notes);
+int metadata_write(int images, const struct metadata *metadata);
+int metadata_read(int images, struct metadata *metadata);

@@ -1,4 +1,4 @@
-#include "container/neighbours.h"
+#include "container/shared_netns.h"
 
 #include <limits.h>
 #include <sys/file.h>
@@ -29,7 +29,7 @@ static int lock_folder(const char *path)
     }
 }
 
-int neighbours_join(const struct container *container, int outer)
+int shared_netns_join(const struct container *container, int outer)
 {
     struct stat namespace;
 
@@ -38,7 +38,7 @@ int neighbours_join(const struct container *container, int outer)
 
     const char *name = arena_printf(ROOT_NETWORK_PREFIX "%ju", (uintmax_t) namespace.st_ino);
     /* Our own link comes first, so that `delete` finds the folder whatever happens next. */
-    if (symlinkat(arena_printf("../%s", name), container->dir, CONTROL_NEIGHBOURS) < 0)
+    if (symlinkat(arena_printf("../%s", name), container->dir, CONTROL_SHARED_NETNS) < 0)
         return error_errno("link %s", name);
     OWNED_FD int folder = lock_folder(arena_printf("%s/%s", container->runtime->root, name));
     if (folder < 0)
@@ -63,26 +63,26 @@ static int remove_link_and_folder(const struct container *container, const char 
     return 0;
 }
 
-int neighbours_leave(const struct container *container)
+int shared_netns_leave(const struct container *container)
 {
     char path[PATH_MAX] = "";
 
-    if (readlinkat(container->dir, CONTROL_NEIGHBOURS, path, sizeof(path) - 1) < 0)
-        return errno == ENOENT ? 0 : error_errno("read %s/" CONTROL_NEIGHBOURS, container->path);
+    if (readlinkat(container->dir, CONTROL_SHARED_NETNS, path, sizeof(path) - 1) < 0)
+        return errno == ENOENT ? 0 : error_errno("read %s/" CONTROL_SHARED_NETNS, container->path);
     if (remove_link_and_folder(container, path) < 0)
         return error_errno("leave %s/%s", container->path, path);
     return 0;
 }
 
 /* 1 if it runs in that namespace. The kernel reuses the numbers of namespaces that have ended. */
-static int ask_neighbour(const struct container *neighbour, int outer, int *inner)
+static int ask_member(const struct container *member, int outer, int *inner)
 {
     int namespaces[] = {-1, -1};
 
-    if (control_ask(neighbour->dir, neighbour->state.supervisor,
+    if (control_ask(member->dir, member->state.supervisor,
                     &(struct control_message){.kind = CONTROL_NETWORK}, ANSWER_MILLISECONDS,
                     namespaces, ARRAY_SIZE(namespaces)) < 0)
-        return error_number() == ETIMEDOUT ? error_wrap("container %s", neighbour->id) : 0;
+        return error_number() == ETIMEDOUT ? error_wrap("container %s", member->id) : 0;
 
     bool shared = same_file(namespaces[0], outer);
     fd_close(&namespaces[0]);
@@ -92,11 +92,11 @@ static int ask_neighbour(const struct container *neighbour, int outer, int *inne
     return shared;
 }
 
-static int adopt_keys(const struct container *neighbour, struct policy *policy)
+static int adopt_keys(const struct container *member, struct policy *policy)
 {
     struct policy first;
 
-    if (policy_load(neighbour->state.policy, &first) < 0 || policy_check_join(&first, policy) < 0)
+    if (policy_load(member->state.policy, &first) < 0 || policy_check_join(&first, policy) < 0)
         return -1;
     policy->network = first.network;
     policy->allow = first.allow;
@@ -106,23 +106,23 @@ static int adopt_keys(const struct container *neighbour, struct policy *policy)
     return 1;
 }
 
-int neighbours_adopt(const struct container *container, int outer, struct policy *policy,
-                     int *inner)
+int shared_netns_adopt(const struct container *container, int outer, struct policy *policy,
+                       int *inner)
 {
     string_list ids;
 
-    if (dir_list(container->dir, CONTROL_NEIGHBOURS, &ids) < 0)
+    if (dir_list(container->dir, CONTROL_SHARED_NETNS, &ids) < 0)
         return -1;
     FOR_EACH(id, ids) {
-        struct container neighbour = {.dir = -1};
+        struct container member = {.dir = -1};
         int found = 0;
 
         if (!text_equal(*id, container->id) &&
-            container_open(container->runtime, *id, LOCK_NONE, &neighbour) == 0)
-            found = ask_neighbour(&neighbour, outer, inner);
-        fd_close(&neighbour.dir);
+            container_open(container->runtime, *id, LOCK_NONE, &member) == 0)
+            found = ask_member(&member, outer, inner);
+        fd_close(&member.dir);
         if (found)
-            return found < 0 ? -1 : adopt_keys(&neighbour, policy);
+            return found < 0 ? -1 : adopt_keys(&member, policy);
     }
     return 0;
 }

@@ -8,9 +8,9 @@
 #include "oci/config.h"
 
 /* What a file costs at least, so that empty ones are not free. */
-enum { DISK_BYTES_PER_FILE = 4096, DISK_PLACE_LIMIT = 1024 };
+enum { DISK_BYTES_PER_FILE = 4096, DISK_MOUNT_LIMIT = 1024 };
 
-struct place {
+struct writable_mount {
     int fd;         /* O_PATH: a folder, or a file that is mounted by itself */
     uint64_t mount; /* the id of the sandbox's mount of it */
     uint64_t device;
@@ -19,19 +19,19 @@ struct place {
     optional_uint first_size;  /* of a single file */
 };
 
-struct places {
-    struct place *items; /* not in the arena */
+struct writable_mounts {
+    struct writable_mount *items; /* not in the arena */
     size_t count;
     int64_t since; /* a file changed before this time was not changed by the sandbox */
 };
 
 /* Those that are sampled, so not the space whose own size is `limit`. */
-int places_find(pid_t keeper, const struct oci_config *config, uint64_t limit,
-                struct places *places);
-void places_close(struct places *places);
+int writable_mounts_find(pid_t keeper, const struct oci_config *config, uint64_t limit,
+                         struct writable_mounts *writable);
+void writable_mounts_close(struct writable_mounts *writable);
 
 /* By how much their file systems have grown since the last call, whoever wrote. */
-uint64_t places_growth(struct places *places);
+uint64_t writable_mounts_growth(struct writable_mounts *writable);
 /* The bytes in use on a file system. */
 uint64_t filesystem_used(int fd);
 

@@ -22,7 +22,8 @@ static uint32_t below(uint32_t limit)
     return (uint32_t)rand_r(&seed) % limit;
 }
 
-static void assert_alike(struct filter old, struct filter shrunk, struct seccomp_data call)
+static void assert_alike(struct seccomp_program old, struct seccomp_program shrunk,
+                         struct seccomp_data call)
 {
     if (verdict(shrunk, call) != verdict(old, call))
         fail_msg("call %#x on %#x gave %#x and not %#x", call.nr, call.arch, verdict(shrunk, call),
@@ -30,7 +31,7 @@ static void assert_alike(struct filter old, struct filter shrunk, struct seccomp
 }
 
 /* Runs of calls with one action, and a few that depend on an argument. */
-static struct filter from_libseccomp(uint32_t run_length, bool as_tree)
+static struct seccomp_program from_libseccomp(uint32_t run_length, bool as_tree)
 {
     scmp_filter_ctx context = seccomp_init(SCMP_ACT_ERRNO(9));
     OWNED_FD int file = memfd_create("program", MFD_CLOEXEC);
@@ -49,7 +50,7 @@ static struct filter from_libseccomp(uint32_t run_length, bool as_tree)
     seccomp_release(context);
     lseek(file, 0, SEEK_SET);
 
-    struct filter filter = {.code = (void *)file_read_fd(file, 1 << 20, &size)};
+    struct seccomp_program filter = {.code = (void *)file_read_fd(file, 1 << 20, &size)};
     filter.length = size / sizeof(*filter.code);
     return filter;
 }
@@ -61,7 +62,8 @@ TEST(programs_of_libseccomp_keep_every_verdict)
     static const uint32_t bases[] = {0, X32_BIT - 2, -(uint32_t)CALLS};
 
     for (uint32_t round = 0; round < 12; round++) {
-        struct filter old = from_libseccomp(2 + round, round % 2), shrunk = filter_shrink(old);
+        struct seccomp_program old = from_libseccomp(2 + round, round % 2),
+                               shrunk = seccomp_shrink(old);
 
         assert_in_range(shrunk.length, 1, old.length - 1);
         FOR_EACH_IN_ARRAY(architecture, architectures)
@@ -100,13 +102,13 @@ TEST(random_programs_keep_every_verdict)
     size_t shortened = 0;
 
     for (int round = 0; round < 300; round++) {
-        struct filter old = {.length = 1 + below(900)};
+        struct seccomp_program old = {.length = 1 + below(900)};
 
         old.code = arena_array(old.length, sizeof(*old.code));
         for (size_t i = 0; i < old.length; i++)
             old.code[i] = random_step(old.length - 1 - i);
 
-        struct filter shrunk = filter_shrink(old);
+        struct seccomp_program shrunk = seccomp_shrink(old);
         assert_in_range(shrunk.length, 1, old.length);
         shortened += shrunk.length < old.length;
         for (uint32_t i = 0; i < 1000; i++)
@@ -120,7 +122,7 @@ TEST(random_programs_keep_every_verdict)
 TEST(jumps_at_the_end_of_their_reach_keep_every_verdict)
 {
     for (uint32_t calls = 240; calls < 300; calls++) {
-        struct filter old = {.length = 2 * calls + 2};
+        struct seccomp_program old = {.length = 2 * calls + 2};
         struct sock_filter *step = old.code = arena_array(old.length, sizeof(*old.code));
 
         *step++ = (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0);
@@ -130,7 +132,7 @@ TEST(jumps_at_the_end_of_their_reach_keep_every_verdict)
         }
         *step = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 3);
 
-        struct filter shrunk = filter_shrink(old);
+        struct seccomp_program shrunk = seccomp_shrink(old);
         assert_in_range(shrunk.length, calls, old.length - 1);
         for (uint32_t call = 0; call <= calls; call++)
             assert_alike(old, shrunk, (struct seccomp_data){.nr = (int)call});

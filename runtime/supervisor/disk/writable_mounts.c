@@ -1,4 +1,4 @@
-#include "supervisor/disk/places.h"
+#include "supervisor/disk/writable_mounts.h"
 
 #include <limits.h>
 #include <linux/magic.h>
@@ -106,7 +106,8 @@ static int describe(int fd, struct statx *status)
                  STATX_TYPE | STATX_BLOCKS | STATX_MNT_ID, status);
 }
 
-static int add_place(struct places *places, const struct mountinfo *mount, int *fd, uint64_t limit)
+static int add_mount(struct writable_mounts *writable, const struct mountinfo *mount, int *fd,
+                     uint64_t limit)
 {
     struct statx status;
     struct statfs space;
@@ -114,19 +115,19 @@ static int add_place(struct places *places, const struct mountinfo *mount, int *
     if (describe(*fd, &status) < 0 || (!S_ISDIR(status.stx_mode) && !S_ISREG(status.stx_mode)) ||
         (!is_remote(mount) && (is_exact(*fd, limit, &space) || (space.f_flags & ST_RDONLY))))
         return 0;
-    if (places->count == DISK_PLACE_LIMIT)
-        return error_new("more than %d writable mounts: use fewer, or disk=none", DISK_PLACE_LIMIT);
-    struct place place = {.mount = status.stx_mnt_id, .polled = !is_remote(mount)};
+    if (writable->count == DISK_MOUNT_LIMIT)
+        return error_new("more than %d writable mounts: use fewer, or disk=none", DISK_MOUNT_LIMIT);
+    struct writable_mount place = {.mount = status.stx_mnt_id, .polled = !is_remote(mount)};
 
     place.first_size = (optional_uint){status.stx_blocks * S_BLKSIZE, S_ISREG(status.stx_mode)};
     prefer_upper_folder(mount, fd);
     describe(*fd, &status);
     place.device = makedev(status.stx_dev_major, status.stx_dev_minor);
-    FOR_EACH(other, *places)
+    FOR_EACH(other, *writable)
         place.polled &= other->device != place.device;
     place.first_used = place.used = place.polled ? filesystem_used(*fd) : 0;
     place.fd = fd_take(fd);
-    places->items[places->count++] = place;
+    writable->items[writable->count++] = place;
     return 0;
 }
 
@@ -139,8 +140,8 @@ static bool shares_our_root(int root)
            ours.st_ino == its.st_ino;
 }
 
-int places_find(pid_t keeper, const struct oci_config *config, uint64_t limit,
-                struct places *places)
+int writable_mounts_find(pid_t keeper, const struct oci_config *config, uint64_t limit,
+                         struct writable_mounts *writable)
 {
     OWNED_FD int root = open_root(keeper);
     mountinfo_list mounts;
@@ -152,9 +153,10 @@ int places_find(pid_t keeper, const struct oci_config *config, uint64_t limit,
         return -1;
     /* The clock that stamps files. */
     clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    *places = (struct places){.items = calloc(mounts.count + 1, sizeof(struct place)),
-                              .since = now.tv_sec * SECOND + now.tv_nsec};
-    if (!places->items)
+    *writable =
+        (struct writable_mounts){.items = calloc(mounts.count + 1, sizeof(struct writable_mount)),
+                                 .since = now.tv_sec * SECOND + now.tv_nsec};
+    if (!writable->items)
         return error_errno("list the sandbox's mounts");
 
     const char *top =
@@ -165,25 +167,25 @@ int places_find(pid_t keeper, const struct oci_config *config, uint64_t limit,
         OWNED_FD int fd = safepath_open(root, mount->point, O_PATH);
         if (fd < 0 && (error_number() == EMFILE || error_number() == ENFILE))
             return -1;
-        if (fd >= 0 && add_place(places, mount, &fd, limit) < 0)
+        if (fd >= 0 && add_mount(writable, mount, &fd, limit) < 0)
             return -1;
     }
     return 0;
 }
 
-void places_close(struct places *places)
+void writable_mounts_close(struct writable_mounts *writable)
 {
-    FOR_EACH(place, *places)
+    FOR_EACH(place, *writable)
         fd_close(&place->fd);
-    free(places->items);
-    *places = (struct places){0};
+    free(writable->items);
+    *writable = (struct writable_mounts){0};
 }
 
-uint64_t places_growth(struct places *places)
+uint64_t writable_mounts_growth(struct writable_mounts *writable)
 {
     uint64_t growth = 0;
 
-    FOR_EACH(place, *places) {
+    FOR_EACH(place, *writable) {
         uint64_t used = place->polled ? filesystem_used(place->fd) : 0;
 
         growth += used > place->used ? used - place->used : 0;

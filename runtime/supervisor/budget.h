@@ -6,16 +6,17 @@
 #include "supervisor/control.h"
 
 /* Sent from one version to another, so a field may only be added, at the end. */
-struct spent {
+struct budget {
     uint64_t nanoseconds, stdout_bytes, stderr_bytes;
-    uint64_t lives; /* how many supervisors it has had, and so gateways */
+    uint64_t generation; /* how many supervisors it has had, and so gateways */
 };
 
-extern const struct schema spent_schema;
+extern const struct schema budget_schema;
 
 struct supervisor;
 
 /* Charges the streams. The deadline allows for job.spent by itself. */
-void spent_carry_over(struct supervisor *supervisor);
+void budget_carry_over(struct supervisor *supervisor);
 /* Answers the request and returns true if it is one of a checkpoint's. */
-bool spent_answer(struct supervisor *supervisor, const struct control_message *request, int answer);
+bool budget_answer(struct supervisor *supervisor, const struct control_message *request,
+                   int answer);

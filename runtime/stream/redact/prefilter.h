@@ -4,18 +4,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SIEVE_DEPTH = 3 };
+enum { PREFILTER_DEPTH = 3 };
 
 /* Each prefix falls in one of eight buckets. For each of its first bytes, two tables give the
  * buckets that have that low and that high nibble. A zeroed sieve is empty. */
-struct sieve {
-    uint8_t low[SIEVE_DEPTH][16], high[SIEVE_DEPTH][16];
+struct prefilter {
+    uint8_t low[PREFILTER_DEPTH][16], high[PREFILTER_DEPTH][16];
     unsigned count;
 };
 
-/* The prefix has at least SIEVE_DEPTH bytes. */
-void sieve_add(struct sieve *sieve, const char *prefix);
+/* The prefix has at least PREFILTER_DEPTH bytes. */
+void prefilter_add(struct prefilter *prefilter, const char *prefix);
 
 /* The first offset from `from` where a prefix may start, even one that the end cuts short, or
  * `size`. It may give false alarms. */
-size_t sieve_find(const struct sieve *sieve, const char *text, size_t from, size_t size);
+size_t prefilter_find(const struct prefilter *prefilter, const char *text, size_t from,
+                      size_t size);

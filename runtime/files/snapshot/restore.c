@@ -15,9 +15,9 @@
 
 enum { ANSWER_MILLISECONDS = 10000 };
 
-struct revival {
+struct restore {
     struct runtime runtime;
-    const struct revival_options *options;
+    const struct snapshot_restore_options *options;
     struct snapshot snapshot;
     struct oci_config config; /* as it is stored */
     struct restore_options memory;
@@ -36,12 +36,12 @@ static int check_root(const struct manifest *manifest)
                      identity ? ", and another folder is in its place" : "");
 }
 
-static int check_binds(const struct revival *revival)
+static int check_binds(const struct restore *restore)
 {
-    FOR_EACH(mount, revival->config.mounts) {
+    FOR_EACH(mount, restore->config.mounts) {
         if (!oci_mount_is_bind(mount) || text_empty(mount->source))
             continue;
-        const char *source = path_under(revival->snapshot.manifest.bundle ?: "", mount->source);
+        const char *source = path_under(restore->snapshot.manifest.bundle ?: "", mount->source);
         if (access(source, F_OK) < 0)
             return error_new("%s, which it has at %s, is gone: put it back", source,
                              mount->destination);
@@ -49,10 +49,10 @@ static int check_binds(const struct revival *revival)
     return 0;
 }
 
-static int check_terminal(const struct revival *revival)
+static int check_terminal(const struct restore *restore)
 {
-    const struct oci_process *process = revival->config.process;
-    const char *socket = revival->options->launch.console_socket;
+    const struct oci_process *process = restore->config.process;
+    const char *socket = restore->options->launch.console_socket;
 
     if (!process)
         return error_new("its config has no process to run");
@@ -62,83 +62,83 @@ static int check_terminal(const struct revival *revival)
     return process->terminal && access(socket, W_OK) < 0 ? error_errno("%s", socket) : 0;
 }
 
-static int prepare_memory(struct revival *revival)
+static int prepare_memory(struct restore *restore)
 {
-    struct restore_options *memory = &revival->memory;
+    struct restore_options *memory = &restore->memory;
 
     /* Not in the state folder, which goes when a start fails, just as the log is wanted. */
     memory->settings = SNAPSHOT_CRIU(
-        arena_printf("%s/.@criu-%.200s", revival->runtime.root, revival->options->id));
-    memory->images = openat(revival->snapshot.folder, SNAPSHOT_MEMORY,
+        arena_printf("%s/.@criu-%.200s", restore->runtime.root, restore->options->id));
+    memory->images = openat(restore->snapshot.folder, SNAPSHOT_MEMORY,
                             O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (memory->images < 0)
         return error_errno("open " SNAPSHOT_MEMORY);
-    return checkpoint_prepare_restore(memory, &revival->run.create);
+    return checkpoint_prepare_restore(memory, &restore->run.create);
 }
 
-static int open_snapshot(struct revival *revival)
+static int open_snapshot(struct restore *restore)
 {
-    const struct manifest *manifest = &revival->snapshot.manifest;
+    const struct manifest *manifest = &restore->snapshot.manifest;
 
-    if (store_open(revival->options->store, revival->options->name, &revival->snapshot) < 0)
+    if (store_open(restore->options->store, restore->options->name, &restore->snapshot) < 0)
         return -1;
 
     const char *text = json_format(manifest->config, false);
-    revival->runtime.systemd_cgroup = manifest->systemd_cgroup;
-    if (oci_config_parse(text, strlen(text), &revival->config) < 0 || check_root(manifest) < 0 ||
-        check_binds(revival) < 0 || check_terminal(revival) < 0)
+    restore->runtime.systemd_cgroup = manifest->systemd_cgroup;
+    if (oci_config_parse(text, strlen(text), &restore->config) < 0 || check_root(manifest) < 0 ||
+        check_binds(restore) < 0 || check_terminal(restore) < 0)
         return -1;
     progress_begin("checking", manifest_size(manifest));
-    if (manifest_verify(revival->snapshot.folder, manifest) < 0)
+    if (manifest_verify(restore->snapshot.folder, manifest) < 0)
         return -1;
-    revival->run.create = (struct create_options){.launch = revival->options->launch,
+    restore->run.create = (struct create_options){.launch = restore->options->launch,
                                                   .no_pivot = manifest->no_pivot,
                                                   .no_new_keyring = manifest->no_new_keyring,
                                                   .scratch = manifest->scratch,
                                                   .policy = manifest->policy,
                                                   .origin = manifest->origin};
-    return manifest->memory ? prepare_memory(revival) : 0;
+    return manifest->memory ? prepare_memory(restore) : 0;
 }
 
-static int make_bundle(const struct revival *revival, const struct container *container,
+static int make_bundle(const struct restore *restore, const struct container *container,
                        FILE *files, struct bundle *bundle)
 {
-    const struct manifest *manifest = &revival->snapshot.manifest;
+    const struct manifest *manifest = &restore->snapshot.manifest;
     struct json *config = manifest->config, *linux = json_get(config, "linux");
 
     /* The path that was checked, wherever the config's own may lead by now. */
     if (manifest->root)
         json_set(json_get(config, "root"), "path", json_string(manifest->root));
-    else if (archive_unpack(files, container->dir, revival->config.root.path,
+    else if (archive_unpack(files, container->dir, restore->config.root.path,
                             &(struct unpack_options){.exact = true}) < 0)
         return -1;
     if (linux && linux->kind == JSON_OBJECT)
-        json_set(linux, "cgroupsPath", json_string(revival->cgroups_path ?: ""));
+        json_set(linux, "cgroupsPath", json_string(restore->cgroups_path ?: ""));
 
     const char *text = json_format(config, false);
     return bundle_from_text(manifest->bundle ?: container->path, text, strlen(text), bundle);
 }
 
-static int start(struct revival *revival)
+static int start(struct restore *restore)
 {
-    const struct manifest *manifest = &revival->snapshot.manifest;
-    int file = openat(revival->snapshot.folder, SNAPSHOT_FILES, O_RDONLY | O_CLOEXEC);
+    const struct manifest *manifest = &restore->snapshot.manifest;
+    int file = openat(restore->snapshot.folder, SNAPSHOT_FILES, O_RDONLY | O_CLOEXEC);
     OWNED_STREAM FILE *files = file < 0 ? NULL : archive_stream(file, "r");
     struct container container;
     struct bundle bundle;
 
     if (!files)
         return error_errno("open " SNAPSHOT_FILES);
-    if (container_claim(&revival->runtime, revival->options->id, &container) < 0)
+    if (container_claim(&restore->runtime, restore->options->id, &container) < 0)
         return -1;
     progress_begin("restoring", manifest_size(manifest));
-    if (make_bundle(revival, &container, files, &bundle) < 0)
+    if (make_bundle(restore, &container, files, &bundle) < 0)
         return container_discard(&container);
-    revival->run.create.saved_layer = files;
-    if (detached_run(&container, &bundle, &revival->run, revival->stdio) < 0)
+    restore->run.create.saved_layer = files;
+    if (detached_run(&container, &bundle, &restore->run, restore->stdio) < 0)
         return -1;
     if (manifest->memory)
-        dir_remove(AT_FDCWD, revival->memory.settings.work);
+        dir_remove(AT_FDCWD, restore->memory.settings.work);
     return 0;
 }
 
@@ -150,17 +150,17 @@ static const char *sibling_cgroup(const char *path, bool systemd, const char *id
     return last ? arena_printf("%.*s%s", (int)(last + 1 - path), path, id) : NULL;
 }
 
-static int fork_from(struct revival *revival)
+static int fork_from(struct restore *restore)
 {
-    if (open_snapshot(revival) < 0)
+    if (open_snapshot(restore) < 0)
         return -1;
-    FOR_EACH(entry, revival->config.linux.namespaces)
+    FOR_EACH(entry, restore->config.linux.namespaces)
         if (!text_empty(entry->path) && entry->type != CLONE_NEWUSER)
             return error_new("it joins the namespace %s, which a fork would share: use rollback",
                              entry->path);
-    revival->cgroups_path = sibling_cgroup(revival->config.linux.cgroups_path,
-                                           revival->runtime.systemd_cgroup, revival->options->id);
-    return detached_open(&revival->options->files, revival->stdio) < 0 ? -1 : start(revival);
+    restore->cgroups_path = sibling_cgroup(restore->config.linux.cgroups_path,
+                                           restore->runtime.systemd_cgroup, restore->options->id);
+    return detached_open(&restore->options->files, restore->stdio) < 0 ? -1 : start(restore);
 }
 
 static int check_descent(const struct container *container, const struct manifest *manifest)
@@ -172,49 +172,51 @@ static int check_descent(const struct container *container, const struct manifes
                      container->id);
 }
 
-static int replace(struct revival *revival)
+static int replace(struct restore *restore)
 {
-    const struct revival_options *options = revival->options;
+    const struct snapshot_restore_options *options = restore->options;
     struct container old;
 
-    if (open_snapshot(revival) < 0 ||
-        snapshot_open_container(&revival->runtime, options->id, &old) < 0 ||
-        check_descent(&old, &revival->snapshot.manifest) < 0)
+    if (open_snapshot(restore) < 0 ||
+        snapshot_open_container(&restore->runtime, options->id, &old) < 0 ||
+        check_descent(&old, &restore->snapshot.manifest) < 0)
         return -1;
     /* Whoever reads and writes the sandbox's streams goes on doing so, if it still has them. */
     control_ask(old.dir, old.state.supervisor, &(struct control_message){.kind = CONTROL_STDIO},
-                ANSWER_MILLISECONDS, revival->stdio, ARRAY_SIZE(revival->stdio));
-    revival->cgroups_path = old.config.linux.cgroups_path;
-    revival->runtime.systemd_cgroup = old.state.cgroup.unit;
-    revival->runtime.records = old.state.records ?: revival->runtime.records;
-    if (detached_open(&options->files, revival->stdio) < 0 || container_destroy(&old) < 0)
+                ANSWER_MILLISECONDS, restore->stdio, ARRAY_SIZE(restore->stdio));
+    restore->cgroups_path = old.config.linux.cgroups_path;
+    restore->runtime.systemd_cgroup = old.state.cgroup.unit;
+    restore->runtime.records = old.state.records ?: restore->runtime.records;
+    if (detached_open(&options->files, restore->stdio) < 0 || container_destroy(&old) < 0)
         return -1;
     fd_close(&old.dir);
-    if (start(revival) < 0)
+    if (start(restore) < 0)
         return error_wrap("%s is ended, and `agentsbx fork %s %s` tries again to start it",
                           options->id, options->name, options->id);
     return 0;
 }
 
-static int revive(const struct runtime *runtime, const struct revival_options *options,
-                  int (*how)(struct revival *))
+static int restore_with(const struct runtime *runtime,
+                        const struct snapshot_restore_options *options,
+                        int (*how)(struct restore *))
 {
-    struct revival revival = {*runtime, options, .snapshot.folder = -1, .memory.images = -1,
+    struct restore restore = {*runtime, options, .snapshot.folder = -1, .memory.images = -1,
                               .stdio = {-1, -1, -1}};
-    int result = how(&revival);
+    int result = how(&restore);
 
     progress_end();
-    fd_close(&revival.memory.images);
-    fd_close(&revival.snapshot.folder);
+    fd_close(&restore.memory.images);
+    fd_close(&restore.snapshot.folder);
     return result;
 }
 
-int snapshot_fork(const struct runtime *runtime, const struct revival_options *options)
+int snapshot_fork(const struct runtime *runtime, const struct snapshot_restore_options *options)
 {
-    return revive(runtime, options, fork_from);
+    return restore_with(runtime, options, fork_from);
 }
 
-int snapshot_roll_back(const struct runtime *runtime, const struct revival_options *options)
+int snapshot_roll_back(const struct runtime *runtime,
+                       const struct snapshot_restore_options *options)
 {
-    return revive(runtime, options, replace);
+    return restore_with(runtime, options, replace);
 }

@@ -8,18 +8,19 @@
 #include "policy/allow.h"
 
 /* Those for IPv6 are -1 where it is switched off. */
-struct inside_sockets {
+struct inner_sockets {
     int tcp[IP_FAMILIES], udp[IP_FAMILIES];
     int drops;
 };
 
-/* The first step of inside_start, for a caller that is in the inner namespace. It can be repeated.
+/* The first step of netns_helper_start, for a caller that is in the inner namespace. It can be
+ * repeated.
  */
-int inside_lay_routes(void);
+int netns_helper_lay_routes(void);
 
-int inside_start(const struct gateway_namespaces *namespaces, allow_list rules, bool ingress,
-                 struct inside_sockets *sockets);
+int netns_helper_start(const struct gateway_namespaces *namespaces, allow_list rules, bool ingress,
+                       struct inner_sockets *sockets);
 
 /* A TCP socket for dialling the workload, or -1 with errno set. Its address is not a loopback one,
  * which servers tend to trust. */
-int inside_socket(const struct ip_family *family);
+int netns_helper_socket(const struct ip_family *family);

@@ -2,11 +2,11 @@
  * `ingress` ports, in the namespace that we are in now. */
 #pragma once
 
-#include "gateway/inside.h"
+#include "gateway/netns_helper.h"
 
-int doors_open(const struct policy *policy, const struct inside_sockets *inside);
+int listeners_open(const struct policy *policy, const struct inner_sockets *inner);
 
 /* Connections over `connection-rate` wait in the kernel's queue. This is the milliseconds until
- * doors_reopen will let the next one in, or -1 if none is waiting. */
-int doors_wait_time(void);
-void doors_reopen(void);
+ * listeners_reopen will let the next one in, or -1 if none is waiting. */
+int listeners_wait_time(void);
+void listeners_reopen(void);

@@ -1,0 +1,81 @@
+#include "stream/redact/prefilter.h"
+
+#include <stdbool.h>
+
+void prefilter_add(struct prefilter *prefilter, const char *prefix)
+{
+    uint8_t bucket = (uint8_t)(1U << prefilter->count++ % 8);
+
+    for (size_t i = 0; i < PREFILTER_DEPTH; i++) {
+        prefilter->low[i][(uint8_t)prefix[i] & 15] |= bucket;
+        prefilter->high[i][(uint8_t)prefix[i] >> 4] |= bucket;
+    }
+}
+
+static bool may_start(const struct prefilter *prefilter, const char *text, size_t size)
+{
+    uint8_t buckets = UINT8_MAX;
+
+    for (size_t i = 0; buckets && i < PREFILTER_DEPTH && i < size; i++)
+        buckets &=
+            prefilter->low[i][(uint8_t)text[i] & 15] & prefilter->high[i][(uint8_t)text[i] >> 4];
+    return buckets;
+}
+
+/* skip_blocks is may_start for a vector of offsets at once. It stops at or before a hit. */
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2")))
+
+AVX2 static __m256i look_up(const uint8_t table[16], __m256i nibbles)
+{
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
+                               nibbles & _mm256_set1_epi8(15));
+}
+
+AVX2 static __m256i buckets_at(const struct prefilter *prefilter, const char *text, size_t depth)
+{
+    __m256i bytes = _mm256_loadu_si256((const void *)(text + depth));
+
+    return look_up(prefilter->low[depth], bytes) &
+           look_up(prefilter->high[depth], _mm256_srli_epi16(bytes, 4));
+}
+
+AVX2 static size_t skip_with_avx2(const struct prefilter *prefilter, const char *text, size_t at,
+                                  size_t size)
+{
+    for (; at + sizeof(__m256i) + PREFILTER_DEPTH <= size; at += sizeof(__m256i)) {
+        __m256i buckets = buckets_at(prefilter, text + at, 0) &
+                          buckets_at(prefilter, text + at, 1) & buckets_at(prefilter, text + at, 2);
+        unsigned hits =
+            ~(unsigned)_mm256_movemask_epi8(_mm256_cmpeq_epi8(buckets, _mm256_setzero_si256()));
+
+        if (hits)
+            return at + (size_t)__builtin_ctz(hits);
+    }
+    return at;
+}
+
+static size_t skip_blocks(const struct prefilter *prefilter, const char *text, size_t at,
+                          size_t size)
+{
+    return __builtin_cpu_supports("avx2") ? skip_with_avx2(prefilter, text, at, size) : at;
+}
+#else
+static size_t skip_blocks(const struct prefilter *prefilter, const char *text, size_t at,
+                          size_t size)
+{
+    (void)prefilter, (void)text, (void)size;
+    return at;
+}
+#endif
+
+size_t prefilter_find(const struct prefilter *prefilter, const char *text, size_t from, size_t size)
+{
+    size_t at = skip_blocks(prefilter, text, from, size);
+
+    while (at < size && !may_start(prefilter, text + at, size - at))
+        at++;
+    return at;
+}
