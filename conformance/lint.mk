@@ -12,8 +12,8 @@ scripts_for = $(shell awk 'FNR == 1 { if (/^\#!.*[\/ ]($1)$$/) print FILENAME; n
 SHELL_FILES = $(sort $(filter %.sh %.bash %.bats,$(PROJECT_FILES)) $(call scripts_for,sh|bash))
 PYTHON_FILES = $(sort $(filter %.py,$(PROJECT_FILES)) $(call scripts_for,python3))
 
-lint-layers:
-	conformance/layers
+lint-layers: $(filter $(BUILD)/runtime/supervisor/%,$(OBJECTS))
+	conformance/layers $^
 
 lint-format:
 	clang-format --dry-run --Werror $(filter %.c %.h,$(PROJECT_FILES))

@@ -6,6 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "conformance/fuzz/fuzz.h"
+#include "supervisor/ending.h"
+#include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
 static void assert_sound(const struct json *record, bool stopped)
@@ -62,7 +64,7 @@ static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
                                     .phase = PHASE_RUNNING,
                                     .keeper_pidfd = -1,
                                     .streams.held_slave = -1,
-                                    .account.record = dup(record)};
+                                    .record.file = dup(record)};
 
     assert(pipe(reports) == 0 && fd_write_all(reports[1], bytes, size) == 0);
     close(reports[1]);

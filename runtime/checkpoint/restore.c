@@ -15,8 +15,6 @@
 #include "linux/network.h"
 #include "linux/sysctl.h"
 
-enum { ANSWER_MILLISECONDS = 30000 };
-
 struct restoring {
     struct launch *launch;
     const struct restore_options *options;
@@ -214,9 +212,7 @@ static int start_supervisor(struct launch *launch)
     if (fd_write_all(launched->supervisor.keeper.reports, &ready, sizeof(ready)) < 0 ||
         supervisor_hand_over(&launched->supervisor, launched->pid, &launched->console) < 0)
         return -1;
-    return control_ask(container->dir, container->state.supervisor,
-                       &(struct control_message){.kind = CONTROL_START}, ANSWER_MILLISECONDS, NULL,
-                       0);
+    return supervisor_ask(container_supervisor(container), CONTROL(CONTROL_START), NULL);
 }
 
 /* The last stage at which a failure ends the processes before they have run. The limits come only

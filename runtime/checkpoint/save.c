@@ -11,7 +11,7 @@
 #include "container/lifecycle.h"
 #include "linux/mount.h"
 
-enum { ANSWER_MILLISECONDS = 30000 };
+enum { SUPERVISOR_EXIT_MILLISECONDS = 30000 };
 
 struct saving {
     const struct container *container;
@@ -23,14 +23,12 @@ struct saving {
     bool paused, isolated;
 };
 
-static int ask(const struct saving *saving, enum control_kind kind, int *fds, size_t count)
+/* At level off there is nobody to ask. */
+static int ask(const struct saving *saving, enum control_kind kind, int *fds)
 {
-    const struct container *container = saving->container;
+    struct supervisor_address supervisor = container_supervisor(saving->container);
 
-    if (!container->state.supervisor.pid)
-        return 0;
-    return control_ask(container->dir, container->state.supervisor,
-                       &(struct control_message){.kind = kind}, ANSWER_MILLISECONDS, fds, count);
+    return supervisor.id.pid ? supervisor_ask(supervisor, CONTROL(kind), fds) : 0;
 }
 
 static int begin(struct saving *saving)
@@ -120,7 +118,7 @@ static int declare_namespaces(struct saving *saving)
     int *networks = saving->networks;
     OWNED_FD int pids = open_namespace(saving, "pid");
 
-    if (ask(saving, CONTROL_NETWORK, networks, 2) < 0)
+    if (ask(saving, CONTROL_NETWORK, networks) < 0)
         return -1;
     fd_close(&networks[0]);
     networks[0] = open_namespace(saving, "net");
@@ -143,7 +141,7 @@ static int declare_files(struct saving *saving)
 /* CRIU holds the lock and the clock too, since it lets the processes go only after our death. */
 static int hold(struct saving *saving)
 {
-    if (ask(saving, CONTROL_HOLD, &saving->hold, 1) < 0 ||
+    if (ask(saving, CONTROL_HOLD, &saving->hold) < 0 ||
         (saving->hold >= 0 && criu_inherit(&saving->request, saving->hold, NULL) < 0))
         return -1;
     return criu_inherit(&saving->request, saving->container->dir, NULL);
@@ -166,10 +164,10 @@ static int enter_network(void *context)
 /* The engine stops reading when CRIU kills the keeper, so the supervisor finishes first. */
 static int dismiss_supervisor(const struct saving *saving)
 {
-    if (ask(saving, CONTROL_CHECKPOINTED, NULL, 0) < 0)
+    if (ask(saving, CONTROL_CHECKPOINTED, NULL) < 0)
         return -1;
     if (saving->hold >= 0)
-        fd_wait_readable(saving->hold, ANSWER_MILLISECONDS);
+        fd_wait_readable(saving->hold, SUPERVISOR_EXIT_MILLISECONDS);
     return 0;
 }
 

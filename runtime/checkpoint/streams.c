@@ -51,7 +51,7 @@ int streams_declare(const struct container *container, struct metadata *metadata
     OWNED_FD int null = open("/dev/null", O_PATH | O_CLOEXEC);
     supervisor_list supervisors;
 
-    if (control_list(container->dir, &supervisors) < 0)
+    if (supervisor_list_all(container->dir, &supervisors) < 0)
         return -1;
     if (container->state.supervisor.pid && declare_keeper(container->state.init.pid, metadata) < 0)
         return -1;

@@ -3,6 +3,7 @@
 
 #include "container/runtime.h"
 #include "container/state.h"
+#include "supervisor/client.h"
 
 #define CONTAINER_CONFIG "config.json"
 /* Init waits to read a byte from the first, which exists until the start, and reports a failure on
@@ -46,6 +47,11 @@ int container_open(const struct runtime *runtime, const char *id, enum container
                    struct container *container);
 /* The config as the engine wrote it, before any policy. */
 int container_load_config(struct container *container);
+static inline struct supervisor_address container_supervisor(const struct container *container)
+{
+    return (struct supervisor_address){container->dir, container->state.supervisor};
+}
+
 /* False once its folder is removed, even if another container has the id by now. */
 bool container_exists(const struct container *container);
 int container_remove(const struct container *container);

@@ -35,9 +35,8 @@ static void end_supervisors(const struct container *container)
 {
     supervisor_list supervisors;
 
-    control_tell_all(container->dir,
-                     &(struct control_message){.kind = CONTROL_KILL, .value = KILL_FOR_DELETE});
-    control_list(container->dir, &supervisors);
+    supervisor_tell_all(container->dir, &CONTROL(CONTROL_KILL, .value = KILL_FOR_DELETE));
+    supervisor_list_all(container->dir, &supervisors);
     end_supervisor(container->state.supervisor);
     FOR_EACH(supervisor, supervisors)
         end_supervisor(*supervisor);

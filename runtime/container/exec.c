@@ -9,8 +9,6 @@
 #include "container/lifecycle.h"
 #include "linux/tuning.h"
 
-enum { SUPERVISOR_MILLISECONDS = 30000 };
-
 struct execution {
     const struct exec_options *options;
     struct policy policy;
@@ -79,9 +77,7 @@ static int find_inner_network(struct launch *launch)
     const struct container *container = launch->container;
     int networks[] = {-1, -1};
 
-    if (control_ask(container->dir, container->state.supervisor,
-                    &(struct control_message){.kind = CONTROL_NETWORK}, SUPERVISOR_MILLISECONDS,
-                    networks, ARRAY_SIZE(networks)) < 0)
+    if (supervisor_ask(container_supervisor(container), CONTROL(CONTROL_NETWORK), networks) < 0)
         return -1;
     fd_close(&networks[0]);
     launch->inner = networks[1];

@@ -9,9 +9,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "linux/mount.h"
-#include "supervisor/control.h"
-
-enum { ANSWER_MILLISECONDS = 10000 };
 
 static int lock_folder(const char *path)
 {
@@ -79,9 +76,7 @@ static int ask_member(const struct container *member, int outer, int *inner)
 {
     int namespaces[] = {-1, -1};
 
-    if (control_ask(member->dir, member->state.supervisor,
-                    &(struct control_message){.kind = CONTROL_NETWORK}, ANSWER_MILLISECONDS,
-                    namespaces, ARRAY_SIZE(namespaces)) < 0)
+    if (supervisor_ask(container_supervisor(member), CONTROL(CONTROL_NETWORK), namespaces) < 0)
         return error_number() == ETIMEDOUT ? error_wrap("container %s", member->id) : 0;
 
     bool shared = same_file(namespaces[0], outer);

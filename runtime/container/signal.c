@@ -3,14 +3,11 @@
 
 #include "container/lifecycle.h"
 
-/* Longer than a supervisor takes to write what is left to a reader that has stalled. */
-enum { ANSWER_MILLISECONDS = 5000, EXIT_MILLISECONDS = 10000 };
+enum { EXIT_MILLISECONDS = 10000 };
 
 static int ask_supervisor(const struct container *container, enum control_kind kind, int value)
 {
-    return control_ask(container->dir, container->state.supervisor,
-                       &(struct control_message){.kind = kind, .value = value}, ANSWER_MILLISECONDS,
-                       NULL, 0);
+    return supervisor_ask(container_supervisor(container), CONTROL(kind, .value = value), NULL);
 }
 
 int container_kill(const struct container *container)
@@ -61,7 +58,7 @@ int container_pause(const struct container *container)
         return error_new("container not running");
     if (cgroup_freeze(&container->state.cgroup, true) < 0)
         return -1;
-    control_tell_all(container->dir, &(struct control_message){.kind = CONTROL_PAUSED});
+    supervisor_tell_all(container->dir, &CONTROL(CONTROL_PAUSED));
     return 0;
 }
 
@@ -71,8 +68,7 @@ int container_resume(const struct container *container)
         return error_new("container not paused");
     /* One that missed this would never reach its deadline. None is asked for an answer, since that
      * of an `exec --ignore-paused` can give none before the thaw. */
-    if (control_deliver_to_all(container->dir, &(struct control_message){.kind = CONTROL_RESUMED}) <
-        0)
+    if (supervisor_deliver_to_all(container->dir, &CONTROL(CONTROL_RESUMED)) < 0)
         return -1;
     return cgroup_freeze(&container->state.cgroup, false);
 }

@@ -7,8 +7,6 @@
 #include "container/lifecycle.h"
 #include "container/systemd.h"
 
-enum { SUPERVISOR_MILLISECONDS = 30000 };
-
 static int check_startable(const struct container *container)
 {
     enum container_status status = container_status(container);
@@ -28,8 +26,7 @@ static int tell_supervisor(const struct container *container, struct control_mes
 {
     if (!container->state.supervisor.pid)
         return 0;
-    return control_ask(container->dir, container->state.supervisor, &message,
-                       SUPERVISOR_MILLISECONDS, NULL, 0);
+    return supervisor_ask(container_supervisor(container), message, NULL);
 }
 
 /* Init alone holds the other ends of both FIFOs, until it executes the program or dies. So neither

@@ -9,9 +9,6 @@
 #include "base/arena.h"
 #include "base/task.h"
 #include "linux/credentials.h"
-#include "supervisor/control.h"
-
-enum { ANSWER_MILLISECONDS = 10000 };
 
 int layer_check(const struct container *container)
 {
@@ -29,9 +26,7 @@ static int fetch(const struct container *container, struct layer *layer)
 {
     int handles[] = {-1, -1};
 
-    if (control_ask(container->dir, container->state.supervisor,
-                    &(struct control_message){.kind = CONTROL_LAYER}, ANSWER_MILLISECONDS, handles,
-                    ARRAY_SIZE(handles)) < 0)
+    if (supervisor_ask(container_supervisor(container), CONTROL(CONTROL_LAYER), handles) < 0)
         return error_wrap("reach the files of %s", container->id);
     *layer = (struct layer){handles[0], handles[1]};
     return 0;

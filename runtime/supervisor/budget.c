@@ -4,6 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "supervisor/deadline.h"
+#include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
 // clang-format off
@@ -70,7 +72,7 @@ static int obey(struct supervisor *supervisor, enum control_kind kind, int *thei
     if (supervisor->phase != PHASE_RUNNING)
         return error_new("container not running");
     if (kind == CONTROL_CHECKPOINTED) {
-        supervisor_give_up_to_criu(supervisor);
+        supervisor_note_checkpoint(supervisor);
         return 0;
     }
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)

@@ -9,107 +9,19 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define SOCKET_PREFIX "supervisor."
-
 const char *control_socket_name(struct process_id supervisor)
 {
-    return arena_printf(SOCKET_PREFIX "%d.%" PRIu64, supervisor.pid, supervisor.start_time);
+    return arena_printf(CONTROL_SOCKET_PREFIX "%d.%" PRIu64, supervisor.pid, supervisor.start_time);
 }
 
-int control_list(int state_dir, supervisor_list *supervisors)
+struct control_message control_notice(const char *key, const char *detail, const char *text)
 {
-    string_list names;
+    struct control_message notice = {.kind = CONTROL_NOTICE};
 
-    *supervisors = (supervisor_list){0};
-    if (dir_list(state_dir, ".", &names) < 0)
-        return -1;
-    FOR_EACH(name, names) {
-        string_list numbers = text_split(text_after(*name, SOCKET_PREFIX) ?: "", ".");
-        uint64_t pid, start_time;
-
-        if (numbers.count == 2 && text_to_uint(numbers.items[0], INT32_MAX, &pid) == 0 &&
-            text_to_uint(numbers.items[1], UINT64_MAX, &start_time) == 0)
-            LIST_APPEND(*supervisors, (struct process_id){(pid_t)pid, start_time});
-    }
-    return 0;
-}
-
-static int send_to(int state_dir, struct process_id supervisor,
-                   const struct control_message *message, int answer, bool wait_for_room)
-{
-    OWNED_FD int socket =
-        socket_connect(state_dir, control_socket_name(supervisor), SOCK_DGRAM | SOCK_NONBLOCK);
-
-    if (socket < 0)
-        return -1;
-    /* Its queue is short. */
-    if (wait_for_room && (fcntl(socket, F_SETFL, 0) < 0 ||
-                          setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO,
-                                     &(struct timeval){.tv_sec = 5}, sizeof(struct timeval)) < 0))
-        return error_errno("set up the socket");
-    return fd_send(socket, message, sizeof(*message), &answer, answer >= 0);
-}
-
-/* After send_to has failed. */
-static bool is_gone(void)
-{
-    return error_number() == ENOENT || error_number() == ECONNREFUSED;
-}
-
-int control_ask(int state_dir, struct process_id supervisor, const struct control_message *request,
-                int milliseconds, int *fds, size_t count)
-{
-    int pair[2];
-
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-        return error_errno("make a socket pair");
-    OWNED_FD int ours = pair[0];
-    int sent = send_to(state_dir, supervisor, request, pair[1], true);
-    close(pair[1]);
-    /* Not the errno's words: Docker would read them as a missing command. */
-    if (sent < 0 && is_gone())
-        return error_new("the sandbox's supervisor is gone");
-    return sent < 0 ? error_wrap("reach the supervisor")
-                    : control_await_answer(ours, milliseconds, fds, count);
-}
-
-int control_deliver_to_all(int state_dir, const struct control_message *message)
-{
-    supervisor_list supervisors;
-
-    if (control_list(state_dir, &supervisors) < 0)
-        return -1;
-    FOR_EACH(supervisor, supervisors)
-        if (send_to(state_dir, *supervisor, message, -1, true) < 0 && !is_gone())
-            return error_wrap("reach the supervisor");
-    return 0;
-}
-
-void control_tell_all(int state_dir, const struct control_message *message)
-{
-    supervisor_list supervisors;
-
-    control_list(state_dir, &supervisors);
-    FOR_EACH(supervisor, supervisors)
-        if (supervisor->pid != getpid())
-            send_to(state_dir, *supervisor, message, -1, false);
-}
-
-void control_tell_shared_netns(int state_dir, const struct control_message *message)
-{
-    string_list ids;
-
-    if (dir_list(state_dir, CONTROL_SHARED_NETNS, &ids) < 0) {
-        control_tell_all(state_dir, message);
-        return;
-    }
-    FOR_EACH(id, ids) {
-        OWNED_FD int member = openat(state_dir, arena_printf(CONTROL_SHARED_NETNS "/%s", *id),
-                                     O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-        if (member >= 0)
-            control_tell_all(member, message);
-    }
+    snprintf(notice.key, sizeof(notice.key), "%s", key);
+    snprintf(notice.detail, sizeof(notice.detail), "%s", detail);
+    snprintf(notice.text, sizeof(notice.text), "%s", text);
+    return notice;
 }
 
 int control_answer(int socket, int result, const int *fds, size_t count)

@@ -43,24 +43,17 @@ struct control_message {
     char key[32], detail[288], text[1024];
 };
 
+#define CONTROL(...) ((struct control_message){.kind = __VA_ARGS__})
+
 /* The link in a state folder to a folder of links to all containers in its network namespace. */
 #define CONTROL_SHARED_NETNS "network"
 
-typedef LIST(struct process_id) supervisor_list;
+#define CONTROL_SOCKET_PREFIX "supervisor."
 
 const char *control_socket_name(struct process_id supervisor);
-/* The container's supervisor and those of its execs. Some may have died. */
-int control_list(int state_dir, supervisor_list *supervisors);
 
-/* Sends and waits for the answer, for at most that long. `fds` get its descriptors. */
-int control_ask(int state_dir, struct process_id supervisor, const struct control_message *request,
-                int milliseconds, int *fds, size_t count);
-/* To every supervisor of the container, or of all that share its network namespace, but not the
- * caller. Never waits: one that is far behind misses it. */
-void control_tell_all(int state_dir, const struct control_message *message);
-void control_tell_shared_netns(int state_dir, const struct control_message *message);
-/* Fails unless each supervisor that still runs has the message in its queue. */
-int control_deliver_to_all(int state_dir, const struct control_message *message);
+/* A CONTROL_NOTICE. Text that is too long is cut. */
+struct control_message control_notice(const char *key, const char *detail, const char *text);
 
 /* The two ends of an answer. A result of -1 sends the current error. */
 int control_answer(int socket, int result, const int *fds, size_t count);

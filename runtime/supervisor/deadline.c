@@ -3,6 +3,8 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "supervisor/deadline.h"
+#include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
 static const char *key_of(const struct supervisor *supervisor)

@@ -10,12 +10,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "supervisor/deadline.h"
+#include "supervisor/ending.h"
+#include "supervisor/overflow.h"
+#include "supervisor/requests.h"
+#include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
 enum { DEADLINE_EXIT_CODE = 124 };
 
-/* For the keeper to report a kill or to exit. */
-#define KEEPER_PATIENCE (5 * SECOND)
 /* For a reader that takes nothing, and for any reader once the command was stopped. */
 #define READER_PATIENCE (10 * SECOND)
 #define STOPPED_READER_PATIENCE (2 * SECOND)
@@ -25,78 +28,6 @@ enum { DEADLINE_EXIT_CODE = 124 };
 #define BACKLOG_INTERVAL (5 * MILLISECOND)
 
 #define FINISHED_PREFIX "spent."
-
-void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, int value)
-{
-    struct keeper_message order = {.kind = kind, .value = value};
-
-    /* A keeper that is gone, or takes no orders, is lost when our patience ends. */
-    if (write(supervisor->keeper_orders, &order, sizeof(order)) < 0)
-        return;
-}
-
-/* The workload may have stopped a keeper that isn't PID 1. */
-static void wake_keeper(const struct supervisor *supervisor)
-{
-    process_signal(supervisor->keeper_pidfd, SIGCONT);
-}
-
-static void kill_all_but_keeper(const struct supervisor *supervisor)
-{
-    const struct cgroup *cgroup = supervisor->job.cgroup;
-
-    if (cgroup->layout == CGROUP_NONE || cgroup_signal(cgroup, SIGKILL, supervisor->keeper) < 0)
-        keeper_order(supervisor, KEEPER_KILL_TREE, 0);
-}
-
-void supervisor_stop(struct supervisor *supervisor, enum end_reason reason)
-{
-    supervisor->stopped_at = supervisor->stopped_at ?: clock_monotonic();
-    if (supervisor->phase == PHASE_LINGERING)
-        supervisor->phase = PHASE_DONE;
-    /* A start that failed may be known only after its process has gone. */
-    if (reason == END_START_FAILED && supervisor->phase <= PHASE_DRAINING)
-        supervisor->reason = reason;
-    if (supervisor->phase > PHASE_RUNNING)
-        return;
-    supervisor->stopped = true;
-    supervisor->reason = reason;
-    supervisor->phase = PHASE_KILLING;
-    supervisor->patience.due = clock_monotonic() + KEEPER_PATIENCE;
-    kill_all_but_keeper(supervisor);
-    wake_keeper(supervisor);
-}
-
-static bool keeper_is_alone(const struct supervisor *supervisor)
-{
-    pid_list pids;
-
-    return supervisor->job.cgroup->layout != CGROUP_NONE &&
-           cgroup_processes(supervisor->job.cgroup, &pids) == 0 && pids.count <= 1;
-}
-
-static void workload_ended(struct supervisor *supervisor, struct keeper_message ending)
-{
-    supervisor->ending = ending;
-    supervisor->ended_at = clock_monotonic();
-    if (!supervisor->stopped)
-        supervisor->reason = WIFSIGNALED(ending.value) ? END_SIGNALED : END_EXITED;
-    supervisor->phase = PHASE_DRAINING;
-    supervisor->patience.due = 0;
-    /* A container ends with its main command. An exec's children live on. */
-    if (!supervisor->job.exec_name && supervisor->reason != END_CHECKPOINTED &&
-        !keeper_is_alone(supervisor))
-        kill_all_but_keeper(supervisor);
-    streams_drain(&supervisor->streams);
-}
-
-void supervisor_give_up_to_criu(struct supervisor *supervisor)
-{
-    supervisor->stopped = true;
-    supervisor->stopped_at = clock_monotonic();
-    supervisor->reason = END_CHECKPOINTED;
-    workload_ended(supervisor, (struct keeper_message){.kind = KEEPER_ENDED, .value = SIGKILL});
-}
 
 /* It was killed, as engines do to time out an exec, or it makes no sense, or it doesn't answer. */
 static void lose_keeper(struct supervisor *supervisor)
@@ -108,7 +39,8 @@ static void lose_keeper(struct supervisor *supervisor)
     supervisor->keeper_killed = !supervisor->stopped;
     supervisor_stop(supervisor, END_SIGNALED);
     process_signal(supervisor->keeper_pidfd, SIGKILL);
-    workload_ended(supervisor, (struct keeper_message){.kind = KEEPER_ENDED, .value = SIGKILL});
+    supervisor_note_end(supervisor,
+                        (struct keeper_message){.kind = KEEPER_ENDED, .value = SIGKILL});
 }
 
 static void on_keeper_report(void *context, short ready)
@@ -119,7 +51,7 @@ static void on_keeper_report(void *context, short ready)
     (void)ready;
     if (read(supervisor->keeper_report.fd, &report, sizeof(report)) == sizeof(report) &&
         report.kind == KEEPER_ENDED && supervisor->phase <= PHASE_KILLING)
-        workload_ended(supervisor, report);
+        supervisor_note_end(supervisor, report);
     else
         lose_keeper(supervisor);
 }
@@ -237,9 +169,9 @@ static void release(struct supervisor *supervisor)
 {
     relay_close_sink(&supervisor->streams.out);
     relay_close_sink(&supervisor->streams.err);
-    account_close(supervisor, exit_code(supervisor));
+    supervisor_record_close(supervisor, exit_code(supervisor));
     keeper_order(supervisor, KEEPER_EXIT, exit_code(supervisor));
-    wake_keeper(supervisor);
+    keeper_wake(supervisor);
     supervisor->phase = supervisor->job.exec_name ? PHASE_RELEASING : PHASE_DONE;
     supervisor->keeper_exit.fd = supervisor->keeper_pidfd;
     supervisor->patience.due = clock_monotonic() + KEEPER_PATIENCE;

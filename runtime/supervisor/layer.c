@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "supervisor/client.h"
+#include "supervisor/deadline.h"
 #include "supervisor/supervisor.h"
 
 static void on_guard(void *context, short ready)
@@ -14,8 +16,8 @@ static void on_guard(void *context, short ready)
     (void)ready;
     if (read(supervisor->layer.guard.fd, &done, 1) != 1) {
         deadline_pause(supervisor, false);
-        control_tell_all(supervisor->job.state_dir,
-                         &(struct control_message){.kind = CONTROL_RESUMED});
+        supervisor_tell_all(supervisor->job.state_dir,
+                            &(struct control_message){.kind = CONTROL_RESUMED});
         cgroup_freeze(supervisor->job.cgroup, false);
     }
     fd_close(&supervisor->layer.guard.fd);

@@ -12,6 +12,9 @@
 #include "base/text.h"
 #include "gateway/gateway.h"
 #include "gateway/report.h"
+#include "supervisor/audit.h"
+#include "supervisor/client.h"
+#include "supervisor/redaction.h"
 #include "supervisor/supervisor.h"
 
 /* For the gateway to deliver what is left, report its open connections and leave. */
@@ -57,24 +60,14 @@ static const char *refusal_cause(const struct report *report)
     }
 }
 
-static struct control_message notice_of(const char *key, const char *detail, const char *text)
-{
-    struct control_message notice = {.kind = CONTROL_NOTICE};
-
-    snprintf(notice.key, sizeof(notice.key), "%s", key);
-    snprintf(notice.detail, sizeof(notice.detail), "%s", detail);
-    snprintf(notice.text, sizeof(notice.text), "%s", text);
-    return notice;
-}
-
 /* Which command made a connection is unknown, so all that share the namespace are told. */
 static void announce(struct supervisor *supervisor, const char *key, const char *detail,
                      const char *text)
 {
-    struct control_message notice = notice_of(key, detail, text);
+    struct control_message notice = control_notice(key, detail, text);
 
     violation_report(supervisor, key, detail, 1, text);
-    control_tell_shared_netns(supervisor->job.state_dir, &notice);
+    supervisor_tell_shared_netns(supervisor->job.state_dir, &notice);
 }
 
 static void announce_refusal(struct supervisor *supervisor, const struct report *report)
@@ -97,13 +90,13 @@ static void announce_refusal(struct supervisor *supervisor, const struct report 
 
 static void audit_connection(const struct supervisor *supervisor, const struct report *report)
 {
-    struct json *entry = account_entry(supervisor, "connection");
+    struct json *entry = supervisor_audit_entry(supervisor, "connection");
     bool resolved = !IN6_IS_ADDR_UNSPECIFIED(&report->address);
 
     json_set(entry, "direction",
              json_string(report->kind == REPORT_INBOUND ? "inbound" : "outbound"));
     json_set(entry, "name",
-             json_string(*report->name ? account_redact(supervisor, report->name) : NULL));
+             json_string(*report->name ? supervisor_redact(supervisor, report->name) : NULL));
     json_set(entry, "address", json_string(resolved ? address_text(&report->address) : NULL));
     json_set(entry, "port", json_uint(report->port));
     json_set(entry, "sentBytes", json_uint(report->sent));
@@ -111,7 +104,7 @@ static void audit_connection(const struct supervisor *supervisor, const struct r
     json_set(entry, "wallSeconds", json_real((double)report->duration / SECOND, 3));
     json_set(entry, "error",
              json_string(report->error ? strerrorname_np((int)report->error) : NULL));
-    account_audit(supervisor, entry);
+    supervisor_audit(supervisor, entry);
 }
 
 /* False once the gateway is gone, or makes no sense. */
@@ -178,10 +171,10 @@ int network_start(struct supervisor *supervisor)
 /* Our own execs end with us, and need no telling. */
 static void announce_gateway_end(const struct supervisor_job *job)
 {
-    struct control_message notice =
-        notice_of("network", "gateway lost",
-                  "the first container in this network namespace has ended, and its gateway with "
-                  "it, so this sandbox has no network: allow and ingress are closed");
+    struct control_message notice = control_notice(
+        "network", "gateway lost",
+        "the first container in this network namespace has ended, and its gateway with "
+        "it, so this sandbox has no network: allow and ingress are closed");
     string_list ids = {0};
 
     dir_list(job->state_dir, CONTROL_SHARED_NETNS, &ids);
@@ -190,7 +183,7 @@ static void announce_gateway_end(const struct supervisor_job *job)
                                      O_PATH | O_DIRECTORY | O_CLOEXEC);
 
         if (member >= 0 && !text_equal(*id, job->id))
-            control_tell_all(member, &notice);
+            supervisor_tell_all(member, &notice);
     }
 }
 

@@ -1,7 +1,9 @@
-/* What follows from the keys `output` and `redact`: the kill, and the notices. */
+#include "supervisor/overflow.h"
+
 #include <inttypes.h>
 
 #include "base/arena.h"
+#include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
 static void on_output(void *context)

@@ -1,5 +1,5 @@
-/* The account that a supervisor gives of its command: the record, the audit log's entries, and a
- * pod's termination message. */
+#include "supervisor/record.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,9 +10,9 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "record/audit.h"
 #include "record/store.h"
-#include "stream/redact/redact.h"
+#include "supervisor/audit.h"
+#include "supervisor/redaction.h"
 #include "supervisor/supervisor.h"
 
 enum { ARGS_SIZE_LIMIT = 16 << 10 };
@@ -27,24 +27,6 @@ static const char *const reasons[] = {
     [END_START_FAILED] = "start-failed",
     [END_CHECKPOINTED] = "checkpointed",
 };
-
-/* Secrets are kept out of what we store even if the streams may carry them. */
-static int redact(const struct supervisor *supervisor, string_list texts, string_list *redacted)
-{
-    struct policy policy = *supervisor->job.policy;
-
-    policy.redact = text_split(arena_printf("secrets,%s", text_join(policy.redact, ",")), ",");
-    return redact_strings(&policy, supervisor->job.plan->secrets, texts, redacted);
-}
-
-const char *account_redact(const struct supervisor *supervisor, const char *text)
-{
-    string_list redacted = {0};
-
-    if (redact(supervisor, (string_list){.items = &text, .count = 1}, &redacted) < 0)
-        return "(not shown)";
-    return redacted.items[0];
-}
 
 /* After redaction, so that no cut leaves half a secret. */
 static string_list cut_to_size(string_list args)
@@ -97,11 +79,11 @@ static struct json *describe(const struct supervisor *supervisor, const struct o
 
     json_set(record, "version", json_int(1));
     json_set(record, "id", json_string(supervisor->job.id));
-    json_set(record, "args", json_strings(supervisor->account.args));
+    json_set(record, "args", json_strings(supervisor->record.args));
     json_set(record, "reason", json_string(outcome->reason));
     json_set(record, "exitCode", optional_json(outcome->exit_code));
     json_set(record, "signal", optional_json(outcome->signal));
-    json_set(record, "startedAt", json_string(clock_format(supervisor->account.started_at, 3)));
+    json_set(record, "startedAt", json_string(clock_format(supervisor->record.started_at, 3)));
     json_set(record, "wallSeconds", seconds_json(outcome->wall));
     json_set(record, "cpuSeconds", seconds_json(outcome->cpu));
     json_set(record, "peakMemoryBytes", optional_json(outcome->peak_memory));
@@ -113,49 +95,34 @@ static struct json *describe(const struct supervisor *supervisor, const struct o
     return record;
 }
 
-int account_open(struct supervisor *supervisor)
+int supervisor_record_open(struct supervisor *supervisor)
 {
     const struct supervisor_job *job = &supervisor->job;
-    struct account *account = &supervisor->account;
+    struct open_record *own = &supervisor->record;
 
-    if (redact(supervisor, job->process->args, &account->args) < 0)
+    if (supervisor_redact_all(supervisor, job->process->args, &own->args) < 0)
         return -1;
-    account->args = cut_to_size(account->args);
-    account->started_at = clock_wall();
+    own->args = cut_to_size(own->args);
+    own->started_at = clock_wall();
 
     struct arena_block *mark = arena_mark();
-    account->record =
-        record_begin(job->records, job->id, job->exec_name != NULL,
-                     describe(supervisor, &(struct outcome){.reason = "supervisor-lost"}));
+    own->file = record_begin(job->records, job->id, job->exec_name != NULL,
+                             describe(supervisor, &(struct outcome){.reason = "supervisor-lost"}));
     arena_release(mark);
     /* Not the errno's words: Docker would read them as a missing command. */
-    if (account->record < 0)
+    if (own->file < 0)
         return error_new("cannot keep a record in %s (%s): mend that folder or pass --records",
                          job->records, strerrorname_np(error_number()) ?: "unknown error");
     return 0;
 }
 
-struct json *account_entry(const struct supervisor *supervisor, const char *event)
+void supervisor_record_start(struct supervisor *supervisor)
 {
-    struct json *entry = audit_entry(supervisor->job.id, event);
+    struct json *entry = supervisor_audit_entry(supervisor, "start");
 
-    json_set(entry, "exec", json_string(supervisor->job.exec_name));
-    return entry;
-}
-
-void account_audit(const struct supervisor *supervisor, const struct json *entry)
-{
-    /* A full disk must not stop the supervision, and there is nobody to tell. */
-    audit_write(supervisor->job.records, entry);
-}
-
-void account_start(struct supervisor *supervisor)
-{
-    struct json *entry = account_entry(supervisor, "start");
-
-    supervisor->account.started_at = clock_wall();
-    json_set(entry, "args", json_strings(supervisor->account.args));
-    account_audit(supervisor, entry);
+    supervisor->record.started_at = clock_wall();
+    json_set(entry, "args", json_strings(supervisor->record.args));
+    supervisor_audit(supervisor, entry);
 }
 
 static optional_uint known(uint64_t value)
@@ -202,20 +169,21 @@ static void write_termination_message(const struct supervisor *supervisor, const
     }
 }
 
-void account_close(struct supervisor *supervisor, int exit_code)
+void supervisor_record_close(struct supervisor *supervisor, int exit_code)
 {
     static const char *const shown[] = {"reason", "exitCode", "signal", "violations"};
     enum end_reason reason = supervisor->reason;
 
-    if (supervisor->account.record < 0)
+    if (supervisor->record.file < 0)
         return;
     struct outcome outcome = measure(supervisor, exit_code);
-    struct json *record = describe(supervisor, &outcome), *entry = account_entry(supervisor, "end");
+    struct json *record = describe(supervisor, &outcome),
+                *entry = supervisor_audit_entry(supervisor, "end");
 
-    record_finish(&supervisor->account.record, record);
+    record_finish(&supervisor->record.file, record);
     FOR_EACH_IN_ARRAY(name, shown)
         json_set(entry, *name, json_get(record, *name));
-    account_audit(supervisor, entry);
+    supervisor_audit(supervisor, entry);
     if (supervisor->job.plan->in_pod && !supervisor->job.exec_name && reason >= END_TIMEOUT &&
         reason <= END_DISK)
         write_termination_message(supervisor, outcome.reason);

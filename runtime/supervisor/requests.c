@@ -1,4 +1,8 @@
 /* What commands and other supervisors ask of this one. */
+#include "supervisor/requests.h"
+#include "supervisor/deadline.h"
+#include "supervisor/start.h"
+#include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
 /* What systemd lets a datagram socket queue. The kernel's own default is far less. */

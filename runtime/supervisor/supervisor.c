@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -12,33 +10,12 @@
 #include "base/arena.h"
 #include "base/log.h"
 #include "base/text.h"
-
-void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
-{
-    char text[1024];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
-    streams_say(&supervisor->streams, arena_printf("agentsbx: %s", text_printable(text)));
-}
-
-int supervisor_start(struct supervisor *supervisor)
-{
-    if (supervisor->phase != PHASE_CREATED)
-        return error_new("the sandbox is past its start");
-    if (network_start(supervisor) < 0)
-        return -1;
-    if (limits_start(supervisor) < 0)
-        return -1;
-    account_start(supervisor);
-    streams_resize(&supervisor->streams);
-    deadline_start(supervisor);
-    budget_carry_over(supervisor);
-    supervisor->phase = PHASE_RUNNING;
-    return 0;
-}
+#include "supervisor/deadline.h"
+#include "supervisor/ending.h"
+#include "supervisor/overflow.h"
+#include "supervisor/requests.h"
+#include "supervisor/start.h"
+#include "supervisor/stop.h"
 
 /* Lets go of all that the command held, its lock on the state folder above all. */
 static int detach(struct supervisor *supervisor, int runtime, struct keeper_pipes keeper,
@@ -127,7 +104,7 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
     OWNED_FD int console = -1;
     int terminal = -1;
 
-    if (detach(supervisor, runtime, keeper, pipes) < 0 || account_open(supervisor) < 0 ||
+    if (detach(supervisor, runtime, keeper, pipes) < 0 || supervisor_record_open(supervisor) < 0 ||
         listen_for_requests(supervisor) < 0 ||
         receive_sandbox(supervisor, runtime, &terminal) < 0 || await_keeper(keeper.reports) < 0)
         return -1;
@@ -168,7 +145,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
                                            .outer = -1,
                                            .inner = -1,
                                            .users = -1,
-                                           .account.record = -1,
+                                           .record.file = -1,
                                            .layer = HELD_LAYER_EMPTY};
 
     supervisor.job = *job;
@@ -179,7 +156,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
     if (result < 0) {
         control_answer(runtime_socket, -1, NULL, 0);
         supervisor.reason = END_START_FAILED;
-        account_close(&supervisor, 0);
+        supervisor_record_close(&supervisor, 0);
     }
     while (result == 0 && supervisor.phase != PHASE_DONE) {
         struct arena_block *mark = arena_mark();

@@ -3,13 +3,16 @@
 #pragma once
 
 #include "base/error.h"
+#include "supervisor/disk/watch.h"
 #include "supervisor/keeper_protocol.h"
 #include "supervisor/layer.h"
+#include "supervisor/limits.h"
 #include "supervisor/network.h"
+#include "supervisor/record.h"
 #include "supervisor/spawn.h"
-#include "supervisor/watch.h"
+#include "supervisor/violations.h"
 
-/* In order. Only ending.c moves from one to the next, once the command has started. */
+/* In order. Only stop.c and ending.c move from one to the next, once the command has started. */
 enum phase {
     PHASE_CREATED,
     PHASE_RUNNING,
@@ -51,7 +54,7 @@ struct supervisor {
     struct limit_watch limits;
     struct disk_watch disk;
     struct violations violations;
-    struct account account;
+    struct open_record record;
 
     bool keeper_killed; /* by another than us */
     bool stopped;       /* by us, for `reason` */
@@ -62,67 +65,3 @@ struct supervisor {
 
 _Noreturn void supervisor_main(const struct supervisor_job *job, int runtime_socket,
                                struct keeper_pipes keeper, const int pipes[3]);
-
-/* Tells the command of an intervention, in one line. */
-void supervisor_notice(struct supervisor *supervisor, const char *format, ...) PRINTF_LIKE(2);
-
-/* requests.c */
-void requests_listen(struct supervisor *supervisor, int socket);
-/* Takes those that wait, so that a command which ends at a refusal still hears of it. */
-void requests_catch_up(struct supervisor *supervisor);
-
-/* deadline.c: the clock runs from the start, except while the container is paused. */
-void deadline_watch(struct supervisor *supervisor);
-void deadline_start(struct supervisor *supervisor);
-void deadline_pause(struct supervisor *supervisor, bool paused);
-int64_t deadline_used(const struct supervisor *supervisor);
-void deadline_explain(struct supervisor *supervisor);
-
-/* limits.c. To conclude is to take the last sample, which may change the reason to `memory`. */
-void limits_watch(struct supervisor *supervisor);
-int limits_start(struct supervisor *supervisor);
-void limits_conclude(struct supervisor *supervisor);
-
-/* disk.c. A sample is told whether the sandbox ran since the last one, and whether much. It returns
- * the time until the next. */
-void disk_watch(struct supervisor *supervisor);
-int disk_start(struct supervisor *supervisor);
-int64_t disk_interval(const struct supervisor *supervisor);
-int64_t disk_sample(struct supervisor *supervisor, bool ran, bool busy);
-void disk_stop(struct supervisor *supervisor);
-
-/* overflow.c */
-void overflow_watch(struct supervisor *supervisor);
-void overflow_explain(struct supervisor *supervisor);
-
-/* violations.c. `text` is the notice, and names the key. One that another supervisor has reported
- * is only heard: told and counted, but not logged again. */
-void violation_report(struct supervisor *supervisor, const char *key, const char *detail,
-                      uint64_t count, const char *text);
-void violation_hear(struct supervisor *supervisor, const char *key, const char *detail,
-                    const char *text);
-/* "KEY=VALUE" */
-const char *violation_setting(const struct supervisor *supervisor, const char *key);
-struct json *violations_describe(const struct supervisor *supervisor);
-
-/* account.c */
-int account_open(struct supervisor *supervisor);
-void account_start(struct supervisor *supervisor);
-void account_close(struct supervisor *supervisor, int exit_code);
-/* For the audit log. Any text of the workload's goes through account_redact. */
-struct json *account_entry(const struct supervisor *supervisor, const char *event);
-const char *account_redact(const struct supervisor *supervisor, const char *text);
-void account_audit(const struct supervisor *supervisor, const struct json *entry);
-
-/* ending.c */
-void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper);
-void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, int value);
-/* Kills every process of the command. The first reason stands. */
-void supervisor_stop(struct supervisor *supervisor, enum end_reason reason);
-/* Ends the command without a kill. */
-void supervisor_give_up_to_criu(struct supervisor *supervisor);
-/* Goes through each phase that is complete. */
-void ending_advance(struct supervisor *supervisor);
-
-/* Starts the clock, and all else that must be there before the workload runs. */
-int supervisor_start(struct supervisor *supervisor);

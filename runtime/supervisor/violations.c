@@ -1,14 +1,29 @@
 /* Each kind of violation is told once, to the command, the audit log and the operator's hook, and
  * counted from then on. */
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/arena.h"
 #include "base/text.h"
 #include "hooks/violation.h"
+#include "supervisor/audit.h"
+#include "supervisor/redaction.h"
 #include "supervisor/supervisor.h"
 
 #define OTHERS "(others)"
+
+void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof(text), format, arguments);
+    va_end(arguments);
+    streams_say(&supervisor->streams, arena_printf("agentsbx: %s", text_printable(text)));
+}
 
 static struct violation *find(struct violations *violations, const char *key, const char *detail)
 {
@@ -62,22 +77,22 @@ static void notify(struct supervisor *supervisor, const char *key, const char *t
 
 static void on_hook_failure(const void *supervisor, const char *how)
 {
-    struct json *entry = account_entry(supervisor, "hook-failed");
+    struct json *entry = supervisor_audit_entry(supervisor, "hook-failed");
 
     json_set(entry, "error", json_string(how));
-    account_audit(supervisor, entry);
+    supervisor_audit(supervisor, entry);
 }
 
 static void publish(struct supervisor *supervisor, const struct violation *violation,
                     const char *text)
 {
-    struct json *entry = account_entry(supervisor, "violation");
+    struct json *entry = supervisor_audit_entry(supervisor, "violation");
     const char *hook = supervisor->job.policy->on_violation;
 
     json_set(entry, "key", json_string(violation->key));
-    json_set(entry, "detail", json_string(account_redact(supervisor, violation->detail)));
+    json_set(entry, "detail", json_string(supervisor_redact(supervisor, violation->detail)));
     json_set(entry, "message", json_string(text));
-    account_audit(supervisor, entry);
+    supervisor_audit(supervisor, entry);
     if (hook)
         violation_hook_start(hook, json_format(entry, false), on_hook_failure, supervisor);
 }
@@ -89,7 +104,7 @@ void violation_report(struct supervisor *supervisor, const char *key, const char
 
     if (!violation)
         return;
-    text = account_redact(supervisor, text);
+    text = supervisor_redact(supervisor, text);
     notify(supervisor, key, text);
     publish(supervisor, violation, text);
 }
@@ -98,7 +113,7 @@ void violation_hear(struct supervisor *supervisor, const char *key, const char *
                     const char *text)
 {
     if (tally(&supervisor->violations, key, detail, 1))
-        notify(supervisor, key, account_redact(supervisor, text));
+        notify(supervisor, key, supervisor_redact(supervisor, text));
 }
 
 const char *violation_setting(const struct supervisor *supervisor, const char *key)
@@ -115,7 +130,7 @@ struct json *violations_describe(const struct supervisor *supervisor)
         struct json *entry = json_append(all, json_new(JSON_OBJECT));
 
         json_set(entry, "key", json_string(violation->key));
-        json_set(entry, "detail", json_string(account_redact(supervisor, violation->detail)));
+        json_set(entry, "detail", json_string(supervisor_redact(supervisor, violation->detail)));
         json_set(entry, "count", json_uint(violation->count));
     }
     return all;

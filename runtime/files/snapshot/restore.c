@@ -13,8 +13,6 @@
 #include "files/snapshot/snapshot.h"
 #include "files/snapshot/store.h"
 
-enum { ANSWER_MILLISECONDS = 10000 };
-
 struct restore {
     struct runtime runtime;
     const struct snapshot_restore_options *options;
@@ -182,8 +180,7 @@ static int replace(struct restore *restore)
         check_descent(&old, &restore->snapshot.manifest) < 0)
         return -1;
     /* Whoever reads and writes the sandbox's streams goes on doing so, if it still has them. */
-    control_ask(old.dir, old.state.supervisor, &(struct control_message){.kind = CONTROL_STDIO},
-                ANSWER_MILLISECONDS, restore->stdio, ARRAY_SIZE(restore->stdio));
+    supervisor_ask(container_supervisor(&old), CONTROL(CONTROL_STDIO), restore->stdio);
     restore->cgroups_path = old.config.linux.cgroups_path;
     restore->runtime.systemd_cgroup = old.state.cgroup.unit;
     restore->runtime.records = old.state.records ?: restore->runtime.records;

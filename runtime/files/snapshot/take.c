@@ -16,7 +16,7 @@
 #include "files/snapshot/store.h"
 #include "policy/units.h"
 
-enum { ANSWER_MILLISECONDS = 10000, PROC_FILE_LIMIT = 1 << 16 };
+enum { PROC_FILE_LIMIT = 1 << 16 };
 
 struct taking {
     struct container container;
@@ -130,9 +130,7 @@ static int save_files_paused(struct taking *taking)
     const struct container *container = &taking->container;
     OWNED_FD int guard = -1;
 
-    if (control_ask(container->dir, container->state.supervisor,
-                    &(struct control_message){.kind = CONTROL_GUARD}, ANSWER_MILLISECONDS, &guard,
-                    1) < 0)
+    if (supervisor_ask(container_supervisor(container), CONTROL(CONTROL_GUARD), &guard) < 0)
         return -1;
     if (container_pause(container) < 0)
         return container_status(container) == STATUS_STOPPED ? save_files(taking) : -1;

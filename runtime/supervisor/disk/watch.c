@@ -13,7 +13,9 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "supervisor/client.h"
 #include "supervisor/disk/measure.h"
+#include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
 /* While the sandbox is busy, we look before a fast writer could reach the limit. */
@@ -103,7 +105,7 @@ static void stop_all(struct supervisor *supervisor, const char *detail, const ch
 
     snprintf(notice.detail, sizeof(notice.detail), "%s", detail);
     snprintf(notice.text, sizeof(notice.text), "%s", text);
-    control_tell_all(supervisor->job.state_dir, &notice);
+    supervisor_tell_all(supervisor->job.state_dir, &notice);
     supervisor_stop(supervisor, END_DISK);
     violation_report(supervisor, "disk", detail, 1, text);
 }

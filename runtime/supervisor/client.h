@@ -1,0 +1,25 @@
+/* The one client of supervisors' sockets, for commands and for other supervisors. */
+#pragma once
+
+#include "supervisor/control.h"
+
+struct supervisor_address {
+    int state_dir;
+    struct process_id id;
+};
+
+typedef LIST(struct process_id) supervisor_list;
+
+/* The container's supervisor and those of its execs. Some may have died. */
+int supervisor_list_all(int state_dir, supervisor_list *supervisors);
+
+/* Sends a request and waits for its answer. `fds` has room for the descriptors that control.h
+ * lists for that kind, and gets -1 for those that don't come. */
+int supervisor_ask(struct supervisor_address to, struct control_message request, int *fds);
+
+/* To every supervisor of the container, or of all that share its network namespace, but not the
+ * caller. Never waits: one that is far behind misses it. */
+void supervisor_tell_all(int state_dir, const struct control_message *message);
+void supervisor_tell_shared_netns(int state_dir, const struct control_message *message);
+/* Fails unless each supervisor that still runs has the message in its queue. */
+int supervisor_deliver_to_all(int state_dir, const struct control_message *message);

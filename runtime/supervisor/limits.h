@@ -1,0 +1,20 @@
+/* Samples the counters of the limits that the kernel enforces in silence. */
+#pragma once
+
+#include "base/loop.h"
+#include "cgroup/cgroup.h"
+
+struct supervisor;
+
+struct limit_watch {
+    struct event tick;
+    struct cgroup_usage usage; /* of the command, at the last sample */
+    uint64_t oom_kills, refused_forks;
+    int64_t sampled_at, oom_seen_at;
+    bool space_was_full, was_idle;
+};
+
+void limits_watch(struct supervisor *supervisor);
+int limits_start(struct supervisor *supervisor);
+/* Takes the last sample, which may change the reason to `memory`. */
+void limits_conclude(struct supervisor *supervisor);

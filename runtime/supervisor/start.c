@@ -1,0 +1,20 @@
+#include "supervisor/start.h"
+
+#include "supervisor/deadline.h"
+#include "supervisor/supervisor.h"
+
+int supervisor_start(struct supervisor *supervisor)
+{
+    if (supervisor->phase != PHASE_CREATED)
+        return error_new("the sandbox is past its start");
+    if (network_start(supervisor) < 0)
+        return -1;
+    if (limits_start(supervisor) < 0)
+        return -1;
+    supervisor_record_start(supervisor);
+    streams_resize(&supervisor->streams);
+    deadline_start(supervisor);
+    budget_carry_over(supervisor);
+    supervisor->phase = PHASE_RUNNING;
+    return 0;
+}
