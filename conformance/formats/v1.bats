@@ -8,7 +8,8 @@ V1=$BATS_TEST_DIRNAME/v1
 
 @test "a policy file gives the values that it gave then" {
     local stored
-    stored=$(tail -n 1 "$V1"/records/*.c.stored | jq '.policy | del(.level)')
+    # The file doesn't set on-overflow, whose default has changed: see CHANGELOG.md.
+    stored=$(tail -n 1 "$V1"/records/*.c.stored | jq '.policy | del(.level, .["on-overflow"])')
     write_policy "$(<"$V1/policy.json")"
     assert_json "$(sbx explain --format json)" \
         "(.keys | with_entries(select(.key | in($stored)) | .value |= .value)) == $stored

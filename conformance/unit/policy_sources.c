@@ -14,14 +14,14 @@ TEST(each_level_has_its_values)
 {
     assert_resolves("level=strict network=isolated allow=none ingress=none connections=256 "
                     "connection-rate=100 timeout=30s exec-timeout=30s output=100KiB "
-                    "output-tail=16KiB on-overflow=truncate redact=secrets,tokens memory=512MiB "
+                    "output-tail=16KiB on-overflow=fail redact=secrets,tokens memory=512MiB "
                     "cpus=1 pids=256 open-files=1024 file-size=50MiB disk=256MiB root=readonly "
                     "privileges=dropped on-violation=none",
                     .profile = "strict");
     assert_resolves(
         "level=standard network=isolated allow=none ingress=none connections=256 "
         "connection-rate=100 timeout=30m exec-timeout=10m output=1MiB output-tail=16KiB "
-        "on-overflow=truncate redact=secrets memory=2GiB cpus=2 pids=1024 "
+        "on-overflow=fail redact=secrets memory=2GiB cpus=2 pids=1024 "
         "open-files=16384 file-size=none disk=4GiB root=engine privileges=reduced",
         0);
     assert_resolves(
@@ -228,10 +228,50 @@ TEST(a_saved_policy_comes_back_whole)
     assert_string_equal(string_map_get(loaded.patterns, "ticket"), "T-[0-9]+");
     assert_int_equal(loaded.terms[KEY_DISK].ceiling.number, 20 * GIB);
     assert_string_equal(json_format(policy_save(&loaded), false), json_format(saved, false));
-    json_set(json_get(saved, "keys"), "root", parsed("{'value': {'number': 7}}"));
-    assert_refused(policy_load(saved, &loaded), "root is missing or damaged");
-    json_set(saved, "version", json_int(2));
+    json_set(json_get(saved, "keys"), "root", parsed("{'value': {'text': 'layered'}}"));
+    assert_refused(policy_load(saved, &loaded), "root is damaged, or from a newer");
+    json_set(saved, "keys", parsed("{'colour': {'value': {'text': 'red'}}}"));
+    assert_refused(policy_load(saved, &loaded), "colour is a key of a newer");
+    json_set(saved, "version", json_int(3));
     assert_refused(policy_load(saved, &loaded), "version");
+}
+
+TEST(a_saved_policy_of_version_1_keeps_its_words)
+{
+    struct policy loaded;
+
+    assert_ok(policy_load(parsed("{'version': 1, 'level': 'standard', 'keys': {"
+                                 "'network': {'value': {'number': 1}, 'ceiling': {'number': 1}},"
+                                 "'on-overflow': {'value': {}, 'ceiling': {'number': 1}},"
+                                 "'root': {'value': {'number': 1}, 'ceiling': {'number': 2}},"
+                                 "'privileges': {'value': {}}}}"),
+                          &loaded));
+    assert_policy(&loaded, "network=engine on-overflow=kill root=ephemeral privileges=dropped");
+    assert_int_equal(loaded.terms[KEY_ON_OVERFLOW].ceiling.number, OVERFLOW_TRUNCATE);
+    assert_int_equal(loaded.terms[KEY_ROOT].ceiling.number, ROOT_ENGINE);
+    assert_refused(policy_load(parsed("{'version': 1, 'level': 'standard', 'keys': {"
+                                      "'root': {'value': {'number': 3}}}}"),
+                               &loaded),
+                   "root is damaged");
+}
+
+TEST(a_key_that_was_not_saved_has_its_earlier_meaning)
+{
+    struct policy loaded;
+
+    assert_ok(policy_load(parsed("{'version': 2, 'level': 'strict', 'keys': {}}"), &loaded));
+    assert_policy(&loaded, "network=isolated on-overflow=truncate timeout=30s privileges=dropped");
+    assert_int_equal(loaded.terms[KEY_TIMEOUT].ceiling.number, loaded.timeout);
+}
+
+TEST(a_request_may_ask_for_truncate_in_place_of_fail)
+{
+    assert_resolves("on-overflow=truncate", .profile = "strict",
+                    .env = "AGENTSBX_ON_OVERFLOW=truncate");
+    assert_resolves("on-overflow=truncate timeout=30s",
+                    .env = "AGENTSBX_LEVEL=strict AGENTSBX_ON_OVERFLOW=truncate");
+    assert_refused(RESOLVE(.set = "on-overflow=kill", .env = "AGENTSBX_ON_OVERFLOW=truncate"),
+                   "ceiling");
 }
 
 TEST(a_pause_container_leaves_a_refusal_to_its_pod_and_opens_no_network)
@@ -283,6 +323,9 @@ int main(void)
         cmocka_unit_test(an_error_is_one_line_without_the_words_that_docker_matches),
         cmocka_unit_test(an_exec_asks_only_for_its_own_keys),
         cmocka_unit_test(a_saved_policy_comes_back_whole),
+        cmocka_unit_test(a_saved_policy_of_version_1_keeps_its_words),
+        cmocka_unit_test(a_key_that_was_not_saved_has_its_earlier_meaning),
+        cmocka_unit_test(a_request_may_ask_for_truncate_in_place_of_fail),
         cmocka_unit_test(a_pause_container_leaves_a_refusal_to_its_pod_and_opens_no_network),
         cmocka_unit_test(a_joining_container_cannot_have_a_tighter_network),
     };

@@ -22,7 +22,7 @@ const struct word redact_sets[] = {{"secrets", 0}, {"tokens", 1}, {"pii", 2}, {0
 static const struct word networks[] = {
     {"isolated", NETWORK_ISOLATED}, {"engine", NETWORK_ENGINE}, {0}};
 static const struct word overflows[] = {
-    {"kill", OVERFLOW_KILL}, {"truncate", OVERFLOW_TRUNCATE}, {0}};
+    {"kill", OVERFLOW_KILL}, {"fail", OVERFLOW_FAIL}, {"truncate", OVERFLOW_TRUNCATE}, {0}};
 static const struct word roots[] = {
     {"readonly", ROOT_READONLY}, {"ephemeral", ROOT_EPHEMERAL}, {"engine", ROOT_ENGINE}, {0}};
 static const struct word privileges[] = {
@@ -65,9 +65,9 @@ const struct key policy_keys[POLICY_KEY_COUNT] = {
         "Last bytes of a capped stream, delivered at the end",
         .max = 16 * MIB, .per_exec = true, .none_is_zero = true},
     [KEY_ON_OVERFLOW] = {"on-overflow", KIND_WORD, AT(on_overflow),
-        {"truncate", "truncate", "truncate", "truncate"},
+        {"fail", "fail", "fail", "fail"},
         "What happens to a command that writes more than output",
-        .words = overflows, .per_exec = true},
+        .words = overflows, .before = "truncate", .per_exec = true},
     [KEY_REDACT] = {"redact", KIND_PATTERNS, AT(redact),
         {"secrets,tokens", "secrets", "secrets", "secrets"},
         "What is overwritten with * in the output",
@@ -168,6 +168,15 @@ struct setting key_at_level(const struct key *key, uint32_t level)
         return (struct setting){0};
     if (key_parse(key, key->levels[level == LEVEL_OFF ? LEVEL_MINIMAL : level], (string_map){0},
                   &value) < 0)
+        abort();
+    return value;
+}
+
+struct setting key_when_unstored(const struct key *key, uint32_t level)
+{
+    struct setting value = key_at_level(key, level);
+
+    if (key->before && key_parse(key, key->before, (string_map){0}, &value) < 0)
         abort();
     return value;
 }

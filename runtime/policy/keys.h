@@ -54,8 +54,11 @@ struct key {
     const struct word *words;
     uint64_t min, max;
     const char *standard_ceiling; /* how far a request may raise standard's built-in value */
-    bool per_exec;                /* an exec may ask for its own */
-    bool none_is_zero;            /* it sizes a buffer, so there is no limit to lift */
+    /* For a stored policy that lacks the key: how sandboxes behaved before it, or before its
+     * levels changed. NULL while every release has had the values in `levels`. */
+    const char *before;
+    bool per_exec;     /* an exec may ask for its own */
+    bool none_is_zero; /* it sizes a buffer, so there is no limit to lift */
 };
 
 enum { KEY_LIST_LIMIT = 256 };
@@ -85,6 +88,7 @@ int level_parse(const char *text, uint32_t *level);
 struct setting key_get(const struct policy *policy, const struct key *key);
 void key_set(struct policy *policy, const struct key *key, struct setting value);
 struct setting key_at_level(const struct key *key, uint32_t level);
+struct setting key_when_unstored(const struct key *key, uint32_t level);
 
 /* `patterns` are the operator's, whose names `redact` may list. The error says what is allowed. */
 int key_parse(const struct key *key, const char *text, string_map patterns, struct setting *value);

@@ -9,34 +9,7 @@
 #include "policy/pod.h"
 #include "policy/privileges.h"
 #include "policy/request.h"
-
-/* A shorter value would also match ordinary output. */
-enum { SHORTEST_SECRET = 8 };
-
-static bool names_secret(const char *name, size_t length)
-{
-    static const char *const endings[] = {"TOKEN",   "SECRET",     "PASSWORD",
-                                          "API_KEY", "ACCESS_KEY", "PRIVATE_KEY"};
-
-    FOR_EACH_IN_ARRAY(ending, endings) {
-        size_t size = strlen(*ending);
-
-        if (length >= size && strncasecmp(name + length - size, *ending, size) == 0)
-            return true;
-    }
-    return false;
-}
-
-static void collect_secrets(const struct oci_process *process, struct plan *plan)
-{
-    FOR_EACH(variable, process->env) {
-        const char *equals = strchr(*variable, '=');
-
-        if (equals && names_secret(*variable, (size_t)(equals - *variable)) &&
-            strlen(equals + 1) >= SHORTEST_SECRET && !text_listed(plan->secrets, equals + 1))
-            LIST_APPEND(plan->secrets, equals + 1);
-    }
-}
+#include "policy/secrets.h"
 
 static struct plan plan_for(const struct policy *policy, const struct oci_config *config)
 {
@@ -51,7 +24,7 @@ static struct plan plan_for(const struct policy *policy, const struct oci_config
     };
 
     if (config->process)
-        collect_secrets(config->process, &plan);
+        policy_find_secrets(config->process, &plan);
     return plan;
 }
 
@@ -133,6 +106,6 @@ int policy_apply_exec(const struct policy *policy, const struct host_facts *fact
     if (policy->privileges != PRIVILEGES_ENGINE && privileges_check_process(process) < 0)
         return policy_result(refuse(policy));
     *plan = plan_for(policy, config);
-    collect_secrets(process, plan);
+    policy_find_secrets(process, plan);
     return policy_result(apply_process(&own, facts, config, process));
 }

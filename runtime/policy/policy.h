@@ -9,7 +9,7 @@
 /* Words run from tight to loose. */
 enum policy_level { LEVEL_STRICT, LEVEL_STANDARD, LEVEL_LIGHT, LEVEL_MINIMAL, LEVEL_OFF };
 enum policy_network { NETWORK_ISOLATED, NETWORK_ENGINE };
-enum policy_overflow { OVERFLOW_KILL, OVERFLOW_TRUNCATE };
+enum policy_overflow { OVERFLOW_KILL, OVERFLOW_FAIL, OVERFLOW_TRUNCATE };
 enum policy_root { ROOT_READONLY, ROOT_EPHEMERAL, ROOT_ENGINE };
 enum policy_privileges { PRIVILEGES_DROPPED, PRIVILEGES_REDUCED, PRIVILEGES_ENGINE };
 

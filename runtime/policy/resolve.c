@@ -14,6 +14,9 @@ static struct setting ceiling_for(const struct policy *policy, const struct key 
     const struct policy_terms *terms = &policy->terms[key_index(key)];
     bool relayed = key_index(key) == KEY_ALLOW || key_index(key) == KEY_INGRESS;
 
+    /* truncate cuts just as fail does: only the command's own exit code differs. */
+    if (key_index(key) == KEY_ON_OVERFLOW && terms->ceiling.number == OVERFLOW_FAIL)
+        return (struct setting){.number = OVERFLOW_TRUNCATE};
     /* The gateway reaches only a part of the engine's network, so asking for it is tightening. */
     if (relayed && policy->terms[KEY_NETWORK].ceiling.number == NETWORK_ENGINE)
         return asked;
@@ -63,7 +66,8 @@ static int ask_for_level(const struct policy *policy, const struct request *requ
     FOR_EACH_IN_ARRAY(key, policy_keys) {
         struct setting value = key_at_level(key, level);
 
-        if (key->kind == KIND_PROGRAM)
+        if (key->kind == KIND_PROGRAM ||
+            (key_index(key) == KEY_ON_OVERFLOW && tightest[KEY_ON_OVERFLOW].key))
             continue;
         if (level <= policy->level)
             value = key_tighter(key, value,

@@ -3,7 +3,7 @@
 #include "policy/allow.h"
 #include "policy/keys.h"
 
-enum { SAVED_VERSION = 1 };
+enum { SAVED_VERSION = 2 };
 
 struct saved_key {
     struct setting value;
@@ -48,7 +48,7 @@ static const struct schema request = STRUCT(
 
 #define THIS struct saved_policy
 static const struct schema saved_policy = STRUCT(
-    REQUIRED("version", version, AN_INTEGER(uint32_t, SAVED_VERSION, SAVED_VERSION)),
+    REQUIRED("version", version, AN_INTEGER(uint32_t, 1, SAVED_VERSION)),
     REQUIRED("level", policy.level, A_WORD(policy_levels)),
     FIELD("profile", policy.profile, &schema_string),
     FIELD("pause", policy.pause, &schema_bool),
@@ -58,50 +58,96 @@ static const struct schema saved_policy = STRUCT(
 #undef THIS
 // clang-format on
 
+/* Version 1 stored a word as its place in these lists. */
+static const char *const version_1_words[POLICY_KEY_COUNT] = {
+    [KEY_NETWORK] = "isolated engine",
+    [KEY_ON_OVERFLOW] = "kill truncate",
+    [KEY_ROOT] = "readonly ephemeral engine",
+    [KEY_PRIVILEGES] = "dropped reduced engine",
+};
+
+/* A word is stored as text, so that a new one can take any place in the order. */
+static struct setting to_stored(const struct key *key, struct setting value)
+{
+    return key->kind == KIND_WORD ? (struct setting){.text = key_format(key, value)} : value;
+}
+
 struct json *policy_save(const struct policy *policy)
 {
     struct saved_policy saved = {.version = SAVED_VERSION, .policy = *policy};
 
-    FOR_EACH_IN_ARRAY(key, policy_keys)
-        LIST_APPEND(
-            saved.keys,
-            (struct saved_entry){key->name, {key_get(policy, key), policy->terms[key_index(key)]}});
+    FOR_EACH_IN_ARRAY(key, policy_keys) {
+        struct saved_key entry = {to_stored(key, key_get(policy, key)),
+                                  policy->terms[key_index(key)]};
+
+        entry.terms.ceiling = to_stored(key, entry.terms.ceiling);
+        if (key->kind == KIND_WORD)
+            entry.terms.granted = 0;
+        LIST_APPEND(saved.keys, (struct saved_entry){key->name, entry});
+    }
     return schema_encode(&saved_policy, &saved);
 }
 
-static bool is_sound(const struct key *key, struct setting value)
+/* False if it is no value of that key. */
+static bool from_stored(const struct key *key, uint32_t version, struct setting *value)
 {
     allow_list rules;
 
     if (key->kind == KIND_DESTINATIONS)
-        return allow_parse_list(value.list, &rules) == 0;
-    return key->kind != KIND_WORD || (value.number <= UINT32_MAX && key_format(key, value));
+        return allow_parse_list(value->list, &rules) == 0;
+    if (key->kind != KIND_WORD)
+        return true;
+    if (version == 1) {
+        string_list words = text_split(version_1_words[key_index(key)] ?: "", " ");
+
+        value->text = value->number < words.count ? words.items[value->number] : NULL;
+    }
+    const struct word *word = word_by_name(key->words, value->text ?: "");
+    *value = (struct setting){.number = word ? word->value : 0};
+    return word;
 }
 
-static int load_key(struct saved_policy *saved, const struct key *key)
+static int load_entry(struct saved_policy *saved, struct saved_entry *entry)
 {
-    FOR_EACH(entry, saved->keys) {
-        if (text_equal(entry->name, key->name) && is_sound(key, entry->key.value) &&
-            is_sound(key, entry->key.terms.ceiling)) {
-            key_set(&saved->policy, key, entry->key.value);
-            saved->policy.terms[key_index(key)] = entry->key.terms;
-            return 0;
-        }
-    }
-    return error_new("%s is missing or damaged", key->name);
+    const struct key *key = key_find(entry->name);
+
+    /* Were it skipped, the sandbox would run with less than its policy. */
+    if (!key)
+        return error_new("%.64s is a key of a newer agentsbx: use that one", entry->name);
+    if (!from_stored(key, saved->version, &entry->key.value) ||
+        !from_stored(key, saved->version, &entry->key.terms.ceiling))
+        return error_new("%s is damaged, or from a newer agentsbx", key->name);
+    key_set(&saved->policy, key, entry->key.value);
+    saved->policy.terms[key_index(key)] = entry->key.terms;
+    return 0;
+}
+
+static void assume_unstored(struct policy *policy, const struct key *key)
+{
+    struct setting value = key_when_unstored(key, policy->level);
+
+    key_set(policy, key, value);
+    policy->terms[key_index(key)] =
+        (struct policy_terms){.source = "not stored", .ceiling = value, .granted = value.number};
 }
 
 int policy_load(const struct json *saved, struct policy *policy)
 {
     struct saved_policy loaded = {0};
+    bool stored[POLICY_KEY_COUNT] = {0};
 
     if (!saved)
         return error_new("the saved policy is missing");
     if (schema_decode(&saved_policy, saved, &loaded) < 0)
         return error_wrap("the saved policy");
-    FOR_EACH_IN_ARRAY(key, policy_keys)
-        if (load_key(&loaded, key) < 0)
+    FOR_EACH(entry, loaded.keys) {
+        if (load_entry(&loaded, entry) < 0)
             return error_wrap("the saved policy");
+        stored[key_index(key_find(entry->name))] = true;
+    }
+    FOR_EACH_IN_ARRAY(key, policy_keys)
+        if (!stored[key_index(key)])
+            assume_unstored(&loaded.policy, key);
     *policy = loaded.policy;
     return 0;
 }
