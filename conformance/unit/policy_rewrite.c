@@ -177,13 +177,18 @@ TEST(secrets_are_long_values_of_telling_names)
                         "11111111 22222222 33333333 44444444 55555555 6666=6666");
 }
 
+static volume_list volumes_of(const struct sandbox *sandbox)
+{
+    return volumes_plan(&sandbox->policy, &sandbox->config, &(struct volume_request){0});
+}
+
 TEST(an_ephemeral_root_is_writable)
 {
     struct sandbox *sandbox =
         APPLIED(.set = "root=ephemeral", .config = "{'root': {'readonly': true}}");
 
-    assert_true(sandbox->plan.ephemeral);
-    assert_false(sandbox->config.root.readonly || sandbox->plan.scratch);
+    assert_non_null(volume_find(volumes_of(sandbox), VOLUME_ROOT));
+    assert_false(sandbox->config.root.readonly || volume_find(volumes_of(sandbox), VOLUME_SCRATCH));
     assert_refused(APPLY(.profile = "minimal", .set = "root=ephemeral",
                          .config = "{'linux': {'namespaces': []}}"),
                    "root=ephemeral", "mount namespace");
@@ -193,9 +198,9 @@ TEST(a_readonly_root_gets_scratch_space)
 {
     struct sandbox *sandbox = APPLIED(.profile = "strict");
 
-    assert_true(sandbox->config.root.readonly && sandbox->plan.scratch);
-    assert_int_equal(sandbox->plan.scratch_size, 256 * MIB);
-    assert_false(APPLIED(.config = "{'root': {'readonly': true}}")->plan.scratch);
+    assert_true(sandbox->config.root.readonly && volume_find(volumes_of(sandbox), VOLUME_SCRATCH));
+    assert_int_equal(volume_find(volumes_of(sandbox), VOLUME_SCRATCH)->size, 256 * MIB);
+    assert_false(volumes_of(APPLIED(.config = "{'root': {'readonly': true}}")).count);
     assert_refused(APPLY(.profile = "minimal", .set = "root=readonly",
                          .config = "{'linux': {'namespaces': []}}"),
                    "mount namespace");

@@ -297,7 +297,7 @@ int checkpoint_prepare_restore(const struct restore_options *options, struct cre
         return -1;
     create->policy = metadata.policy;
     create->budget = metadata.budget;
-    create->scratch = metadata.scratch;
+    create->volumes.writable_tmp = metadata.scratch;
     create->restore = bring_back;
     create->saved = options;
     if (metadata.files)

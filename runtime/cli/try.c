@@ -59,7 +59,7 @@ static int make_bundle(const struct container *container, struct bundle *bundle)
 
 static int run(const struct runtime *runtime, string_list arguments)
 {
-    const struct run_options options = {.create.scratch = true};
+    const struct run_options options = {.create.volumes.writable_tmp = true};
     struct container container;
     struct bundle bundle;
     int stdio[] = {-1, -1, -1};

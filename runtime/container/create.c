@@ -115,14 +115,10 @@ static int apply_policy(struct creation *creation)
         return -1;
     if (creation->plan.isolated && gateway_wanted(&creation->policy) && gateway_check() < 0)
         return -1;
-    if (creation->options->scratch && config->root.readonly && !creation->plan.scratch) {
-        creation->plan.scratch = true;
-        creation->plan.scratch_size =
-            creation->plan.supervised ? creation->policy.disk : POLICY_NONE;
-    }
+    creation->plan.volumes = volumes_plan(&creation->policy, config, &creation->options->volumes);
     state->policy = policy_save(&creation->policy);
-    state->scratch =
-        creation->plan.scratch || (creation->options->scratch && creation->plan.ephemeral);
+    state->scratch = volume_find(creation->plan.volumes, VOLUME_SCRATCH) ||
+                     (creation->options->volumes.writable_tmp && creation->plan.volumes.count);
     state->cgroup.annotations = config->annotations;
     creation->launch.process = config->process;
     return notify_add(creation->container);
@@ -152,11 +148,9 @@ static int plan_root(struct creation *creation)
     rootfs->cgroups = cgroup_folders(&container->state.cgroup);
     rootfs->own_namespace = own & CLONE_NEWNS;
     rootfs->no_pivot = creation->options->no_pivot;
-    rootfs->scratch = creation->plan.scratch;
-    rootfs->ephemeral = creation->plan.ephemeral;
+    rootfs->volumes = creation->plan.volumes;
     rootfs->saved_layer = creation->options->saved_layer;
-    rootfs->needs_tmp = creation->options->scratch;
-    rootfs->scratch_size = creation->plan.scratch_size;
+    rootfs->needs_tmp = creation->options->volumes.writable_tmp;
     if (rootfs->own_namespace)
         return 0;
     container->state.mount_beneath_root.set = true;

@@ -7,7 +7,7 @@
 struct create_options {
     struct launch_options launch;
     bool no_pivot, no_new_keyring;
-    bool scratch; /* give a read-only root scratch space, whatever the policy */
+    struct volume_request volumes;
     /* From a snapshot or checkpoint, or NULL. */
     const struct json *policy; /* in place of what the operator says now */
     FILE *saved_layer;         /* what layer_save wrote */

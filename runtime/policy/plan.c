@@ -17,9 +17,6 @@ static struct plan plan_for(const struct policy *policy, const struct oci_config
         .supervised = true,
         .isolated = policy->network == NETWORK_ISOLATED,
         .in_pod = pod_is_member(config),
-        .scratch = policy->root == ROOT_READONLY && !policy->pause,
-        .ephemeral = policy->root == ROOT_EPHEMERAL && !policy->pause,
-        .scratch_size = policy->disk,
         .filter = policy->privileges == PRIVILEGES_ENGINE ? NULL : privileges_filter(),
     };
 
@@ -90,7 +87,7 @@ static int apply(struct policy *policy, const struct host_facts *facts, struct o
 int policy_apply(struct policy *policy, const struct host_facts *facts, struct oci_config *config,
                  struct plan *plan)
 {
-    *plan = (struct plan){.scratch_size = POLICY_NONE};
+    *plan = (struct plan){0};
     return policy->level == LEVEL_OFF ? 0 : policy_result(apply(policy, facts, config, plan));
 }
 
@@ -100,7 +97,7 @@ int policy_apply_exec(const struct policy *policy, const struct host_facts *fact
 {
     struct policy own = *policy;
 
-    *plan = (struct plan){.scratch_size = POLICY_NONE};
+    *plan = (struct plan){0};
     if (policy->level == LEVEL_OFF)
         return 0;
     if (policy->privileges != PRIVILEGES_ENGINE && privileges_check_process(process) < 0)

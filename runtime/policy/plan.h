@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "policy/policy.h"
+#include "policy/volumes.h"
 
 /* What the source of a bind mount turns out to be. */
 struct bind_facts {
@@ -25,12 +26,10 @@ struct host_facts {
 };
 
 struct plan {
-    bool supervised;                  /* by a keeper and a supervisor */
-    bool isolated;                    /* the workload runs in an inner network namespace */
-    bool in_pod;                      /* its log is read by a Kubernetes engine */
-    bool scratch;                     /* at /tmp, /var/tmp and HOME, over a read-only root */
-    bool ephemeral;                   /* a private writable layer lies over the root */
-    uint64_t scratch_size;            /* of either: bytes, or POLICY_NONE */
+    bool supervised; /* by a keeper and a supervisor */
+    bool isolated;   /* the workload runs in an inner network namespace */
+    bool in_pod;     /* its log is read by a Kubernetes engine */
+    volume_list volumes;
     const struct oci_seccomp *filter; /* loaded as well as the config's, or NULL */
     string_list secrets;              /* values, whether or not `redact` has secrets */
     string_list unenforced;           /* keys */

@@ -28,7 +28,7 @@ void layer_hold(struct supervisor *supervisor, int folder)
     struct held_layer *layer = &supervisor->layer;
 
     layer->folder = folder;
-    if (!supervisor->job.plan->ephemeral)
+    if (!volume_find(supervisor->job.plan->volumes, VOLUME_ROOT))
         return;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !supervisor->job.process->terminal; fd++)
         layer->stdio[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -79,7 +79,7 @@ void layer_outlive_command(struct supervisor *supervisor)
     const int kept[] = {supervisor->layer.folder, supervisor->users, supervisor->requests.fd,
                         supervisor->job.state_dir};
 
-    if (supervisor->layer.folder < 0 || !supervisor->job.plan->ephemeral ||
+    if (supervisor->layer.folder < 0 || !volume_find(supervisor->job.plan->volumes, VOLUME_ROOT) ||
         fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept)) < 0)
         return;
     while (supervisor->layer.folder >= 0 && fd_wait_readable(supervisor->requests.fd, -1) > 0) {

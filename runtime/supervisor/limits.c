@@ -55,8 +55,7 @@ static bool space_is_full(const struct supervisor *supervisor)
     const struct supervisor_job *job = &supervisor->job;
 
     /* An exec's plan doesn't say whether the container has scratch space. */
-    return job->policy->disk != POLICY_NONE &&
-           (job->exec_name || job->plan->scratch || job->policy->root != ROOT_ENGINE) &&
+    return job->policy->disk != POLICY_NONE && (job->exec_name || job->plan->volumes.count) &&
            exact_space_of(supervisor->keeper, job->policy->disk).full;
 }
 

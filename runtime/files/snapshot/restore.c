@@ -92,7 +92,7 @@ static int open_snapshot(struct restore *restore)
     restore->run.create = (struct create_options){.launch = restore->options->launch,
                                                   .no_pivot = manifest->no_pivot,
                                                   .no_new_keyring = manifest->no_new_keyring,
-                                                  .scratch = manifest->scratch,
+                                                  .volumes.writable_tmp = manifest->scratch,
                                                   .policy = manifest->policy,
                                                   .origin = manifest->origin};
     return manifest->memory ? prepare_memory(restore) : 0;

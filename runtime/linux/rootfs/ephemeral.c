@@ -82,19 +82,20 @@ static int add_tmp(int root)
 static int mount_backing(const struct rootfs *rootfs, int image)
 {
     enum { ROOM_FOR_TRIALS = 64 << 10 };
-    struct rootfs roomy = *rootfs;
+    uint64_t size = volume_find(rootfs->volumes, VOLUME_ROOT)->size;
 
-    if (rootfs->saved_layer && rootfs->scratch_size < UINT64_MAX - ROOM_FOR_TRIALS)
-        roomy.scratch_size += ROOM_FOR_TRIALS;
-    return mount_filesystem(image, "tmpfs", EPHEMERAL_SOURCE, 0, rootfs_backing_data(&roomy));
+    if (rootfs->saved_layer && size < UINT64_MAX - ROOM_FOR_TRIALS)
+        size += ROOM_FOR_TRIALS;
+    return mount_filesystem(image, "tmpfs", EPHEMERAL_SOURCE, 0, rootfs_backing_data(rootfs, size));
 }
 
 static int take_room_back(const struct rootfs *rootfs, int backing)
 {
     if (!rootfs->saved_layer)
         return 0;
-    return mount_filesystem(backing, "tmpfs", EPHEMERAL_SOURCE, MS_REMOUNT,
-                            rootfs_backing_data(rootfs));
+    return mount_filesystem(
+        backing, "tmpfs", EPHEMERAL_SOURCE, MS_REMOUNT,
+        rootfs_backing_data(rootfs, volume_find(rootfs->volumes, VOLUME_ROOT)->size));
 }
 
 int rootfs_mount_ephemeral(struct rootfs *rootfs, int image)

@@ -85,7 +85,7 @@ static int bind_root(struct rootfs *rootfs)
 {
     OWNED_FD int folder = rootfs_open_host(rootfs, rootfs->config->root.path);
 
-    if (folder >= 0 && rootfs->ephemeral) {
+    if (folder >= 0 && volume_find(rootfs->volumes, VOLUME_ROOT)) {
         rootfs->root = rootfs_mount_ephemeral(rootfs, folder);
         return rootfs->root < 0 ? error_wrap("root=ephemeral") : 0;
     }
@@ -115,7 +115,7 @@ int rootfs_assemble(struct rootfs *rootfs)
     if (enter_proc(rootfs) < 0 || cut_propagation(rootfs) < 0 || bind_root(rootfs) < 0)
         return -1;
     /* Scratch space goes first, so that it hides none of the config's mounts. */
-    if (rootfs->scratch && rootfs_add_scratch(rootfs) < 0)
+    if (volume_find(rootfs->volumes, VOLUME_SCRATCH) && rootfs_add_scratch(rootfs) < 0)
         return error_wrap("scratch space");
     for (size_t i = 0; i < rootfs->config->mounts.count; i++)
         if (rootfs_add_mount(rootfs, i) < 0)

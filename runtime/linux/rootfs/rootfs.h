@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "base/volume.h"
 #include "linux/mount_options.h"
 
 /* The source that mountinfo shows for scratch space, and for an ephemeral root. */
@@ -24,14 +25,13 @@ struct rootfs {
     const char *mount_label;         /* NULL without SELinux */
     string_map cgroups;              /* folder name, "" on v2, to the container's own cgroup */
     bool own_namespace, no_pivot;
-    bool scratch, ephemeral;
-    bool needs_tmp;        /* an ephemeral root gets a /tmp if the image has none */
-    uint64_t scratch_size; /* of either; UINT64_MAX for no limit */
-    FILE *saved_layer;     /* an archive to fill either from, or NULL */
+    volume_list volumes;
+    bool needs_tmp;    /* an ephemeral root gets a /tmp if the image has none */
+    FILE *saved_layer; /* an archive to fill the volume from, or NULL */
     struct rootfs_parent parent;
 
     int proc, root;
-    int layer;                 /* the top of all that is written to either, once assembled */
+    int layer;                 /* the top of all that is written to it, once assembled */
     LIST(int) read_only_later; /* mounts that must first get their mount points and devices */
 };
 

@@ -17,10 +17,9 @@
 
 enum { BYTES_PER_INODE = 4096, SPARE_INODES = 64 };
 
-const char *rootfs_backing_data(const struct rootfs *rootfs)
+const char *rootfs_backing_data(const struct rootfs *rootfs, uint64_t size)
 {
     string_list data = text_split("mode=700", ",");
-    uint64_t size = rootfs->scratch_size;
 
     /* To tmpfs a size of 0 means no limit. Empty files take memory too, hence the inodes. */
     if (size != UINT64_MAX)
@@ -31,8 +30,9 @@ const char *rootfs_backing_data(const struct rootfs *rootfs)
 
 static int mount_backing(const struct rootfs *rootfs, int tmp)
 {
-    if (mount_filesystem(tmp, "tmpfs", SCRATCH_SOURCE, MS_NOSUID | MS_NODEV,
-                         rootfs_backing_data(rootfs)) < 0)
+    if (mount_filesystem(
+            tmp, "tmpfs", SCRATCH_SOURCE, MS_NOSUID | MS_NODEV,
+            rootfs_backing_data(rootfs, volume_find(rootfs->volumes, VOLUME_SCRATCH)->size)) < 0)
         return -1;
 
     OWNED_FD int backing = safepath_open(rootfs->root, "/tmp", O_RDONLY | O_DIRECTORY);

@@ -14,7 +14,7 @@ int rootfs_mount_cgroups(const struct rootfs *rootfs, size_t index, int target);
 /* Returns the new root. */
 int rootfs_mount_ephemeral(struct rootfs *rootfs, int image);
 /* The options of the tmpfs behind scratch space or an ephemeral root. */
-const char *rootfs_backing_data(const struct rootfs *rootfs);
+const char *rootfs_backing_data(const struct rootfs *rootfs, uint64_t size);
 int rootfs_add_scratch(struct rootfs *rootfs);
 int rootfs_add_devices(const struct rootfs *rootfs);
 int rootfs_restrict_paths(const struct rootfs *rootfs);
