@@ -7,4 +7,4 @@ int confine_enter(int network, int user);
 
 /* Gives up user, groups and capabilities, and all system calls but those that move bytes between
  * internet sockets: no file can be opened and no program run. The process dies with its parent. */
-int confine_process(void);
+int confine_to_sockets(void);

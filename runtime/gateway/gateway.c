@@ -94,7 +94,7 @@ static int prepare(const struct policy *policy, const struct oci_config *config,
         listeners_open(policy, &inner) < 0 ||
         nameserver_open(&inner, rules, config->hostname) < 0 || drops_watch(inner.drops) < 0)
         return -1;
-    return confine_process();
+    return confine_to_sockets();
 }
 
 static bool dismissed;

@@ -137,7 +137,7 @@ static _Noreturn void live_inside(const struct gateway_namespaces *namespaces, a
     prctl(PR_SET_NAME, "agentsbx-inner");
     if (confine_enter(namespaces->inner, namespaces->user) < 0 ||
         fd_close_others(STDERR_FILENO + 1, &channel, 1) < 0 || set_up(rules, &sockets) < 0 ||
-        (ingress && confine_process() < 0)) {
+        (ingress && confine_to_sockets() < 0)) {
         struct error cause = error_save();
 
         fd_send(channel, &cause, sizeof(cause), NULL, 0);
