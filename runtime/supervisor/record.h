@@ -8,6 +8,13 @@
 
 struct supervisor;
 
+/* Who reads a command's output. */
+enum output_reader {
+    READER_CALLER,
+    READER_JSON, /* `--json`, which takes the notices from the record */
+    READER_LOG,  /* `logs`: the supervisor keeps the output beside the record */
+};
+
 struct open_record {
     int file;           /* or -1 */
     string_list args;   /* redacted, and cut to size */
