@@ -96,7 +96,7 @@ remove_leftovers() {
 
 remove_files() {
     local files=("$WORK"/{*,.[!.]*} "$STATE_ROOT" "$RECORDS" "${POLICY_FILE%/*}")
-    files+=("$TESTBED"/exited/* "$TESTBED/timed-out")
+    files+=("$TESTBED"/exited/* "$TESTBED/timed-out" "${TESTBED_DISK:?}"/agentsbx/*)
     # A user needs its subordinate ids to remove what a container wrote under them.
     rm -rf --one-file-system "${files[@]}" 2>/dev/null ||
         unshare --map-auto --map-root-user rm -rf --one-file-system "${files[@]}"

@@ -66,16 +66,9 @@ assert_refused() {
 }
 
 @test "the default store is on the disk" {
-    if ((EUID == 0)); then
-        host_mount -t tmpfs tmpfs /var/lib
-        place=/var/lib
-    else
-        export XDG_DATA_HOME=$WORK/data
-        place=$XDG_DATA_HOME
-    fi
     start_idle
     sbx snapshot --files-only "$ID" one
-    [[ -f $place/agentsbx/snapshots/one/snapshot.json ]]
+    [[ -f $DATA_FOLDER/snapshots/one/snapshot.json ]]
 }
 
 @test "a damaged snapshot is refused before anything is changed" {

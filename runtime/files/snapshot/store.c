@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/data_folder.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -18,19 +19,7 @@
 
 const char *store_path(const char *given)
 {
-    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
-    bool rootless = geteuid() != 0 || process_in_user_namespace();
-
-    if (!text_empty(given))
-        return given;
-    if (rootless && data && *data == '/')
-        return arena_printf("%s/agentsbx/snapshots", data);
-    if (rootless && home && *home == '/')
-        return arena_printf("%s/.local/share/agentsbx/snapshots", home);
-    if (geteuid() == 0)
-        return "/var/lib/agentsbx/snapshots";
-    error_new("there is no place for snapshots: set HOME, or use --store");
-    return NULL;
+    return text_empty(given) ? data_folder_path("snapshots") : given;
 }
 
 static int check_name(const char *name)
