@@ -32,13 +32,15 @@ CAPABILITY_SETS='s/^Cap\(...\):.0*/\1=/p'
 }
 
 @test "exec gives 128 + the signal, and 255 for a failure of its own" {
+    local missing=255 unexecutable=255
+    [[ $PROFILE == off ]] || missing=127 unexecutable=126
     start_idle
     run -138 sbx exec "$ID" sh -c 'kill -USR1 $$'
-    run -255 sbx exec "$ID" missing
+    run "-$missing" sbx exec "$ID" missing
     assert_error 'executable file not found in $PATH'
-    run -255 sbx exec "$ID" /bin/missing
+    run "-$missing" sbx exec "$ID" /bin/missing
     assert_error 'no such file or directory'
-    run -255 sbx exec "$ID" /etc/passwd
+    run "-$unexecutable" sbx exec "$ID" /etc/passwd
     assert_error 'permission denied'
     run -255 sbx exec --cwd /missing "$ID" true
     assert_error /missing

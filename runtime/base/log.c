@@ -12,9 +12,9 @@
 #include "base/text.h"
 
 static struct {
-    int file;
+    int file, warnings;
     bool json, debug;
-} settings = {.file = -1};
+} settings = {.file = -1, .warnings = -1};
 
 int log_open(const char *path, bool json, bool debug)
 {
@@ -29,6 +29,12 @@ int log_open(const char *path, bool json, bool debug)
 void log_close(void)
 {
     fd_close(&settings.file);
+    fd_close(&settings.warnings);
+}
+
+void log_divert_warnings(int fd)
+{
+    settings.warnings = fd;
 }
 
 /* Printable text needs only these two escaped, in JSON and in logfmt alike. */
@@ -65,7 +71,9 @@ static void emit(const char *level, const char *format, va_list arguments)
     const char *message = text_printable(raw);
     if (settings.file >= 0)
         write_entry(settings.file, level, message);
-    if (settings.file < 0 && settings.json)
+    if (settings.warnings >= 0 && text_equal(level, "warning"))
+        dprintf(settings.warnings, LOG_WARNING_PREFIX "%s\n", message);
+    else if (settings.file < 0 && settings.json)
         write_entry(STDERR_FILENO, level, message);
     else if (is_error)
         dprintf(STDERR_FILENO, "agentsbx: %s\n", message);

@@ -10,6 +10,11 @@ int log_open(const char *path, bool json, bool debug);
 /* For a process that must keep no file of the host's open. */
 void log_close(void);
 
+/* Each warning goes to this file, after LOG_WARNING_PREFIX, and not to standard error. -1 ends it.
+ */
+#define LOG_WARNING_PREFIX "agentsbx: warning: "
+void log_divert_warnings(int fd);
+
 /* An error goes to standard error as well as the log: containerd shows one, Podman the other. */
 void log_error(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);

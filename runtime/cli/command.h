@@ -30,6 +30,9 @@ struct command {
     int (*run)(const struct runtime *runtime, string_list arguments);
 };
 
+/* A command that is about to fail may set this, in place of its `failure_code`. */
+extern int command_failure_code;
+
 /* Ends with NULL. */
 extern const struct command *const commands[];
 extern const struct flag global_flags[];

@@ -4,6 +4,7 @@
 #define COMMANDS(EACH) \
     EACH(try) \
     EACH(result) \
+    EACH(logs) \
     EACH(explain) \
     EACH(setup) \
     EACH(doctor) \

@@ -1,25 +1,41 @@
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/arena.h"
+#include "base/log.h"
+#include "base/redirect.h"
 #include "base/text.h"
+#include "cli/json_result.h"
 #include "cli/launch_flags.h"
+#include "container/detached.h"
 #include "container/foreground.h"
+#include "linux/program.h"
+#include "record/store.h"
 
 static struct exec_options options;
 static struct {
     const char *process, *cwd, *user, *label, *apparmor;
     string_list env, groups, capabilities;
-    bool tty, detach, no_new_privs;
+    bool tty, detach, background, no_new_privs;
+    struct detached_files files;
 } given;
 
 static const struct flag flags[] = {
     {"process", 'p', .text = &given.process, .value_name = "FILE",
      .help = "the process as JSON, in place of COMMAND and the flags that shape it"},
     {"detach", 'd', .on = &given.detach, .help = "return once it has started"},
+    {"background", .on = &given.background,
+     .help = "print its id and leave it running, for `logs` and `kill --exec`"},
+    {"input", .text = &given.files.input, .value_name = "FILE",
+     .help = "with --background: a file or FIFO for its standard input (default: none)"},
+    {"json", .on = &json_result_wanted,
+     .help = "print its record, output and notices as one JSON object"},
     {"tty", 't', .on = &given.tty, .help = "give it a terminal"},
     {"cwd", .text = &given.cwd, .value_name = "DIR", .help = "its working directory"},
-    {"env", 'e', .list = &given.env, .value_name = "NAME=VALUE", .help = "set a variable"},
+    {"env", 'e', .list = &given.env, .value_name = "NAME[=VALUE]",
+     .help = "set a variable, by default to its value here"},
     {"user", 'u', .text = &given.user, .value_name = "UID[:GID]", .help = "run as that user"},
     {"additional-gids", 'g', .list = &given.groups, .value_name = "GID", .help = "add a group"},
     {"cap", 'c', .list = &given.capabilities, .value_name = "CAP", .help = "add a capability"},
@@ -97,7 +113,10 @@ static int process_from_flags(const struct oci_config *config, string_list comma
     process->selinux_label = given.label ?: process->selinux_label;
     process->apparmor_profile = given.apparmor ?: process->apparmor_profile;
     FOR_EACH(variable, given.env)
-        LIST_APPEND(process->env, *variable);
+        if (strchr(*variable, '=') || !**variable)
+            LIST_APPEND(process->env, *variable);
+        else if (getenv(*variable))
+            LIST_APPEND(process->env, arena_printf("%s=%s", *variable, getenv(*variable)));
     add_capabilities(process);
     return set_user(&process->user) < 0 ? -1 : oci_process_validate(process);
 }
@@ -115,23 +134,75 @@ static int process_from_file(const char *path, struct oci_process *process)
     return 0;
 }
 
+static int check_flags(const struct container *container, const struct oci_process *process)
+{
+    const char *flag = given.background ? "--background" : json_result_wanted ? "--json" : NULL;
+
+    if (given.files.input && !given.background)
+        return error_new("--input needs --background: use the shell's < instead");
+    if (flag && (given.detach || process->terminal))
+        return error_new("%s takes the command's streams itself: drop %s", flag,
+                         given.detach ? "--detach" : "--tty");
+    if (flag && !container->state.supervisor.pid && container_status(container) != STATUS_CREATING)
+        return error_new(NEEDS_SUPERVISOR("%s"), flag);
+    return 0;
+}
+
+static int run_in_background(struct container *container, struct oci_process *process)
+{
+    int stdio[] = {-1, -1, -1};
+    struct launched launched;
+
+    options.launch.detach = true;
+    options.launch.reader = READER_LOG;
+    if (detached_open(&given.files, stdio) < 0 || stdio_swap(stdio) < 0)
+        return -1;
+    log_divert_warnings(stdio[STDERR_FILENO]);
+    int result = container_exec(container, process, &options, &launched);
+    log_divert_warnings(-1);
+    if (stdio_swap(stdio) < 0 || result < 0)
+        return -1;
+    json_result_print_id(container->id, options.id);
+    return 0;
+}
+
+static int execute(struct container *container, struct oci_process *process)
+{
+    struct launched launched;
+
+    options.id = record_new_exec_id();
+    if (given.background)
+        return run_in_background(container, process);
+    if (json_result_begin(&options.launch) < 0 ||
+        (!given.detach && foreground_prepare(process, false) < 0) ||
+        container_exec(container, process, &options, &launched) < 0)
+        return -1;
+    return given.detach ? 0
+                        : json_result_end(container, options.id, foreground_wait(&launched, -1));
+}
+
 static int run(const struct runtime *runtime, string_list arguments)
 {
     size_t skipped = arguments.count > 1 && text_equal(arguments.items[1], "--") ? 2 : 1;
     string_list command = {arguments.items + skipped, arguments.count - skipped, 0};
     struct container container;
     struct oci_process process;
-    struct launched launched;
 
     if (launch_flags_read(given.detach, &options.launch) < 0 ||
         container_open(runtime, arguments.items[0], LOCK_SHARED, &container) < 0 ||
         container_load_config(&container) < 0 ||
         (given.process ? process_from_file(given.process, &process)
                        : process_from_flags(&container.config, command, &process)) < 0 ||
-        (!given.detach && foreground_prepare(&process, false) < 0) ||
-        container_exec(&container, &process, &options, &launched) < 0)
+        check_flags(&container, &process) < 0)
         return error_wrap("exec failed");
-    return given.detach ? 0 : foreground_wait(&launched, -1);
+
+    int exit_code = execute(&container, &process);
+    if (exit_code >= 0)
+        return exit_code;
+    /* Engines, which detach, and level off get runc's 255. */
+    if (!given.detach && container.state.supervisor.pid)
+        command_failure_code = program_failure_code();
+    return error_wrap("exec failed");
 }
 
 const struct command command_exec = {

@@ -1,16 +1,26 @@
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "container/lifecycle.h"
+#include "record/history.h"
+#include "record/store.h"
+
+enum { EXIT_MILLISECONDS = 10000 };
 
 static bool all;
+static const char *exec_id;
 
 static const struct flag flags[] = {
     {"all", 'a', .on = &all, .help = "signal every process, and accept a stopped container"},
+    {"exec", .text = &exec_id, .value_name = "EXEC",
+     .help = "end that exec and all that it started, or send SIGNAL to its command"},
     {0},
 };
 
@@ -31,14 +41,64 @@ static int parse_signal(const char *text)
     return error_new("unknown signal \"%s\": use a number, or a name such as TERM", text);
 }
 
+/* False once the exec has ended. */
+static bool find_exec_supervisor(const struct container *container, struct supervisor_address *to)
+{
+    char socket[NAME_MAX + 1] = "";
+    supervisor_list supervisors;
+
+    if (readlinkat(container->dir, exec_id, socket, NAME_MAX) < 0 ||
+        supervisor_list_all(container->dir, &supervisors) < 0)
+        return false;
+    FOR_EACH(supervisor, supervisors) {
+        *to = (struct supervisor_address){container->dir, *supervisor};
+        if (text_equal(control_socket_name(*supervisor), socket))
+            return true;
+    }
+    return false;
+}
+
+static int signal_exec(const struct container *container, int signal)
+{
+    const struct state *state = &container->state;
+    const struct history history = {
+        .id = container->id,
+        .folder = record_folder(state->records, container->id, state->created)};
+    struct supervisor_address supervisor;
+    bool running = record_is_exec_id(exec_id) && find_exec_supervisor(container, &supervisor);
+
+    if (!running && !history_exec(&history, exec_id, false) && error_number() == ENOENT)
+        return -1;
+    if (container_status(container) == STATUS_PAUSED)
+        return error_new("container %s is paused: resume it first", container->id);
+    if (signal != SIGKILL)
+        return running ? supervisor_ask(supervisor, CONTROL(CONTROL_SIGNAL, .value = signal), NULL)
+                       : error_new("%s has ended", exec_id);
+    if (!running && state->cgroup.layout == CGROUP_NONE)
+        log_warning("%s has ended, and without a cgroup any children that it left cannot be found",
+                    exec_id);
+
+    /* Through the supervisor first, so that the output and the record are whole. */
+    OWNED_FD int process = running ? process_open(supervisor.id) : -1;
+    if (process >= 0 && supervisor_ask(supervisor, CONTROL(CONTROL_KILL), NULL) == 0)
+        fd_wait_readable(process, EXIT_MILLISECONDS);
+
+    /* Children of an exec that ended by itself are still in its cgroup. */
+    struct cgroup cgroup = cgroup_child(&state->cgroup, exec_id);
+    return cgroup_destroy(&cgroup);
+}
+
 static int run(const struct runtime *runtime, string_list arguments)
 {
-    int signal = arguments.count > 1 ? parse_signal(arguments.items[1]) : SIGTERM;
+    int usual = exec_id ? SIGKILL : SIGTERM;
+    int signal = arguments.count > 1 ? parse_signal(arguments.items[1]) : usual;
     struct container container;
 
+    if (exec_id && all)
+        return error_new("--all is for the whole container: drop it or --exec");
     if (signal < 0 || container_open(runtime, arguments.items[0], LOCK_NONE, &container) < 0)
         return -1;
-    return container_signal(&container, signal, all);
+    return exec_id ? signal_exec(&container, signal) : container_signal(&container, signal, all);
 }
 
 const struct command command_kill = {

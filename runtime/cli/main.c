@@ -8,6 +8,7 @@
 #include "cli/flags.h"
 #include "cli/globals.h"
 #include "cli/help.h"
+#include "cli/json_result.h"
 #include "linux/seal.h"
 
 static const struct command top_level = {"", .flags = global_flags, .wraps_command = true};
@@ -105,6 +106,9 @@ int main(int argc, char **argv)
         exit_code = error_errno("cannot write to standard output");
     if (exit_code >= 0)
         return exit_code;
+    json_result_print_error();
     log_error("%s", error_message());
+    if (command_failure_code)
+        return command_failure_code;
     return command && command->failure_code ? command->failure_code : 1;
 }

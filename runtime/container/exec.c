@@ -1,10 +1,8 @@
 /* `exec`. */
 #include <sched.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "backend/host_facts.h"
-#include "base/arena.h"
 #include "base/text.h"
 #include "container/lifecycle.h"
 #include "linux/tuning.h"
@@ -67,6 +65,10 @@ static int apply_policy(struct execution *execution)
         policy_resolve_exec(&base, process, &execution->policy) < 0 ||
         host_facts_gather_exec(&facts) < 0)
         return -1;
+    /* `exec --background` has no deadline of its own, unless it asks for one. */
+    if (execution->options->launch.reader == READER_LOG &&
+        execution->policy.exec_timeout == base.exec_timeout)
+        execution->policy.exec_timeout = POLICY_NONE;
     return policy_apply_exec(&execution->policy, &facts, &container->config, process,
                              &execution->plan);
 }
@@ -113,7 +115,7 @@ static int choose_cgroup(struct execution *execution)
         cgroup_existing_child(container, execution->options->cgroups, &execution->cgroup) < 0)
         return error_wrap("--cgroup");
     if (execution->plan.supervised) {
-        execution->name = arena_printf("exec-%08x%08x", arc4random(), arc4random());
+        execution->name = execution->options->id;
         execution->cgroup = cgroup_child(&execution->cgroup, execution->name);
     }
     return 0;

@@ -30,6 +30,7 @@ int container_await_ready(const struct container *container, int notify);
 
 struct exec_options {
     struct launch_options launch;
+    const char *id;      /* from record_new_exec_id */
     string_list cgroups; /* [CONTROLLERS:]PATH */
     bool ignore_paused;
 };

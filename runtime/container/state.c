@@ -8,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define STATE_FILE "state.json"
 #define UNDO_FILE "undo.json"
 
 // clang-format off

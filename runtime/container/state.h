@@ -6,6 +6,8 @@
 #include "cgroup/cgroup.h"
 #include "linux/rdt.h"
 
+#define STATE_FILE "state.json"
+
 enum { STATE_VERSION = 1 };
 
 struct state {

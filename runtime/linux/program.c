@@ -57,6 +57,16 @@ const char *program_find(const struct oci_process *process)
     return NULL;
 }
 
+int program_failure_code(void)
+{
+    int cause = error_number();
+
+    /* Engines go by the same words. The first are program_find's, the second those after execve. */
+    if (!text_after(error_message(), "exec: \"") && !text_after(error_message(), "exec "))
+        return 0;
+    return cause == 0 || cause == ENOENT || cause == ENOTDIR ? 127 : 126;
+}
+
 bool program_is_init(const char *path)
 {
     static const char *const inits[] = {"/docker-init", "/podman-init", "/dev/init", "/tini",

@@ -9,5 +9,9 @@ int program_enter_directory(const char *path);
 /* The path to execute, or NULL, with the words from which engines pick exit codes 126 and 127. */
 const char *program_find(const struct oci_process *process);
 
+/* If the current error, with no context added, is that a program could not be executed: 127 if it
+ * is missing and otherwise 126, as in a shell. For any other error, 0. */
+int program_failure_code(void);
+
 /* Whether it is an init such as tini, which expects to inherit orphans. */
 bool program_is_init(const char *path);

@@ -10,6 +10,8 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/fd.h"
+#include "record/audit_archive.h"
+#include "record/upkeep.h"
 
 struct json *audit_entry(const char *id, const char *event)
 {
@@ -22,7 +24,15 @@ struct json *audit_entry(const char *id, const char *event)
     return entry;
 }
 
-/* Of all the writers that find it full, only the first still finds it under its name. */
+static void rotate(const char *records)
+{
+    /* Even if this fails, as on a full disk, the log must stay bounded. */
+    audit_archive(records, AUDIT_SIZE_LIMIT);
+    (void)rename(arena_printf("%s/audit.jsonl", records),
+                 arena_printf("%s/audit.1.jsonl", records));
+}
+
+/* Of all the writers that find it full, only the first gets the lock while it has its name. */
 static void rotate_if_full(const char *records, const char *path, int log)
 {
     struct stat ours, named;
@@ -30,10 +40,10 @@ static void rotate_if_full(const char *records, const char *path, int log)
     if (fstat(log, &ours) == 0 && ours.st_size >= AUDIT_SIZE_LIMIT &&
         flock(log, LOCK_EX | LOCK_NB) == 0 && stat(path, &named) == 0 &&
         named.st_ino == ours.st_ino)
-        (void)rename(path, arena_printf("%s/audit.1.jsonl", records));
+        upkeep_start(rotate, records, log);
 }
 
-/* What a full disk left of a line would spoil the next one. Spaces before that one don't. */
+/* Overwrites the part of a line that a full disk cut short with spaces, which JSON ignores. */
 static void blank_out(int log, size_t size)
 {
     if (fcntl(log, F_SETFL, 0) == 0 && lseek(log, -(off_t)size, SEEK_CUR) >= 0)

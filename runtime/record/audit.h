@@ -1,5 +1,5 @@
 /* The audit log: one JSON object a line, from any number of writers. When it is full it becomes
- * audit.1.jsonl, in place of the one before. */
+ * audit.1.jsonl, and the one before goes into audit.2.jsonl. */
 #pragma once
 
 #include "oci/json.h"

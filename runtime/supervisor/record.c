@@ -10,12 +10,14 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/prune.h"
 #include "record/store.h"
 #include "supervisor/audit.h"
+#include "supervisor/output_log.h"
 #include "supervisor/redaction.h"
 #include "supervisor/supervisor.h"
 
-enum { ARGS_SIZE_LIMIT = 16 << 10 };
+enum { ARGS_SIZE_LIMIT = 16 << 10, JSON_OUTPUT_LIMIT = 64 << 20 };
 
 static const char *const reasons[] = {
     [END_EXITED] = "exited",
@@ -79,6 +81,8 @@ static struct json *describe(const struct supervisor *supervisor, const struct o
 
     json_set(record, "version", json_int(1));
     json_set(record, "id", json_string(supervisor->job.id));
+    if (supervisor->job.exec_name)
+        json_set(record, "execId", json_string(supervisor->job.exec_name));
     json_set(record, "args", json_strings(supervisor->record.args));
     json_set(record, "reason", json_string(outcome->reason));
     json_set(record, "exitCode", optional_json(outcome->exit_code));
@@ -90,9 +94,20 @@ static struct json *describe(const struct supervisor *supervisor, const struct o
     json_set(record, "stdout", describe_stream(&supervisor->streams.out));
     json_set(record, "stderr", describe_stream(&supervisor->streams.err));
     json_set(record, "violations", violations_describe(supervisor));
+    json_set(record, "notices", notices_describe(supervisor));
     json_set(record, "policy", policy_describe(supervisor->job.policy));
     json_set(record, "unenforced", json_strings(supervisor->job.plan->unenforced));
     return record;
+}
+
+/* `--json` holds the output in memory, outside the sandbox's limits. */
+static void limit_json_output(struct supervisor_job *job)
+{
+    if (job->reader != READER_JSON || job->policy->output != POLICY_NONE)
+        return;
+    struct policy *limited = arena_copy(job->policy, sizeof(*limited));
+    limited->output = JSON_OUTPUT_LIMIT;
+    job->policy = limited;
 }
 
 int supervisor_record_open(struct supervisor *supervisor)
@@ -100,17 +115,22 @@ int supervisor_record_open(struct supervisor *supervisor)
     const struct supervisor_job *job = &supervisor->job;
     struct open_record *own = &supervisor->record;
 
+    own->log = -1;
+    limit_json_output(&supervisor->job);
     if (supervisor_redact_all(supervisor, job->process->args, &own->args) < 0)
         return -1;
     own->args = cut_to_size(own->args);
     own->started_at = clock_wall();
+    own->folder = record_folder(job->records, job->id, job->created);
+    own->path = job->exec_name ? record_exec_path(own->folder, job->exec_name)
+                               : record_new_main_path(own->folder);
 
     struct arena_block *mark = arena_mark();
-    own->file = record_begin(job->records, job->id, job->exec_name != NULL,
+    own->file = record_begin(own->path, job->exec_name ? NULL : job->state_file,
                              describe(supervisor, &(struct outcome){.reason = "supervisor-lost"}));
     arena_release(mark);
-    /* Not the errno's words: Docker would read them as a missing command. */
-    if (own->file < 0)
+    /* The errno goes by its name, since Docker reads "no such file" as a missing command. */
+    if (own->file < 0 || output_log_open(supervisor) < 0)
         return error_new("cannot keep a record in %s (%s): mend that folder or pass --records",
                          job->records, strerrorname_np(error_number()) ?: "unknown error");
     return 0;
@@ -118,11 +138,15 @@ int supervisor_record_open(struct supervisor *supervisor)
 
 void supervisor_record_start(struct supervisor *supervisor)
 {
+    const struct supervisor_job *job = &supervisor->job;
     struct json *entry = supervisor_audit_entry(supervisor, "start");
 
     supervisor->record.started_at = clock_wall();
     json_set(entry, "args", json_strings(supervisor->record.args));
     supervisor_audit(supervisor, entry);
+    if (job->exec_name && symlinkat(supervisor->socket_name, job->state_dir, job->exec_name) < 0)
+        supervisor_notice(supervisor, "`kill --exec` cannot signal this command: %s",
+                          strerror(errno));
 }
 
 static optional_uint known(uint64_t value)
@@ -169,6 +193,30 @@ static void write_termination_message(const struct supervisor *supervisor, const
     }
 }
 
+static uint64_t size_of(int file)
+{
+    off_t size = file < 0 ? 0 : lseek(file, 0, SEEK_END);
+
+    return (uint64_t)MAX(size, 0);
+}
+
+static void store(struct supervisor *supervisor, const struct json *record)
+{
+    const struct supervisor_job *job = &supervisor->job;
+    struct open_record *own = &supervisor->record;
+    uint64_t stored = 2 * size_of(own->file) + size_of(own->log);
+
+    /* After a rollback or a wake that failed, the sandbox's record is still the one before. */
+    if (!job->exec_name && supervisor->reason == END_START_FAILED &&
+        record_main_paths(own->folder).count > 1)
+        unlink(own->path);
+    record_finish(&own->file, record);
+    if (job->exec_name)
+        unlinkat(job->state_dir, job->exec_name, 0);
+    fd_close(&own->log);
+    prune_after(job->records, stored);
+}
+
 void supervisor_record_close(struct supervisor *supervisor, int exit_code)
 {
     static const char *const shown[] = {"reason", "exitCode", "signal", "violations"};
@@ -180,9 +228,9 @@ void supervisor_record_close(struct supervisor *supervisor, int exit_code)
     struct json *record = describe(supervisor, &outcome),
                 *entry = supervisor_audit_entry(supervisor, "end");
 
-    record_finish(&supervisor->record.file, record);
     FOR_EACH_IN_ARRAY(name, shown)
         json_set(entry, *name, json_get(record, *name));
+    store(supervisor, record);
     supervisor_audit(supervisor, entry);
     if (supervisor->job.plan->in_pod && !supervisor->job.exec_name && reason >= END_TIMEOUT &&
         reason <= END_DISK)

@@ -7,10 +7,14 @@
 #include "supervisor/budget.h"
 #include "supervisor/control.h"
 #include "supervisor/keeper_protocol.h"
+#include "supervisor/record.h"
 
 /* What is supervised: a container's main command, or one exec. */
 struct supervisor_job {
     const char *id, *records;
+    const char *created;    /* as in the state: it tells sandboxes with one id apart */
+    const char *state_file; /* contains `created` for as long as the sandbox exists */
+    enum output_reader reader;
     int state_dir;
     const struct policy *policy;
     const struct plan *plan;
@@ -18,9 +22,9 @@ struct supervisor_job {
     const struct oci_process *process;
     const struct cgroup *cgroup;           /* the command's own */
     const struct cgroup *container_cgroup; /* the same, but for an exec */
-    const char *exec_name; /* of an exec's cgroup below it; NULL for the container */
-    bool first_in_network; /* so the namespace's gateway is this one's to run */
-    struct budget budget;  /* by the sandbox that this one continues */
+    const char *exec_name;                 /* an exec's id, which names its cgroup too; else NULL */
+    bool first_in_network;                 /* so the namespace's gateway is this one's to run */
+    struct budget budget;                  /* by the sandbox that this one continues */
 };
 
 struct supervisor_link {

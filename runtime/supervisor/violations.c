@@ -14,6 +14,17 @@
 
 #define OTHERS "(others)"
 
+static void say(struct supervisor *supervisor, const char *redacted)
+{
+    struct violations *violations = &supervisor->violations;
+    const char *line = text_printable(redacted);
+
+    if (violations->notice_count < NOTICE_SLOTS)
+        violations->notices[violations->notice_count++] = strdup(line);
+    if (supervisor->job.reader != READER_JSON)
+        streams_say(&supervisor->streams, arena_printf("agentsbx: %s", line));
+}
+
 void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
 {
     char text[1024];
@@ -22,7 +33,7 @@ void supervisor_notice(struct supervisor *supervisor, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof(text), format, arguments);
     va_end(arguments);
-    streams_say(&supervisor->streams, arena_printf("agentsbx: %s", text_printable(text)));
+    say(supervisor, supervisor_redact(supervisor, text));
 }
 
 static struct violation *find(struct violations *violations, const char *key, const char *detail)
@@ -70,7 +81,7 @@ static void notify(struct supervisor *supervisor, const char *key, const char *t
     size_t told = count_of_key(&supervisor->violations, key);
 
     if (told <= NOTICE_LIMIT)
-        supervisor_notice(supervisor, "%s", text);
+        say(supervisor, arena_printf("%.1023s", text));
     else if (told == NOTICE_LIMIT + 1)
         supervisor_notice(supervisor, "further violations of %s are only recorded", key);
 }
@@ -134,4 +145,12 @@ struct json *violations_describe(const struct supervisor *supervisor)
         json_set(entry, "count", json_uint(violation->count));
     }
     return all;
+}
+
+struct json *notices_describe(const struct supervisor *supervisor)
+{
+    const struct violations *violations = &supervisor->violations;
+
+    return json_strings(
+        (string_list){(const char **)violations->notices, violations->notice_count, 0});
 }

@@ -10,6 +10,7 @@ struct supervisor;
 
 /* Beyond VIOLATION_LIMIT different ones, each key has one entry for all its others. */
 enum { VIOLATION_LIMIT = 32, VIOLATION_SLOTS = VIOLATION_LIMIT + 16, NOTICE_LIMIT = 16 };
+enum { NOTICE_SLOTS = 2 * VIOLATION_SLOTS };
 
 struct violation {
     char *key, *detail; /* not in the arena, and not yet redacted */
@@ -19,6 +20,8 @@ struct violation {
 struct violations {
     struct violation items[VIOLATION_SLOTS];
     size_t count;
+    char *notices[NOTICE_SLOTS]; /* for the record; not in the arena */
+    size_t notice_count;
 };
 
 /* Tells the command of an intervention, in one line. */
@@ -33,3 +36,4 @@ void violation_hear(struct supervisor *supervisor, const char *key, const char *
 /* "KEY=VALUE" */
 const char *violation_setting(const struct supervisor *supervisor, const char *key);
 struct json *violations_describe(const struct supervisor *supervisor);
+struct json *notices_describe(const struct supervisor *supervisor);

@@ -53,8 +53,11 @@ int launch_supervisor(struct launch *launch, struct supervisor_job job)
     const struct container *container = launch->container;
 
     if (!launch->plan->supervised)
-        return 0;
+        return launch->options->reader == READER_JSON ? error_new(NEEDS_SUPERVISOR("--json")) : 0;
     job.id = container->id;
+    job.created = container->state.created;
+    job.state_file = arena_printf("%s/" STATE_FILE, container->path);
+    job.reader = launch->options->reader;
     job.records = container->state.records;
     job.state_dir = container->dir;
     job.policy = launch->policy;

@@ -16,6 +16,7 @@ struct launch_options {
     const char *console_socket, *pidfd_socket, *pid_file;
     int extra_fds; /* passed on from 3 up */
     bool detach;
+    enum output_reader reader;
 };
 
 /* What a command that stays in the foreground waits for. */

@@ -1,0 +1,3 @@
+#include "cli/command.h"
+
+int command_failure_code;

@@ -1,0 +1,138 @@
+#include "cli/json_result.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/redirect.h"
+#include "base/text.h"
+#include "record/history.h"
+#include "record/store.h"
+
+bool json_result_wanted;
+
+static bool collecting;
+static int stdio[3], warnings; /* while collecting, `stdio` holds the caller's own */
+
+int json_result_begin(struct launch_options *launch)
+{
+    if (!json_result_wanted)
+        return 0;
+    stdio[STDIN_FILENO] = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    stdio[STDOUT_FILENO] = memfd_create("stdout", MFD_CLOEXEC);
+    stdio[STDERR_FILENO] = memfd_create("stderr", MFD_CLOEXEC);
+    warnings = memfd_create("warnings", MFD_CLOEXEC);
+    if (stdio[STDIN_FILENO] < 0 || stdio[STDOUT_FILENO] < 0 || stdio[STDERR_FILENO] < 0 ||
+        warnings < 0)
+        return error_errno("make room for the output");
+    launch->reader = READER_JSON;
+    log_divert_warnings(warnings);
+    collecting = true;
+    return stdio_swap(stdio);
+}
+
+static int stop_collecting(void)
+{
+    if (!collecting)
+        return 0;
+    collecting = false;
+    log_divert_warnings(-1);
+    return stdio_swap(stdio);
+}
+
+static const char *read_collected(int file, size_t *size)
+{
+    lseek(file, 0, SEEK_SET);
+    return file_read_fd(file, SSIZE_MAX, size);
+}
+
+/* Our JSON strings cannot hold a NUL. */
+static bool is_text(const char *bytes, size_t size)
+{
+    for (size_t at = 0, length; at < size; at += length)
+        if (!bytes[at] || !(length = text_utf8_length(bytes + at, size - at)))
+            return false;
+    return true;
+}
+
+static const char *base64(const unsigned char *bytes, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *text = arena_array(size / 3 + 2, 4), *end = text;
+
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t group = 0;
+
+        for (size_t i = 0; i < 3; i++)
+            group = group << 8 | (at + i < size ? bytes[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            *end++ = (char)(at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=');
+    }
+    return text;
+}
+
+static int add_stream(struct json *stream, int file)
+{
+    size_t size;
+    const char *bytes = read_collected(file, &size);
+
+    if (!bytes)
+        return -1;
+    if (is_text(bytes, size))
+        json_set(stream, "text", json_string(bytes));
+    else
+        json_set(stream, "base64", json_string(base64((const unsigned char *)bytes, size)));
+    return 0;
+}
+
+int json_result_end(const struct container *container, const char *exec_id, int exit_code)
+{
+    const struct state *state = &container->state;
+
+    if (!json_result_wanted || exit_code < 0)
+        return exit_code;
+    const struct history history = {
+        .id = container->id,
+        .folder = record_folder(state->records, container->id, state->created)};
+    struct json *record =
+        exec_id ? history_exec(&history, exec_id, true) : history_main(&history, true);
+    if (!record || stop_collecting() < 0 ||
+        add_stream(json_get(record, "stdout"), stdio[STDOUT_FILENO]) < 0 ||
+        add_stream(json_get(record, "stderr"), stdio[STDERR_FILENO]) < 0)
+        return error_wrap("the command ended with code %d, but --json has no result", exit_code);
+
+    string_list own = text_split(read_collected(warnings, NULL) ?: "", "\n");
+    FOR_EACH(warning, own)
+        json_append(json_get(record, "notices"),
+                    json_string(text_after(*warning, LOG_WARNING_PREFIX)));
+    fputs(json_format(record, false), stdout);
+    return exit_code;
+}
+
+static void print_members(const char *key, const char *text, const char *exec_id)
+{
+    struct json *object = json_new(JSON_OBJECT);
+
+    json_set(object, key, json_string(text));
+    if (exec_id)
+        json_set(object, "execId", json_string(exec_id));
+    fputs(json_format(object, false), stdout);
+}
+
+void json_result_print_error(void)
+{
+    if (json_result_wanted && stop_collecting() == 0)
+        print_members("error", text_printable(error_message()), NULL);
+}
+
+void json_result_print_id(const char *id, const char *exec_id)
+{
+    if (json_result_wanted)
+        print_members("id", id, exec_id);
+    else
+        puts(exec_id ?: id);
+}
