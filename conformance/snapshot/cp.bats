@@ -196,9 +196,17 @@ round_trip() {
     inside 'mkdir -p /deep$(printf "/d%.0s" $(seq 300))'
     run sbx cp "$ID:/deep" out
     assert_error 'limit of 256'
-    sbx kill "$ID" KILL
-    run sbx cp "$ID:/image" out
-    assert_error 'not running'
     assert_lacks "$(ls -A)" .agentsbx-cp missing
     [[ ! -e out ]]
+}
+
+@test "cp works both ways after the sandbox has ended, until delete" {
+    start_idle
+    inside 'echo result >/result'
+    sbx kill "$ID" KILL
+    await exit "$PID"
+    sbx cp "$ID:/result" out
+    assert_equal "$(<out)" result
+    sbx cp out "$ID:/again"
+    assert_contains "$(sbx diff "$ID")" 'A /again'
 }

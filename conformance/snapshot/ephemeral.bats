@@ -31,11 +31,11 @@ load snapshot
 }
 
 # bats test_tags=cgroup
-@test "the layer is charged to memory" {
-    SBX_FLAGS+=(--set memory=16m)
+@test "a layer in memory fills up before memory does" {
+    SBX_FLAGS+=(--set memory=16m --set disk=8m)
     workload dd if=/dev/zero of=/big bs=65536 count=512
-    run -137 sbx_run
-    assert_json "$(sbx result "$ID")" '.reason == "memory"'
+    run -1 sbx_run
+    assert_contains "$output" 'No space left'
 }
 
 @test "it works in a user namespace" {

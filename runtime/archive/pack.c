@@ -35,12 +35,12 @@ struct first_name {
     char path[];
 };
 
-struct writable_mount {
+struct place {
     const char *name, *path;
     int depth;
 };
 
-static int pack_tree(struct packer *packer, int handle, struct writable_mount place);
+static int pack_tree(struct packer *packer, int handle, struct place place);
 
 bool archive_is_kernel_file(int fd)
 {
@@ -160,11 +160,9 @@ static int pack_data(FILE *out, int file, const struct stat *status)
     return format_put_text(out, "");
 }
 
-static int pack_child(struct packer *packer, int folder, const char *name,
-                      struct writable_mount parent)
+static int pack_child(struct packer *packer, int folder, const char *name, struct place parent)
 {
-    const struct writable_mount place = {name, format_child_path(parent.path, name),
-                                         parent.depth + 1};
+    const struct place place = {name, format_child_path(parent.path, name), parent.depth + 1};
     OWNED_FD int handle = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 
     /* It was removed just now. */
@@ -178,7 +176,7 @@ static int pack_child(struct packer *packer, int folder, const char *name,
     return -1;
 }
 
-static int pack_children(struct packer *packer, int handle, struct writable_mount place)
+static int pack_children(struct packer *packer, int handle, struct place place)
 {
     OWNED_FD int folder = openat(handle, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     OWNED_DIR DIR *listing = folder < 0 ? NULL : fdopendir(folder);
@@ -223,8 +221,7 @@ static int pack_link(struct packer *packer, const char *name, const char *first_
     return format_put_text(packer->out, first_path);
 }
 
-static int pack_file(struct packer *packer, int handle, struct archived *entry,
-                     struct writable_mount place)
+static int pack_file(struct packer *packer, int handle, struct archived *entry, struct place place)
 {
     mode_t mode = entry->status.st_mode;
     bool of_kernel = archive_is_kernel_file(handle);
@@ -250,7 +247,7 @@ static int pack_file(struct packer *packer, int handle, struct archived *entry,
     return format_put_number(packer->out, RECORD_END);
 }
 
-static int pack_tree(struct packer *packer, int handle, struct writable_mount place)
+static int pack_tree(struct packer *packer, int handle, struct place place)
 {
     struct archived entry = {.name = place.name, .target = ""};
 
@@ -273,7 +270,7 @@ int archive_pack(int top, FILE *out, const struct pack_options *options)
     if (own_fds < 0)
         return error_errno("open /proc/self/fd");
 
-    int result = pack_tree(&packer, top, (struct writable_mount){"", "", 0});
+    int result = pack_tree(&packer, top, (struct place){"", "", 0});
 
     tdestroy(packer.linked, free);
     return result == 0 && fflush(out) != 0 ? error_errno("write") : result;

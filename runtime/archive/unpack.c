@@ -20,13 +20,13 @@ struct unpacker {
     bool blamed; /* the error has its path */
 };
 
-struct writable_mount {
+struct place {
     int folder;
     const char *name, *path;
     int depth;
 };
 
-static int unpack_children(struct unpacker *unpacker, int folder, struct writable_mount place);
+static int unpack_children(struct unpacker *unpacker, int folder, struct place place);
 
 static mode_t final_mode(const struct unpacker *unpacker, mode_t mode)
 {
@@ -92,7 +92,7 @@ static int unpack_data(FILE *in, int file, off_t size)
 /* Each of the next three returns a descriptor of what it made. */
 
 static int make_file(const struct unpacker *unpacker, const struct archived *entry,
-                     struct writable_mount place)
+                     struct place place)
 {
     OWNED_FD int file =
         openat(place.folder, place.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -102,7 +102,7 @@ static int make_file(const struct unpacker *unpacker, const struct archived *ent
     return unpack_data(unpacker->in, file, entry->status.st_size) < 0 ? -1 : fd_take(&file);
 }
 
-static int make_folder(struct unpacker *unpacker, struct writable_mount place)
+static int make_folder(struct unpacker *unpacker, struct place place)
 {
     if (!text_equal(place.name, ".") && mkdirat(place.folder, place.name, 0700) < 0)
         return error_errno("create");
@@ -116,7 +116,7 @@ static int make_folder(struct unpacker *unpacker, struct writable_mount place)
     return unpack_children(unpacker, folder, place) < 0 ? -1 : fd_take(&folder);
 }
 
-static int make_special(const struct archived *entry, struct writable_mount place)
+static int make_special(const struct archived *entry, struct place place)
 {
     mode_t type = entry->status.st_mode & S_IFMT;
     struct stat made;
@@ -149,8 +149,7 @@ static const char *objection(const struct unpack_options *options, const struct 
     return S_ISSOCK(mode) ? "a socket" : "a device";
 }
 
-static int make(struct unpacker *unpacker, const struct archived *entry,
-                struct writable_mount place)
+static int make(struct unpacker *unpacker, const struct archived *entry, struct place place)
 {
     const struct unpack_options *options = unpacker->options;
     const char *what = objection(options, entry, place.path);
@@ -171,8 +170,7 @@ static int make(struct unpacker *unpacker, const struct archived *entry,
     return handle < 0 ? -1 : set_properties(unpacker, handle, entry);
 }
 
-static int make_hard_link(const struct unpacker *unpacker, const char *first,
-                          struct writable_mount place)
+static int make_hard_link(const struct unpacker *unpacker, const char *first, struct place place)
 {
     OWNED_FD int folder = safepath_resolve(unpacker->top, dirname(arena_strdup(first)), O_PATH,
                                            RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
@@ -198,8 +196,7 @@ static int get_record(FILE *in, uint64_t kind, struct archived *entry)
     return format_get_text(in, &entry->name) < 0 ? -1 : format_get_text(in, &entry->target);
 }
 
-static int unpack_child(struct unpacker *unpacker, uint64_t kind, int folder,
-                        struct writable_mount parent)
+static int unpack_child(struct unpacker *unpacker, uint64_t kind, int folder, struct place parent)
 {
     struct archived entry = {0};
 
@@ -208,8 +205,8 @@ static int unpack_child(struct unpacker *unpacker, uint64_t kind, int folder,
     if (!is_plain_name(entry.name) || parent.depth >= ARCHIVE_DEPTH_LIMIT)
         return error_new("the archive is damaged");
 
-    const struct writable_mount place = {
-        folder, entry.name, format_child_path(parent.path, entry.name), parent.depth + 1};
+    const struct place place = {folder, entry.name, format_child_path(parent.path, entry.name),
+                                parent.depth + 1};
     if ((kind == RECORD_LINK ? make_hard_link(unpacker, entry.target, place)
                              : make(unpacker, &entry, place)) == 0)
         return 0;
@@ -219,7 +216,7 @@ static int unpack_child(struct unpacker *unpacker, uint64_t kind, int folder,
     return -1;
 }
 
-static int unpack_children(struct unpacker *unpacker, int folder, struct writable_mount place)
+static int unpack_children(struct unpacker *unpacker, int folder, struct place place)
 {
     uint64_t kind;
 
@@ -248,5 +245,5 @@ int archive_unpack(FILE *in, int folder, const char *name, const struct unpack_o
         return error_new("the archive is damaged");
     if (format_get_entry(in, &entry) < 0)
         return -1;
-    return make(&unpacker, &entry, (struct writable_mount){folder, name, "", 0});
+    return make(&unpacker, &entry, (struct place){folder, name, "", 0});
 }

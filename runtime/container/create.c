@@ -162,6 +162,12 @@ static int check(struct creation *creation)
     return launch_check(&creation->launch);
 }
 
+static int open_backing(struct creation *creation)
+{
+    return backing_open(creation->plan.volumes, creation->options->saved_layer,
+                        &creation->rootfs.backing);
+}
+
 static int make_fifo(const struct container *container, const char *name)
 {
     /* Open for both reading and writing, so that the open never blocks. */
@@ -255,8 +261,8 @@ static int finish(struct creation *creation)
 }
 
 static int (*const steps[])(struct creation *) = {
-    describe, choose_policy, order_networks, plan_cgroup, apply_policy,     plan_root,
-    check,    record,        supervise,      spawn,       register_network,
+    describe, choose_policy, order_networks, plan_cgroup, apply_policy, plan_root,
+    check,    open_backing,  record,         supervise,   spawn,        register_network,
 };
 /* A restored container needs none of these. */
 static int (*const building[])(struct creation *) = {before_pivot, finish};
@@ -264,7 +270,8 @@ static int (*const building[])(struct creation *) = {before_pivot, finish};
 int container_create(struct container *container, const struct bundle *bundle,
                      const struct create_options *options, struct launched *launched)
 {
-    struct creation creation = {container, bundle, options, .shared_netns_lock = -1};
+    struct creation creation = {container, bundle, options, .shared_netns_lock = -1,
+                                .rootfs.backing = {BACKING_EMPTY}};
     int result = 0;
 
     creation.launch = (struct launch){LAUNCH_EMPTY,
@@ -278,6 +285,8 @@ int container_create(struct container *container, const struct bundle *bundle,
         result = steps[i](&creation);
     for (size_t i = 0; i < ARRAY_SIZE(building) && result >= 0 && !options->restore; i++)
         result = building[i](&creation);
+    if (backing_close(&creation.rootfs.backing, result >= 0) < 0)
+        result = -1;
     netns_prefetch_close(&creation.launch.networks);
     flock(creation.shared_netns_lock, LOCK_UN);
     fd_close(&creation.shared_netns_lock);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "container/lifecycle.h"
 #include "container/shared_netns.h"
+#include "linux/backing.h"
 
 enum { EXIT_MILLISECONDS = 10000 };
 
@@ -60,6 +61,7 @@ int container_destroy(struct container *container)
     if (end_processes(container) < 0)
         return -1;
     end_supervisors(container);
+    backing_sweep();
     if (cgroup_destroy(&state->cgroup) < 0 || rdt_destroy(&state->rdt) < 0 ||
         (state->mount_beneath_root.set &&
          rootfs_unmount(state->rootfs, state->mount_beneath_root.value) < 0))

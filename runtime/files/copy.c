@@ -21,6 +21,7 @@
 #include "base/text.h"
 #include "files/layer.h"
 #include "linux/namespaces.h"
+#include "supervisor/layer.h"
 
 struct copy {
     const struct copy_request *request;
@@ -28,6 +29,19 @@ struct copy {
     int pipe[2];
     struct delivery delivery;
 };
+
+/* The supervisor holds the root of a sandbox that has volumes until `delete`. */
+static int reach_stopped(const struct container *container, struct copy *copy)
+{
+    struct layer layer;
+
+    if (layer_open(container, LAYER_ROOT, &layer) < 0)
+        return error_new("container not running: without scratch space or an ephemeral root, cp "
+                         "needs a sandbox that runs");
+    copy->root = layer.folder;
+    copy->users = layer.users;
+    return 0;
+}
 
 static int reach_container(const struct container *container, struct copy *copy)
 {
@@ -45,7 +59,7 @@ static int reach_container(const struct container *container, struct copy *copy)
     struct error cause = error_save();
     OWNED_FD int alive = process_open(init);
     if (alive < 0)
-        return error_new("container not running: cp needs a sandbox that runs");
+        return reach_stopped(container, copy);
     error_restore(&cause);
     return result;
 }

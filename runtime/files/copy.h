@@ -1,4 +1,4 @@
-/* `cp`: files and folders into and out of a running container, which goes on running. */
+/* `cp`: files and folders into and out of a container, which goes on running if it does. */
 #pragma once
 
 #include "container/container.h"

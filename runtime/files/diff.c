@@ -135,22 +135,35 @@ static string_list made_by_runtime(const struct container *container)
     return paths;
 }
 
+static int compare_volume(struct comparison *comparison, const struct volume *volume, int upper)
+{
+    OWNED_FD int image = open(volume->lower, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    const char *path = volume->kind == VOLUME_ROOT ? "" : volume->mount_point;
+
+    if (image < 0)
+        return error_errno("open the image %s", volume->lower);
+    comparison->opaque_attribute = layer_attribute(volume, "opaque");
+    return compare_folder(comparison, (struct level){upper, image, path, 0, false});
+}
+
 int container_diff(const struct container *container, change_list *changes)
 {
     struct comparison comparison = {.ours = made_by_runtime(container)};
-    struct layer layer;
+    volume_list volumes = layer_volumes(container);
+    struct layer *layers = arena_array(volumes.count + 1, sizeof(*layers));
 
-    if (layer_open(container, &layer) < 0)
+    if (!volume_find(volumes, VOLUME_ROOT))
+        return error_new("%s has no ephemeral root: start it with --set root=ephemeral",
+                         container->id);
+    for (size_t i = 0; i < volumes.count; i++)
+        if (layer_open(container, (int)i, &layers[i]) < 0)
+            return -1;
+    if (layer_join_users(layers->users) < 0)
         return -1;
-
-    OWNED_FD int image = open(container->state.rootfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    int result = image < 0 ? error_errno("open the image %s", container->state.rootfs)
-                           : layer_join_users(layer.users);
-    if (result == 0) {
-        comparison.opaque_attribute = layer_attribute("opaque");
-        result = compare_folder(&comparison, (struct level){layer.folder, image, "", 0, false});
-    }
-    layer_close(&layer);
+    FOR_EACH(volume, volumes)
+        if ((volume->kind == VOLUME_ROOT || volume->kind == VOLUME_OVERLAY) &&
+            compare_volume(&comparison, volume, layers[volume - volumes.items].folder) < 0)
+            return -1;
     *changes = comparison.changes;
-    return result;
+    return 0;
 }

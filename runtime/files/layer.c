@@ -1,40 +1,72 @@
 #include "files/layer.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "archive/archive.h"
 #include "base/arena.h"
 #include "base/task.h"
+#include "base/text.h"
+#include "linux/backing.h"
 #include "linux/credentials.h"
+#include "linux/idmap.h"
+#include "policy/units.h"
+#include "policy/volumes.h"
+#include "supervisor/layer.h"
 
-int layer_check(const struct container *container)
+volume_list layer_volumes(const struct container *container)
 {
+    struct oci_config config = container->config;
     struct policy policy;
 
     if (policy_load(container->state.policy, &policy) < 0)
+        return (volume_list){0};
+    config.root.path = container->state.rootfs;
+    config.root.readonly = policy.root != ROOT_EPHEMERAL;
+    return volumes_plan(&policy, &config,
+                        &(struct volume_request){.writable_tmp = container->state.scratch});
+}
+
+int layer_check(const struct container *container)
+{
+    volume_list volumes = layer_volumes(container);
+
+    if (volume_find(volumes, VOLUME_ROOT) || volumes_last(volumes))
+        return 0;
+    return error_new("%s has no ephemeral root: start it with --set root=ephemeral", container->id);
+}
+
+/* A user's sandbox sees that user as root, and so must whoever reads its files. */
+static int open_stored(const struct volume *volume, struct layer *layer)
+{
+    struct oci_id_mapping uid = {0, geteuid(), 1}, gid = {0, getegid(), 1};
+    OWNED_FD int top = backing_read(volume->store);
+
+    if (top < 0)
         return -1;
-    if (policy.level == LEVEL_OFF || policy.root != ROOT_EPHEMERAL)
-        return error_new("%s has no ephemeral root: start it with --set root=ephemeral",
-                         container->id);
-    return 0;
+    if (geteuid() != 0 &&
+        (layer->users = idmap_namespace((oci_id_map){&uid, 1, 0}, (oci_id_map){&gid, 1, 0})) < 0)
+        return -1;
+    layer->folder = openat(top, volume->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return layer->folder < 0 ? error_errno("open the files of %s", volume->mount_point) : 0;
 }
 
-static int fetch(const struct container *container, struct layer *layer)
+int layer_open(const struct container *container, int which, struct layer *layer)
 {
+    volume_list volumes = layer_volumes(container);
     int handles[] = {-1, -1};
+    int result = supervisor_ask(container_supervisor(container),
+                                CONTROL(CONTROL_LAYER, .value = which), handles);
 
-    if (supervisor_ask(container_supervisor(container), CONTROL(CONTROL_LAYER), handles) < 0)
-        return error_wrap("reach the files of %s", container->id);
     *layer = (struct layer){handles[0], handles[1]};
-    return 0;
-}
-
-int layer_open(const struct container *container, struct layer *layer)
-{
-    return layer_check(container) < 0 ? -1 : fetch(container, layer);
+    if (result < 0 && which >= 0 && volumes.items[which].lasting)
+        result = open_stored(&volumes.items[which], layer);
+    return result < 0 ? error_wrap("reach the files of %s", container->id) : 0;
 }
 
 void layer_close(struct layer *layer)
@@ -52,24 +84,31 @@ int layer_join_users(int users)
     return credentials_become_root();
 }
 
-const char *layer_attribute(const char *name)
+const char *layer_attribute(const struct volume *volume, const char *name)
 {
-    return arena_printf("%s.overlay.%s", process_in_user_namespace() ? "user" : "trusted", name);
+    bool by_user = volume->kind == VOLUME_DRAFT || process_in_user_namespace();
+
+    return arena_printf("%s.overlay.%s", by_user ? "user" : "trusted", name);
 }
 
 struct saving {
+    const struct volume *volume;
     struct layer layer;
     FILE *out;
 };
 
 static int pack(const struct saving *saving)
 {
-    /* These tie a file to one mount of the overlay. Opaque folders and whiteouts are kept. */
-    static const char *const transient[] = {"origin", "impure", "uuid", "nlink", "upper"};
+    /* These tie a file to one mount of the overlay. Opaque folders and whiteouts are kept, and in a
+     * draft the origin, which tells a file that the host has deleted from a new one. */
+    string_list transient =
+        text_split(saving->volume->kind == VOLUME_DRAFT ? "uuid nlink upper"
+                                                        : "uuid nlink upper origin impure",
+                   " ");
     struct pack_options options = {.exact = true};
 
-    FOR_EACH_IN_ARRAY(name, transient)
-        LIST_APPEND(options.skipped_attributes, layer_attribute(*name));
+    FOR_EACH(name, transient)
+        LIST_APPEND(options.skipped_attributes, layer_attribute(saving->volume, *name));
     /* The mount's context gives every file its label. */
     LIST_APPEND(options.skipped_attributes, "security.selinux");
     return archive_pack(saving->layer.folder, saving->out, &options);
@@ -86,20 +125,52 @@ static int pack_as_its_root(void *context)
     return pack(saving);
 }
 
+static int save_volume(const struct container *container, int index, struct saving *saving)
+{
+    struct task task;
+    int result = layer_open(container, index, &saving->layer);
+
+    if (result == 0 && saving->layer.users < 0)
+        result = pack(saving);
+    else if (result == 0)
+        result = task_start(&task, pack_as_its_root, saving) < 0 ? -1 : task_finish(&task);
+    layer_close(&saving->layer);
+    return result;
+}
+
 int layer_save(const struct container *container, FILE *out)
 {
-    struct saving saving = {.out = out};
-    struct task task;
-    int result;
+    volume_list volumes = layer_volumes(container);
 
     if (fflush(out) != 0)
         return error_errno("write");
-    if (fetch(container, &saving.layer) < 0)
+    FOR_EACH(volume, volumes)
+        if (volume->kind != VOLUME_FRAME &&
+            save_volume(container, (int)(volume - volumes.items),
+                        &(struct saving){.volume = volume, .out = out}) < 0)
+            return -1;
+    return 0;
+}
+
+/* What `cp` puts on a tmpfs is not charged to the sandbox, but all that is restored there is. */
+int layer_check_restorable(const struct container *container)
+{
+    volume_list volumes = layer_volumes(container);
+    struct policy policy;
+    struct layer layer;
+    struct statfs space;
+
+    if (!volumes.count)
+        return 0;
+    if (policy_load(container->state.policy, &policy) < 0 || layer_open(container, 0, &layer) < 0)
         return -1;
-    if (saving.layer.users < 0)
-        result = pack(&saving);
-    else
-        result = task_start(&task, pack_as_its_root, &saving) < 0 ? -1 : task_finish(&task);
-    layer_close(&saving.layer);
-    return result;
+
+    bool in_memory = fstatfs(layer.folder, &space) == 0 && space.f_type == TMPFS_MAGIC;
+    uint64_t used = in_memory ? (space.f_blocks - space.f_bfree) * (uint64_t)space.f_bsize : 0;
+    layer_close(&layer);
+    if (used <= policy.memory / 2)
+        return 0;
+    return error_new("its files would not fit in memory=%s when restored: remove some, or start "
+                     "the sandbox with more",
+                     size_format(policy.memory));
 }

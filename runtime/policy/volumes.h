@@ -9,8 +9,17 @@
  * with a snapshot and with a checkpoint. */
 struct volume_request {
     bool writable_tmp; /* a read-only root gets scratch space, and an ephemeral one a /tmp */
+    bool private_root; /* no mount point is made in the folder of a read-only root */
+    /* Destinations of read-only binds of folders. They stay read-only in the config, so that the
+     * host's folder is safe from a sandbox that is made without this request. */
+    string_list overlays; /* writable and private under an ephemeral root */
+    string_list drafted;  /* the workspace, then a linked worktree's common git folder if any */
+    const char *draft, *draft_since; /* from draft_prepare: its folder, and when it began */
+    const char *lasting; /* a folder. All volumes last: in it, or with a draft in the draft's */
 };
 
-/* `config` is as the policy has rewritten it. */
+extern const struct schema volume_schema, volume_request_schema;
+
+/* `config` is as the policy has rewritten it. The root's layer or scratch space comes first. */
 volume_list volumes_plan(const struct policy *policy, const struct oci_config *config,
                          const struct volume_request *request);

@@ -4,7 +4,8 @@
 #include <unistd.h>
 
 #include "base/arena.h"
-#include "supervisor/client.h"
+#include "base/clock.h"
+#include "linux/backing.h"
 #include "supervisor/deadline.h"
 #include "supervisor/supervisor.h"
 
@@ -23,16 +24,61 @@ static void on_guard(void *context, short ready)
     fd_close(&supervisor->layer.guard.fd);
 }
 
-void layer_hold(struct supervisor *supervisor, int folder)
+static void on_fit(void *context, short ready)
+{
+    struct supervisor *supervisor = context;
+    struct held_layer *layer = &supervisor->layer;
+    uint64_t spare = backing_fit_host(layer->reserve, supervisor->job.plan->volumes.items,
+                                      &layer->host_is_short);
+
+    (void)ready;
+    /* As if the host's disk filled at a gibibyte a second. */
+    layer->fit.due = clock_monotonic() + SECOND / 4 + (int64_t)(spare >> 30) * SECOND;
+}
+
+void layer_hold(struct supervisor *supervisor, int backing)
 {
     struct held_layer *layer = &supervisor->layer;
+    volume_list volumes = supervisor->job.plan->volumes;
 
-    layer->folder = folder;
-    if (!volume_find(supervisor->job.plan->volumes, VOLUME_ROOT))
+    layer->backing = backing;
+    if (volumes.items->backing == BACKING_EXT4) {
+        layer->reserve = openat(backing, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+        loop_add(&supervisor->loop, &layer->fit, on_fit, supervisor);
+        on_fit(supervisor, 0);
+    }
+    /* Only these can have a snapshot. */
+    if (!volume_find(volumes, VOLUME_ROOT) && !volumes_last(volumes))
         return;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !supervisor->job.process->terminal; fd++)
         layer->stdio[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     loop_add(&supervisor->loop, &layer->guard, on_guard, supervisor);
+}
+
+void layer_keep_root(struct supervisor *supervisor)
+{
+    struct held_layer *layer = &supervisor->layer;
+
+    if (layer->backing < 0)
+        return;
+    layer->root = open(arena_printf("/proc/%d/root", supervisor->keeper), O_PATH | O_CLOEXEC);
+    layer->mounts = open(arena_printf("/proc/%d/ns/mnt", supervisor->keeper), O_RDONLY | O_CLOEXEC);
+}
+
+static void answer_with_folder(const struct supervisor *supervisor, int32_t which, int answer)
+{
+    const struct held_layer *layer = &supervisor->layer;
+    volume_list volumes = supervisor->job.plan->volumes;
+    bool is_volume = which >= 0 && (size_t)which < volumes.count;
+    OWNED_FD int folder =
+        openat(which == LAYER_ROOT ? layer->root : layer->backing,
+               is_volume ? volumes.items[which].name : ".", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    const int handles[] = {folder, supervisor->users};
+
+    if (folder < 0)
+        control_answer(answer, error_errno("open the sandbox's files"), NULL, 0);
+    else
+        control_answer(answer, 0, handles, 1 + (supervisor->users >= 0));
 }
 
 static void answer_with_guard(struct supervisor *supervisor, int answer)
@@ -54,17 +100,16 @@ static void answer_with_guard(struct supervisor *supervisor, int answer)
 bool layer_answer(struct supervisor *supervisor, const struct control_message *request, int answer)
 {
     struct held_layer *layer = &supervisor->layer;
-    const int handles[] = {layer->folder, supervisor->users};
     bool running = supervisor->phase <= PHASE_RUNNING;
 
     if (request->kind == CONTROL_KILL && request->value == KILL_FOR_DELETE)
-        fd_close(&layer->folder);
+        layer->deleted = true;
     if (request->kind < CONTROL_LAYER || request->kind > CONTROL_STDIO)
         return false;
-    if (layer->folder < 0)
+    if (layer->backing < 0)
         control_answer(answer, error_new("the sandbox has no ephemeral root"), NULL, 0);
     else if (request->kind == CONTROL_LAYER)
-        control_answer(answer, 0, handles, 1 + (supervisor->users >= 0));
+        answer_with_folder(supervisor, request->value, answer);
     else if (request->kind == CONTROL_STDIO)
         control_answer(answer, 0, layer->stdio, running && layer->stdio[2] >= 0 ? 3 : 0);
     else if (running && layer->guard.handle)
@@ -74,15 +119,29 @@ bool layer_answer(struct supervisor *supervisor, const struct control_message *r
     return true;
 }
 
+/* Whoever closes an ext4 last waits while it writes back all that is dirty, which nobody will read.
+ * A child does that, since `delete` waits for the supervisor. */
+static void unmount_in_background(const struct held_layer *layer)
+{
+    const int kept[] = {layer->backing, layer->root, layer->mounts, process_pidfd(getpid())};
+
+    if (fork() != 0)
+        return;
+    fd_close_others(0, kept, ARRAY_SIZE(kept));
+    fd_wait_readable(kept[3], -1);
+    _exit(0);
+}
+
 void layer_outlive_command(struct supervisor *supervisor)
 {
-    const int kept[] = {supervisor->layer.folder, supervisor->users, supervisor->requests.fd,
-                        supervisor->job.state_dir};
+    const struct held_layer *layer = &supervisor->layer;
+    const int kept[] = {layer->backing,          layer->root,
+                        layer->mounts,           supervisor->users,
+                        supervisor->requests.fd, supervisor->job.state_dir};
 
-    if (supervisor->layer.folder < 0 || !volume_find(supervisor->job.plan->volumes, VOLUME_ROOT) ||
-        fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept)) < 0)
+    if (layer->backing < 0 || fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept)) < 0)
         return;
-    while (supervisor->layer.folder >= 0 && fd_wait_readable(supervisor->requests.fd, -1) > 0) {
+    while (!layer->deleted && fd_wait_readable(supervisor->requests.fd, -1) > 0) {
         struct arena_block *mark = arena_mark();
         struct control_message request;
         OWNED_FD int answer = -1;
@@ -92,4 +151,19 @@ void layer_outlive_command(struct supervisor *supervisor)
             control_answer(answer, error_new("container not running"), NULL, 0);
         arena_release(mark);
     }
+
+    volume_list volumes = supervisor->job.plan->volumes;
+    if (volumes.items->backing == BACKING_EXT4 && !volumes_last(volumes))
+        unmount_in_background(layer);
+}
+
+void layer_release(struct supervisor_address supervisor, volume_list volumes)
+{
+    int handles[] = {-1, -1};
+
+    if (volumes_last(volumes) &&
+        supervisor_ask(supervisor, CONTROL(CONTROL_LAYER, .value = LAYER_BACKING), handles) == 0)
+        backing_clear(handles[0], volumes);
+    fd_close(&handles[0]);
+    fd_close(&handles[1]);
 }

@@ -1,27 +1,42 @@
-/* The writable layer of an ephemeral root is mounted nowhere outside the sandbox. The supervisor
- * holds it for `diff` and snapshots, from `create` until `delete`. It holds scratch space too, for
- * checkpoints, but only while the command runs. */
+/* A sandbox's volumes are mounted nowhere outside it. The supervisor holds their backing and the
+ * sandbox's root from `create` until `delete`, for `diff`, `cp`, snapshots and checkpoints. */
 #pragma once
 
 #include "base/loop.h"
-#include "supervisor/control.h"
+#include "base/volume.h"
+#include "supervisor/client.h"
 
 struct supervisor;
 
+/* The value of a CONTROL_LAYER is the index of a volume, or one of these. A supervisor of an
+ * earlier release has one volume, and answers with it whatever the value. */
+enum { LAYER_BACKING = -1, LAYER_ROOT = -2 };
+
 struct held_layer {
-    int folder;         /* -1 without either */
+    int backing;        /* its top, or -1 without volumes */
+    int root, mounts;   /* the sandbox's root, and the namespace that keeps the mounts below it */
     int stdio[3];       /* the engine's, for the sandbox that a rollback puts in this one's place */
+    int reserve;        /* for backing_fit_host */
+    bool host_is_short; /* so less than `disk` can be written */
+    bool deleted;
+    struct event fit;
     struct event guard; /* hangs up if a command that paused the sandbox dies */
 };
 
 #define HELD_LAYER_EMPTY \
     { \
-        .folder = -1, .stdio = { -1, -1, -1 } \
+        .backing = -1, .root = -1, .mounts = -1, .reserve = -1, .stdio = { -1, -1, -1 } \
     }
 
 /* While standard input, output and error are still the engine's. */
-void layer_hold(struct supervisor *supervisor, int folder);
-/* Answers the request and returns true if it is one about the layer. */
+void layer_hold(struct supervisor *supervisor, int backing);
+/* Once the keeper is in the sandbox's root. */
+void layer_keep_root(struct supervisor *supervisor);
+/* Answers the request and returns true if it is one about the volumes. */
 bool layer_answer(struct supervisor *supervisor, const struct control_message *request, int answer);
 /* After the command's end: lets go of all else, and returns once the container is deleted. */
 void layer_outlive_command(struct supervisor *supervisor);
+
+/* For `delete`, once the processes are killed: removes the volumes that don't last from a backing
+ * that does. The next sandbox to open it would too. */
+void layer_release(struct supervisor_address supervisor, volume_list volumes);

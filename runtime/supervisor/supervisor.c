@@ -116,6 +116,7 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
         return -1;
     if (streams_filter(&supervisor->streams, job->policy, job->plan) < 0)
         return -1;
+    layer_keep_root(supervisor);
     deadline_watch(supervisor);
     limits_watch(supervisor);
     overflow_watch(supervisor);

@@ -14,7 +14,6 @@
 #include "files/snapshot/checksum.h"
 #include "files/snapshot/snapshot.h"
 #include "files/snapshot/store.h"
-#include "policy/units.h"
 
 enum { PROC_FILE_LIMIT = 1 << 16 };
 
@@ -92,20 +91,6 @@ static int save_frame(const struct container *container, FILE *out)
     return archive_pack(frame, out, &(struct pack_options){0});
 }
 
-/* What `cp` put in is not charged to `memory`, but all that is restored will be. */
-static int check_restorable(const struct container *container, uint64_t size)
-{
-    struct policy policy;
-
-    if (policy_load(container->state.policy, &policy) < 0)
-        return -1;
-    if (size < policy.memory)
-        return 0;
-    return error_new("its files would not fit in memory=%s when restored: remove some, or start "
-                     "the sandbox with more",
-                     size_format(policy.memory));
-}
-
 /* While no process of the sandbox runs. */
 static int save_files(void *context)
 {
@@ -121,7 +106,7 @@ static int save_files(void *context)
     if (!out || (has_own_frame(&taking->container) && save_frame(&taking->container, out) < 0) ||
         layer_save(&taking->container, out) < 0)
         return error_wrap("save the files in %s", taking->snapshot.store);
-    return check_restorable(&taking->container, (uint64_t)lseek(file, 0, SEEK_END));
+    return layer_check_restorable(&taking->container);
 }
 
 /* The supervisor resumes the sandbox unless the guard hears that we have. */

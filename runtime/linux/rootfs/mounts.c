@@ -206,5 +206,5 @@ int rootfs_add_mount(struct rootfs *rootfs, size_t index)
     if ((tree.attr_set || tree.attr_clr) &&
         mount_setattr(mounted, "", AT_EMPTY_PATH | AT_RECURSIVE, &tree, sizeof(tree)) < 0)
         return error_errno("recursive options (they need Linux 5.12)");
-    return 0;
+    return rootfs_cover_bind(rootfs, &rootfs->config->mounts.items[index], mounted);
 }

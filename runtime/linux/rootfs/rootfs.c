@@ -14,6 +14,19 @@
 #include "linux/mount.h"
 #include "linux/rootfs/steps.h"
 
+static void plan_backing(struct rootfs *rootfs)
+{
+    const struct oci_linux *linux = &rootfs->config->linux;
+    struct backing *backing = &rootfs->backing;
+
+    *backing = (struct backing){BACKING_EMPTY, .label = rootfs->mount_label};
+    oci_id_to_host(linux->uid_mappings, 0, &backing->uid);
+    oci_id_to_host(linux->gid_mappings, 0, &backing->gid);
+    FOR_EACH(range, linux->uid_mappings)
+        backing->several_users |=
+            geteuid() != 0 && (range->size > 1 || range->host_id != geteuid());
+}
+
 int rootfs_plan(const struct oci_config *config, struct rootfs *rootfs)
 {
     const char *label = config->linux.mount_label;
@@ -24,8 +37,10 @@ int rootfs_plan(const struct oci_config *config, struct rootfs *rootfs)
         .mount_label = !text_empty(label) && lsm_has_selinux() ? label : NULL,
         .proc = -1,
         .root = -1,
+        .top = -1,
         .layer = -1,
     };
+    plan_backing(rootfs);
     for (size_t i = 0; i < config->mounts.count; i++) {
         if (mount_options_parse(&config->mounts.items[i], &rootfs->options[i]) < 0)
             return error_wrap("config.json: mounts[%zu]", i);
@@ -81,16 +96,39 @@ static int cut_propagation(const struct rootfs *rootfs)
     }
 }
 
+static int cover_root(struct rootfs *rootfs, const struct volume *volume, int image)
+{
+    const char *path = rootfs->config->root.path;
+
+    if (rootfs_mount_backing(rootfs, image) < 0 || rootfs_cover(rootfs, volume, image, image) < 0)
+        return -1;
+    rootfs->root = rootfs_open_host(rootfs, path);
+    if (rootfs->root < 0)
+        return -1;
+    if (same_file(rootfs->root, image))
+        return error_new("%s was moved while the sandbox was being made", path);
+    if (rootfs->needs_tmp && mkdirat(rootfs->root, "tmp", S_ISVTX | ACCESSPERMS) < 0 &&
+        errno != EEXIST)
+        return error_errno("make /tmp");
+    return 0;
+}
+
 static int bind_root(struct rootfs *rootfs)
 {
+    const struct volume *layer = volume_find(rootfs->volumes, VOLUME_ROOT);
+    const struct volume *frame = volume_find(rootfs->volumes, VOLUME_FRAME);
     OWNED_FD int folder = rootfs_open_host(rootfs, rootfs->config->root.path);
 
-    if (folder >= 0 && volume_find(rootfs->volumes, VOLUME_ROOT)) {
-        rootfs->root = rootfs_mount_ephemeral(rootfs, folder);
-        return rootfs->root < 0 ? error_wrap("root=ephemeral") : 0;
-    }
-    rootfs->root = folder < 0 ? -1 : mount_bind(folder, folder, true);
-    if (rootfs->root < 0 || mount_propagate(rootfs->root, MS_SLAVE | MS_REC) < 0)
+    if (folder >= 0 && (layer || frame))
+        return cover_root(rootfs, layer ?: frame, folder) < 0
+                   ? error_wrap(layer ? "root=ephemeral" : "root.path")
+                   : 0;
+    /* Cloned first, so that it doesn't carry the backing along. */
+    rootfs->root = folder < 0 ? -1 : mount_clone(folder, true);
+    if (rootfs->root >= 0 && rootfs->volumes.count && rootfs_mount_backing(rootfs, folder) < 0)
+        return -1;
+    if (rootfs->root < 0 || mount_attach(rootfs->root, folder) < 0 ||
+        mount_propagate(rootfs->root, MS_SLAVE | MS_REC) < 0)
         return error_wrap("root.path");
     return 0;
 }
@@ -120,7 +158,8 @@ int rootfs_assemble(struct rootfs *rootfs)
     for (size_t i = 0; i < rootfs->config->mounts.count; i++)
         if (rootfs_add_mount(rootfs, i) < 0)
             return error_wrap("mount %s", rootfs->config->mounts.items[i].destination);
-    if (rootfs_add_devices(rootfs) < 0 || make_working_directory(rootfs) < 0)
+    if (rootfs_add_devices(rootfs) < 0 || make_working_directory(rootfs) < 0 ||
+        (rootfs->volumes.count && rootfs_finish_backing(rootfs) < 0))
         return -1;
     umask(022);
     return 0;

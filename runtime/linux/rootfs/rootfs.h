@@ -5,12 +5,12 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "base/volume.h"
+#include "linux/backing.h"
 #include "linux/mount_options.h"
 
-/* The source that mountinfo shows for scratch space, and for an ephemeral root. */
-#define SCRATCH_SOURCE "agentsbx-scratch"
-#define EPHEMERAL_SOURCE "agentsbx-ephemeral"
+/* The source that mountinfo shows for a volume's tmpfs or overlay. */
+#define VOLUME_SOURCE "agentsbx-scratch"
+#define SCRATCH_SOURCE VOLUME_SOURCE
 
 /* What a process in a user namespace cannot do for itself. Each returns a descriptor. */
 struct rootfs_parent {
@@ -26,12 +26,15 @@ struct rootfs {
     string_map cgroups;              /* folder name, "" on v2, to the container's own cgroup */
     bool own_namespace, no_pivot;
     volume_list volumes;
-    bool needs_tmp;    /* an ephemeral root gets a /tmp if the image has none */
-    FILE *saved_layer; /* an archive to fill the volume from, or NULL */
+    struct backing backing; /* opened by the parent */
+    bool needs_tmp;         /* an ephemeral root gets a /tmp if the image has none */
+    FILE *saved_layer;      /* an archive to fill the volumes from, or NULL */
     struct rootfs_parent parent;
 
     int proc, root;
-    int layer;                 /* the top of all that is written to it, once assembled */
+    int top;                   /* of the backing, while the root is assembled */
+    uint64_t restored;         /* the bytes that saved files take there */
+    int layer;                 /* the same for the supervisor, once assembled */
     LIST(int) read_only_later; /* mounts that must first get their mount points and devices */
 };
 

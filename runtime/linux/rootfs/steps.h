@@ -1,6 +1,8 @@
 /* The steps behind rootfs.h, each in a file of its own. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "linux/rootfs/rootfs.h"
 
 /* An O_PATH descriptor of a path on the host, which the parent opens if we may not. */
@@ -11,11 +13,28 @@ const char *rootfs_mount_data(const struct rootfs *rootfs, string_list data);
 int rootfs_add_mount(struct rootfs *rootfs, size_t index);
 /* Returns the new mount. */
 int rootfs_mount_cgroups(const struct rootfs *rootfs, size_t index, int target);
-/* Returns the new root. */
-int rootfs_mount_ephemeral(struct rootfs *rootfs, int image);
-/* The options of the tmpfs behind scratch space or an ephemeral root. */
-const char *rootfs_backing_data(const struct rootfs *rootfs, uint64_t size);
-int rootfs_add_scratch(struct rootfs *rootfs);
+
+/* Before the root is mounted, and fills it with any saved files. */
+int rootfs_mount_backing(struct rootfs *rootfs, int image);
+/* After the last volume is mounted: leaves exactly their size to write. */
+int rootfs_finish_backing(struct rootfs *rootfs);
+/* Opens a folder in the backing. A new one gets that owner and mode. */
+int rootfs_make_upper(const struct rootfs *rootfs, const char *name, const struct stat *like);
+
+struct overlay {
+    const char *part; /* of a volume that has several, or "" */
+    int lower, upper, target;
+    unsigned long flags;
+};
+
+int rootfs_mount_overlay(const struct rootfs *rootfs, const struct volume *volume,
+                         struct overlay overlay);
+/* Mounts the volume at `target`, with `lower` showing through it. */
+int rootfs_cover(const struct rootfs *rootfs, const struct volume *volume, int lower, int target);
+/* The same on top of a bind that was just made, if the plan has a volume for it. */
+int rootfs_cover_bind(const struct rootfs *rootfs, const struct oci_mount *entry, int bound);
+int rootfs_add_scratch(const struct rootfs *rootfs);
+
 int rootfs_add_devices(const struct rootfs *rootfs);
 int rootfs_restrict_paths(const struct rootfs *rootfs);
 

@@ -1,0 +1,283 @@
+#include "linux/backing.h"
+
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/data_folder.h"
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "base/tree.h"
+#include "linux/ext4.h"
+
+#define VOLUMES "volumes"
+#define FILES "files"
+#define NEXT_FILES "files.next"
+#define FOLDER_PREFIX "sandbox-"
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+#define LARGEST_IMAGE (UINT64_C(1) << 40)
+#define HOST_MARGIN (UINT64_C(16) << 20)
+#define NEARLY_FULL (UINT64_C(64) << 20)
+
+static bool may_mount_ext4(void)
+{
+    return geteuid() == 0 && !process_in_user_namespace();
+}
+
+/* `store` is -1 for an unnamed image. */
+static int make_image(int store, uint64_t size, struct backing *backing)
+{
+    OWNED_FD int volumes = data_folder_open(VOLUMES);
+
+    if (volumes < 0)
+        return -1;
+
+    OWNED_FD int image =
+        store < 0 ? openat(volumes, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)
+                  : openat(store, NEXT_FILES, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+    if (image < 0)
+        return error_errno("make a file in %s", data_folder());
+    if (ext4_format(image, volumes, MIN(size, LARGEST_IMAGE), store >= 0) < 0)
+        return -1;
+    return backing->top = ext4_mount(image, store >= 0, backing->label);
+}
+
+/* An overlay's upper folder needs extended attributes and a local file system. */
+static int check_folder(int folder, const char *path)
+{
+    struct statfs system;
+
+    if (fstatfs(folder, &system) < 0 || system.f_type == OVERLAYFS_SUPER_MAGIC ||
+        system.f_type == NFS_SUPER_MAGIC || system.f_type == FUSE_SUPER_MAGIC ||
+        (fgetxattr(folder, "user.overlay.opaque", NULL, 0) < 0 && errno == EOPNOTSUPP))
+        return error_new("the file system of %s cannot hold an overlay: move it to a local disk",
+                         path);
+    return 0;
+}
+
+static int make_locked_folder(struct backing *backing)
+{
+    OWNED_FD int volumes = data_folder_open(VOLUMES);
+    struct stat status = {0};
+
+    if (volumes < 0 || check_folder(volumes, data_folder()) < 0)
+        return -1;
+    /* A sweep may take it before it is locked. */
+    while (status.st_nlink == 0) {
+        const char *name = arena_printf(FOLDER_PREFIX "%08x%08x", arc4random(), arc4random());
+
+        fd_close(&backing->top);
+        backing->path = arena_printf("%s/%s", data_folder_path(VOLUMES), name);
+        if (mkdirat(volumes, name, 0700) < 0)
+            return error_errno("make %s", backing->path);
+        backing->top = openat(volumes, name, FOLDER_FLAGS);
+        if (backing->top < 0 ? errno != ENOENT
+                             : flock(backing->top, LOCK_SH) < 0 || fstat(backing->top, &status) < 0)
+            return error_errno("lock %s", backing->path);
+    }
+    return 0;
+}
+
+/* Each of the next functions returns the kind of backing that it opened. */
+
+static int open_passing(uint64_t size, struct backing *backing)
+{
+    bool as_image = may_mount_ext4();
+
+    if (!as_image && (backing->several_users || backing->label))
+        return BACKING_TMPFS;
+    if ((as_image ? make_image(-1, size, backing) : make_locked_folder(backing)) >= 0)
+        return as_image ? BACKING_EXT4 : BACKING_FOLDER;
+    log_warning("the sandbox's files count against `memory`, since they cannot be on disk: %s; "
+                "with `disk` at half of `memory` or less, they need not be",
+                error_message());
+    fd_close(&backing->top);
+    return BACKING_TMPFS;
+}
+
+/* The store's lock keeps two commands from attaching the image at once. */
+static int open_existing(int store, const char *path, struct backing *backing)
+{
+    OWNED_FD int image = openat(store, FILES, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+
+    backing->path = arena_printf("%s/" FILES, path);
+    if (image < 0 && errno == EISDIR && (backing->top = openat(store, FILES, FOLDER_FLAGS)) >= 0)
+        return BACKING_FOLDER;
+    if (image < 0 || flock(store, LOCK_EX) < 0)
+        return error_errno("open %s", backing->path);
+    backing->top = ext4_mount(image, true, backing->label);
+    flock(store, LOCK_UN);
+    return backing->top < 0 ? error_wrap("%s", backing->path) : BACKING_EXT4;
+}
+
+static int open_lasting(volume_list volumes, bool replace, struct backing *backing)
+{
+    const char *path = volumes.items->store;
+    OWNED_FD int store = dir_make(AT_FDCWD, path, 0700);
+
+    if (store < 0 || tree_remove(store, NEXT_FILES) < 0)
+        return -1;
+    if (!replace && faccessat(store, FILES, F_OK, 0) == 0) {
+        int kind = open_existing(store, path, backing);
+
+        return kind < 0 || backing_clear(backing->top, volumes) < 0 ? -1 : kind;
+    }
+    backing->store = fd_take(&store);
+    if (may_mount_ext4() && make_image(backing->store, volumes.items->size, backing) >= 0)
+        return BACKING_EXT4;
+    if (may_mount_ext4())
+        log_warning("`disk` is sampled and not exact, since the files cannot have a file system "
+                    "of their own: %s",
+                    error_message());
+    backing->path = arena_printf("%s/" NEXT_FILES, path);
+    if (tree_remove(backing->store, NEXT_FILES) < 0 || check_folder(backing->store, path) < 0)
+        return -1;
+    backing->top = dir_make(backing->store, NEXT_FILES, 0700);
+    return backing->top < 0 ? -1 : BACKING_FOLDER;
+}
+
+int backing_open(volume_list volumes, bool replace, struct backing *backing)
+{
+    if (!volumes.count || !volumes.items->on_disk)
+        return 0;
+
+    int kind = volumes_last(volumes) ? open_lasting(volumes, replace, backing)
+                                     : open_passing(volumes.items->size, backing);
+    if (kind < 0)
+        return error_wrap("keep the sandbox's files");
+    FOR_EACH(volume, volumes) {
+        volume->backing = (uint32_t)kind;
+        volume->store = volume->store ?: kind == BACKING_TMPFS ? NULL : data_folder_path(VOLUMES);
+    }
+    if (backing->top >= 0 && geteuid() == 0 && backing->uid &&
+        fchownat(backing->top, "", backing->uid, backing->gid, AT_EMPTY_PATH) < 0)
+        return error_errno("give the sandbox its files");
+    return 0;
+}
+
+/* What replaces older files must be on the disk before they go. */
+static int commit(const struct backing *backing)
+{
+    OWNED_FD int top = openat(backing->top, ".", FOLDER_FLAGS);
+    bool replaces = faccessat(backing->store, FILES, F_OK, 0) == 0;
+
+    if ((replaces && syncfs(top) < 0) ||
+        renameat2(backing->store, NEXT_FILES, backing->store, FILES,
+                  replaces ? RENAME_EXCHANGE : 0) < 0 ||
+        fsync(backing->store) < 0)
+        return error_errno("keep the sandbox's files");
+    return 0;
+}
+
+int backing_close(struct backing *backing, bool keep)
+{
+    int result = keep && backing->store >= 0 ? commit(backing) : 0;
+    struct error cause = error_save();
+
+    if (backing->store >= 0)
+        tree_remove(backing->store, NEXT_FILES);
+    fd_close(&backing->store);
+    fd_close(&backing->top);
+    error_restore(&cause);
+    return result;
+}
+
+int backing_read(const char *path)
+{
+    OWNED_FD int store = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct backing backing = {BACKING_EMPTY};
+
+    if (store < 0)
+        return error_errno("open %s", path);
+    return open_existing(store, path, &backing) < 0 ? -1 : backing.top;
+}
+
+int backing_clear(int top, volume_list volumes)
+{
+    FOR_EACH(volume, volumes)
+        if (!volume->lasting &&
+            (tree_remove(top, volume->name) < 0 ||
+             tree_remove(top, arena_printf("%s" VOLUME_WORK_SUFFIX, volume->name)) < 0))
+            return -1;
+    return 0;
+}
+
+void backing_sweep(void)
+{
+    const char *path = may_mount_ext4() ? NULL : data_folder_path(VOLUMES);
+    OWNED_FD int store = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    string_list names;
+
+    if (store < 0 || dir_list(store, ".", &names) < 0)
+        return;
+    FOR_EACH(name, names) {
+        OWNED_FD int folder =
+            text_after(*name, FOLDER_PREFIX) ? openat(store, *name, FOLDER_FLAGS) : -1;
+
+        if (flock(folder, LOCK_EX | LOCK_NB) == 0 && tree_remove(store, *name) < 0)
+            log_warning("%s/%s is left: %s", path, *name, error_message());
+    }
+}
+
+struct backing_space backing_space(int fd, const struct volume *volume)
+{
+    uint64_t size = volume->backing == BACKING_EXT4 ? MIN(volume->size, LARGEST_IMAGE) : 0;
+    struct statfs space;
+
+    if (fstatfs(fd, &space) < 0 || !space.f_blocks)
+        return (struct backing_space){0};
+
+    /* An ext4 is larger than its size, and a ballast file takes up the difference. */
+    uint64_t free = space.f_bavail * (uint64_t)space.f_bsize;
+    uint64_t whole = size ?: space.f_blocks * (uint64_t)space.f_bsize;
+    return (struct backing_space){whole - MIN(free, whole),
+                                  free <= (size ? EXT4_BLOCK : 0) || !space.f_ffree};
+}
+
+static uint64_t free_bytes(const struct statfs *space)
+{
+    return space->f_bavail * (uint64_t)space->f_bsize;
+}
+
+uint64_t backing_fit_host(int reserve, const struct volume *volume, bool *is_short)
+{
+    uint64_t size = MIN(volume->size, LARGEST_IMAGE);
+    struct statfs host, own;
+    struct stat held;
+
+    if (statfs(volume->store, &host) < 0 || fstatfs(reserve, &own) < 0 || fstat(reserve, &held) < 0)
+        return 0;
+
+    uint64_t left = MIN(size, free_bytes(&own) + (uint64_t)held.st_size);
+    uint64_t kept = HOST_MARGIN + (size - left); /* all that is used may still be in the cache */
+    if (free_bytes(&host) < kept + MIN(left, NEARLY_FULL) && syncfs(reserve) == 0 &&
+        statfs(volume->store, &host) == 0)
+        kept = HOST_MARGIN;
+
+    uint64_t room = free_bytes(&host) - MIN(kept, free_bytes(&host));
+    off_t wanted = (off_t)(left - MIN(room, left));
+    *is_short = wanted > 0;
+    if ((wanted > held.st_size && fallocate(reserve, 0, 0, wanted) < 0) ||
+        (wanted < held.st_size && ftruncate(reserve, wanted) < 0))
+        return 0;
+    return room - MIN(room, left);
+}
+
+bool backing_has_failed(int top, const struct volume *volume)
+{
+    struct statfs host;
+
+    /* ext4 accepts a write at once, and finds out only when it writes the data back. */
+    return volume->backing == BACKING_EXT4 && statfs(volume->store, &host) == 0 &&
+           free_bytes(&host) < NEARLY_FULL && syncfs(top) < 0;
+}

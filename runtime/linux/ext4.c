@@ -1,0 +1,184 @@
+#include "linux/ext4.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <linux/loop.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/fd.h"
+#include "base/process.h"
+#include "base/text.h"
+
+#define MEBIBYTES(count) ((uint64_t)(count) << 20)
+
+enum { INODE_SIZE = 256, SPARE_INODES = 256, JOURNAL_MEBIBYTES = 16, ATTACH_TRIES = 100 };
+
+/* Every feature is named, so that the host's mke2fs.conf adds none that Linux 5.10 lacks. */
+#define FEATURES \
+    "none,extent,filetype,dir_index,dir_nlink,ext_attr,extra_isize,flex_bg,huge_file,large_file," \
+    "sparse_super,sparse_super2,uninit_bg"
+
+static int run_mkfs(int image, uint64_t size, bool journal)
+{
+    uint64_t inodes = size / EXT4_BLOCK + SPARE_INODES;
+    /* Beside the data: inode tables, bitmaps, the kernel's own reserve, slack and the journal. */
+    uint64_t whole = size + inodes * INODE_SIZE + size / 512 + MIN(size / 32, MEBIBYTES(16)) +
+                     MEBIBYTES(4) + (journal ? MEBIBYTES(2 * JOURNAL_MEBIBYTES) : 0);
+    string_list argv = text_split(
+        arena_printf("mkfs.ext4 -q -F -b %d -I %d -N %" PRIu64 " -m 0 -O " FEATURES "%s "
+                     "-E lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0,"
+                     "packed_meta_blocks=1 /proc/self/fd/0",
+                     EXT4_BLOCK, INODE_SIZE, inodes,
+                     journal ? arena_printf(",has_journal -J size=%d", JOURNAL_MEBIBYTES) : ""),
+        " ");
+    posix_spawn_file_actions_t actions;
+    pid_t pid;
+    int status;
+
+    if (ftruncate(image, (off_t)roundup(whole, EXT4_BLOCK)) < 0)
+        return error_errno("size the file");
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, image, STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    errno = posix_spawn(&pid, "/sbin/mkfs.ext4", &actions, NULL, (char *const *)argv.items,
+                        (char *const[]){NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    if (errno)
+        return error_errno("run /sbin/mkfs.ext4, of the package e2fsprogs");
+    if (process_reap(pid, &status) < 0)
+        return -1;
+    return status ? error_new("mkfs.ext4 failed: check that the disk has space") : 0;
+}
+
+/* Only what is not a hole, which is a few blocks. */
+static int copy_sparse(int from, int to)
+{
+    off_t at = 0;
+
+    if (ftruncate(to, lseek(from, 0, SEEK_END)) < 0)
+        return error_errno("size the file");
+    while ((at = lseek(from, at, SEEK_DATA)) >= 0) {
+        off_t out = at, hole = lseek(from, at, SEEK_HOLE);
+
+        if (hole < 0 || copy_file_range(from, &at, to, &out, (size_t)(hole - at), 0) <= 0)
+            break;
+    }
+    return at < 0 && errno == ENXIO ? 0 : error_errno("copy an empty file system");
+}
+
+int ext4_format(int image, int templates, uint64_t size, bool journal)
+{
+    const char *name = arena_printf("empty-%" PRIu64 "%s.ext4", size, journal ? "-journal" : "");
+    OWNED_FD int template = openat(templates, name, O_RDONLY | O_CLOEXEC);
+
+    if (template <0) {
+        /* It gets its name once it is whole, and mkfs has flushed it by then. */
+        template = openat(templates, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+        if (template <0)
+            return error_errno("make a file");
+        if (run_mkfs(template, size, journal) < 0)
+            return -1;
+        if (linkat(AT_FDCWD, fd_path(template, NULL), templates, name, AT_SYMLINK_FOLLOW) < 0 &&
+            errno != EEXIST)
+            return error_errno("keep %s", name);
+    }
+    return copy_sparse(template, image);
+}
+
+/* The device holds the open file, and with it the lock. Direct I/O keeps the data from being cached
+ * twice, and the kernel does without it where the host's file system must. */
+static int attach(int image)
+{
+    const struct loop_config config = {.fd = (uint32_t)image,
+                                       .block_size = EXT4_BLOCK,
+                                       .info.lo_flags = LO_FLAGS_AUTOCLEAR | LO_FLAGS_DIRECT_IO};
+    OWNED_FD int control = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
+
+    for (int tries = 0; control >= 0 && tries < ATTACH_TRIES; tries++) {
+        int number = ioctl(control, LOOP_CTL_GET_FREE);
+        OWNED_FD int device =
+            number < 0 ? -1 : open(arena_printf("/dev/loop%d", number), O_RDWR | O_CLOEXEC);
+
+        if (device >= 0 && ioctl(device, LOOP_CONFIGURE, &config) == 0)
+            return fd_take(&device);
+        /* Otherwise another process was given the same number. */
+        if (errno != EBUSY && errno != ENXIO)
+            break;
+    }
+    return error_errno("set up a loop device");
+}
+
+/* -1, with no error, if no device has the image. */
+static int find_device(int image)
+{
+    struct stat status;
+    glob_t found;
+    int device = -1;
+
+    if (fstat(image, &status) < 0 || glob("/dev/loop[0-9]*", GLOB_NOSORT, NULL, &found) != 0)
+        return -1;
+    for (size_t i = 0; i < found.gl_pathc && device < 0; i++) {
+        struct loop_info64 info;
+
+        device = open(found.gl_pathv[i], O_RDONLY | O_CLOEXEC);
+        if (ioctl(device, LOOP_GET_STATUS64, &info) < 0 || info.lo_device != status.st_dev ||
+            info.lo_inode != status.st_ino)
+            fd_close(&device);
+    }
+    globfree(&found);
+    return device;
+}
+
+/* Two devices on one image would corrupt it. */
+static int device_for(int image)
+{
+    if (flock(image, LOCK_EX | LOCK_NB) == 0)
+        return attach(image);
+
+    int device = find_device(image);
+    if (device >= 0)
+        return device;
+    /* Its last device is being taken down. */
+    return flock(image, LOCK_EX) < 0 ? error_errno("lock the file") : attach(image);
+}
+
+static int mount_device(int device, const char *flags, const char *label)
+{
+    OWNED_FD int context = fsopen("ext4", FSOPEN_CLOEXEC);
+    string_list names = text_split(flags, ",");
+    char source[32] = "";
+
+    if (context < 0 || readlink(fd_path(device, NULL), source, sizeof(source) - 1) < 0 ||
+        fsconfig(context, FSCONFIG_SET_STRING, "source", source, 0) < 0 ||
+        fsconfig(context, FSCONFIG_SET_STRING, "errors", "remount-ro", 0) < 0 ||
+        (label && fsconfig(context, FSCONFIG_SET_STRING, "context", label, 0) < 0))
+        return -1;
+    FOR_EACH(name, names)
+        if (fsconfig(context, FSCONFIG_SET_FLAG, *name, NULL, 0) < 0)
+            return -1;
+    if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+        return -1;
+    return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
+}
+
+int ext4_mount(int image, bool durable, const char *label)
+{
+    const char *flags = durable ? "noinit_itable" : "noinit_itable,nobarrier";
+    OWNED_FD int device = device_for(image);
+
+    if (device < 0)
+        return -1;
+    /* Linux 5.13 starts a thread that reads every bitmap, and brings the flag that prevents it. */
+    int top = mount_device(device, arena_printf("%s,no_prefetch_block_bitmaps", flags), label);
+    if (top < 0 && errno == EINVAL)
+        top = mount_device(device, flags, label);
+    return top < 0 ? error_errno("mount ext4") : top;
+}
