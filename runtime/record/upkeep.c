@@ -29,9 +29,8 @@ void upkeep_start(void (*work)(const char *records), const char *records, int ke
         process_reap(parent, &(int){0});
     if (parent != 0)
         return;
-    if (fork() == 0 && fd_close_others(0, &kept, 1) == 0) {
-        prctl(PR_SET_NAME, "agentsbx-upkeep");
+    prctl(PR_SET_NAME, "agentsbx-upkeep");
+    if (fork() == 0 && fd_close_others(0, &kept, 1) == 0)
         work(records);
-    }
     _exit(0);
 }

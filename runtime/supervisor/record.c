@@ -213,8 +213,8 @@ static void store(struct supervisor *supervisor, const struct json *record)
     record_finish(&own->file, record);
     if (job->exec_name)
         unlinkat(job->state_dir, job->exec_name, 0);
-    fd_close(&own->log);
     prune_after(job->records, stored);
+    fd_close(&own->log);
 }
 
 void supervisor_record_close(struct supervisor *supervisor, int exit_code)
