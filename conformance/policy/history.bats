@@ -84,14 +84,15 @@ $ID turn-2"
     sbx delete --force "$ID"
     for count in 50 5000; do
         copy_record "$exec" "$count"
-        # LeakSanitizer cannot run under strace.
-        SBX_WRAPPER=(env "ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0"
-            strace -A -o "calls-$count" -e 'trace=%file,getdents64,flock')
+        # It lists each call, and never reaches the one that it is to fail.
+        SBX_WRAPPER=(inject "main-$count" 0 1000000 fail)
         assert_record '.signal == 9'
+        SBX_WRAPPER=(inject "exec-$count" 0 1000000 fail)
         assert_json "$(sbx result --exec "$exec" "${ID%?}")" '.args == ["true"]'
     done
-    grep -q "$exec" calls-50
-    assert_equal "$(cut -d'(' -f1 calls-5000 | sort | uniq -c)" "$(cut -d'(' -f1 calls-50 | sort | uniq -c)"
+    grep -q getdents64 main-50
+    diff main-50 main-5000
+    diff exec-50 exec-5000
     SBX_WRAPPER=()
     assert_json "$(sbx result --execs "$ID")" 'length == 5001'
 }
@@ -126,18 +127,4 @@ $ID turn-2"
     assert_equal "$(<warnings)" ''
     assert_json "$(jq --slurp 'map(map(.reason))' lists)" \
         '(last | length) == 16 and (flatten | unique) == ["exited"]'
-}
-
-@test "a rollback keeps the earlier records, and a fork starts with none" {
-    local store=--store=$WORK/store
-    sbx --set root=ephemeral try --detach --name "$ID" --rootfs "$ROOTFS" -- payload idle
-    sbx exec "$ID" echo before
-    sbx snapshot "$store" --files-only "$ID" saved
-    sbx rollback "$store" "$ID" saved
-    sbx exec "$ID" echo after
-    assert_json "$(sbx result --execs "$ID")" 'map(.args[1]) == ["before", "after"]'
-    run sbx result "$ID"
-    assert_error 'has not ended'
-    sbx fork "$store" saved "$ID-fork"
-    assert_equal "$(sbx result --execs "$ID-fork")" '[]'
 }

@@ -1,5 +1,6 @@
 #include "cli/json_result.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,9 +10,10 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/redirect.h"
+#include "base/task.h"
 #include "base/text.h"
+#include "linux/confine.h"
 #include "record/history.h"
-#include "record/store.h"
 
 bool json_result_wanted;
 
@@ -89,28 +91,47 @@ static int add_stream(struct json *stream, int file)
     return 0;
 }
 
-int json_result_end(const struct container *container, const char *exec_id, int exit_code)
+/* In a child, since no privileged process reads a workload's bytes. */
+static int print_with_output(void *record)
 {
-    const struct state *state = &container->state;
+    static const struct confine_call calls[] = {CONFINE_ANY(lseek), CONFINE_ANY(read),
+                                                CONFINE_ANY(write)};
+    sigset_t none;
 
-    if (!json_result_wanted || exit_code < 0)
-        return exit_code;
-    const struct history history = {
-        .id = container->id,
-        .folder = record_folder(state->records, container->id, state->created)};
-    struct json *record =
-        exec_id ? history_exec(&history, exec_id, true) : history_main(&history, true);
-    if (!record || stop_collecting() < 0 ||
+    /* The foreground blocked them all, and a reader may stall. */
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    if (confine_process(calls, ARRAY_SIZE(calls)) < 0 ||
         add_stream(json_get(record, "stdout"), stdio[STDOUT_FILENO]) < 0 ||
         add_stream(json_get(record, "stderr"), stdio[STDERR_FILENO]) < 0)
-        return error_wrap("the command ended with code %d, but --json has no result", exit_code);
+        return -1;
 
+    const char *line = json_format(record, false);
+    return fd_write_all(STDOUT_FILENO, line, strlen(line)) < 0 ? error_wrap("standard output") : 0;
+}
+
+static int print_result(const struct container *container, const char *exec_id)
+{
+    const struct state *state = &container->state;
+    const struct history history = history_of(state->records, container->id, state->created);
+    struct json *record =
+        exec_id ? history_exec(&history, exec_id, true) : history_main(&history, true);
+    struct task printer;
+
+    if (!record || stop_collecting() < 0)
+        return -1;
     string_list own = text_split(read_collected(warnings, NULL) ?: "", "\n");
     FOR_EACH(warning, own)
         json_append(json_get(record, "notices"),
                     json_string(text_after(*warning, LOG_WARNING_PREFIX)));
-    fputs(json_format(record, false), stdout);
-    return exit_code;
+    return task_start(&printer, print_with_output, record) < 0 ? -1 : task_finish(&printer);
+}
+
+int json_result_end(const struct container *container, const char *exec_id, int exit_code)
+{
+    if (!json_result_wanted || exit_code < 0 || print_result(container, exec_id) == 0)
+        return exit_code;
+    return error_wrap("the command ended with code %d, but --json has no result", exit_code);
 }
 
 static void print_members(const char *key, const char *text, const char *exec_id)

@@ -61,9 +61,7 @@ static bool find_exec_supervisor(const struct container *container, struct super
 static int signal_exec(const struct container *container, int signal)
 {
     const struct state *state = &container->state;
-    const struct history history = {
-        .id = container->id,
-        .folder = record_folder(state->records, container->id, state->created)};
+    const struct history history = history_of(state->records, container->id, state->created);
     struct supervisor_address supervisor;
     bool running = record_is_exec_id(exec_id) && find_exec_supervisor(container, &supervisor);
 

@@ -92,6 +92,11 @@ static void add_old_records(const char *records, const char *created, struct his
     }
 }
 
+struct history history_of(const char *records, const char *id, const char *created)
+{
+    return (struct history){.id = id, .folder = record_folder(records, id, created)};
+}
+
 int history_find(const char *records, const char *prefix, struct history *history)
 {
     if (access(records, R_OK | X_OK) < 0 && errno != ENOENT)
@@ -101,7 +106,7 @@ int history_find(const char *records, const char *prefix, struct history *histor
     if (!id)
         return -1;
     const char *created = latest_created(records, id) ?: "0";
-    *history = (struct history){.id = id, .folder = record_folder(records, id, created)};
+    *history = history_of(records, id, created);
     add_old_records(records, created, history);
     return 0;
 }

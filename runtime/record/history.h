@@ -11,6 +11,8 @@ struct history {
     string_list old_execs;
 };
 
+/* Of a sandbox whose state is at hand. It leaves out the layout of version 1. */
+struct history history_of(const char *records, const char *id, const char *created);
 /* Of the latest sandbox with that id, or with the only id that starts so. */
 int history_find(const char *records, const char *prefix, struct history *history);
 
