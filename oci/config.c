@@ -39,7 +39,7 @@ static const struct word personality_domains[] = {
     {"LINUX", PER_LINUX}, {"LINUX32", PER_LINUX32}, {0}};
 
 #define THIS struct oci_id_mapping
-static const struct schema id_mapping = STRUCT(
+const struct schema oci_id_mapping_schema = STRUCT(
     REQUIRED("containerID", container_id, &schema_uint32),
     REQUIRED("hostID", host_id, &schema_uint32),
     REQUIRED("size", size, AN_INTEGER(uint32_t, 1, UINT32_MAX)));
@@ -51,8 +51,8 @@ static const struct schema mount_entry = STRUCT(
     FIELD("type", type, &schema_string),
     FIELD("source", source, &schema_string),
     FIELD("options", options, &schema_strings),
-    FIELD("uidMappings", uid_mappings, LIST_OF(&id_mapping)),
-    FIELD("gidMappings", gid_mappings, LIST_OF(&id_mapping)));
+    FIELD("uidMappings", uid_mappings, LIST_OF(&oci_id_mapping_schema)),
+    FIELD("gidMappings", gid_mappings, LIST_OF(&oci_id_mapping_schema)));
 #undef THIS
 
 #define THIS struct oci_hook
@@ -125,8 +125,8 @@ static const struct schema personality_entry = STRUCT(
 
 #define THIS struct oci_linux
 static const struct schema linux_section = STRUCT(
-    FIELD("uidMappings", uid_mappings, LIST_OF(&id_mapping)),
-    FIELD("gidMappings", gid_mappings, LIST_OF(&id_mapping)),
+    FIELD("uidMappings", uid_mappings, LIST_OF(&oci_id_mapping_schema)),
+    FIELD("gidMappings", gid_mappings, LIST_OF(&oci_id_mapping_schema)),
     FIELD("sysctl", sysctl, &schema_string_map),
     FIELD("resources", resources, &oci_resources_schema),
     FIELD("cgroupsPath", cgroups_path, &schema_string),

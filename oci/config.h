@@ -12,6 +12,7 @@ struct oci_id_mapping {
     uint32_t container_id, host_id, size;
 };
 typedef LIST(struct oci_id_mapping) oci_id_map;
+extern const struct schema oci_id_mapping_schema;
 
 struct oci_mount {
     const char *destination, *type, *source;

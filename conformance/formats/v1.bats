@@ -47,6 +47,7 @@ paths = {tree["mount"]: tree["path"] for tree in live["cgroup"]["trees"]}
 stored["cgroup"]["trees"] = [tree for tree in stored["cgroup"]["trees"] if tree["mount"] in paths]
 json.dump(stored, open(sys.argv[2], "w"))
 END
+    rm "$STATE_ROOT/$ID/plan.json"
 
     run -0 sbx exec "$ID" echo TICKET-123456
     assert_contains "$output" '*************' 'redact=secrets,tokens,ticket'

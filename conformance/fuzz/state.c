@@ -1,4 +1,4 @@
-/* state.json, with the policy in it. */
+/* state.json, with the policy that version 1 kept in it, and plan.json. */
 #include "conformance/fuzz/fuzz.h"
 #include "container/container.h"
 
@@ -8,6 +8,8 @@ static void fuzz(UNUSED const uint8_t *bytes, size_t size, const char *text)
     struct container container = {.id = "fuzz"};
     struct policy policy;
 
+    if (document && stored_plan_decode(document, &container.stored) == 0)
+        assert(json_get(policy_describe(&container.stored.policy), "level"));
     if (!document || state_decode(document, &container.state) < 0)
         return;
     const char *shown = json_format(container_oci_state(&container, STATUS_RUNNING), true);

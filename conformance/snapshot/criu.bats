@@ -42,8 +42,8 @@ assert_refused() {
     start_idle
     mkdir checkpoint
     # jq rounds the number that stands for no limit.
-    jq '{version: 1, policy, spent: {}, ownPids: true, twoNetworks: true, mounts: [], streams}' \
-        "$STATE_ROOT/$ID/state.json" |
+    jq --slurp 'add | {version: 1, policy, spent: {}, ownPids: true, twoNetworks: true, mounts: [], streams}' \
+        "$STATE_ROOT/$ID"/{state,plan}.json |
         sed s/18446744073709552000/18446744073709551615/ >checkpoint/agentsbx.json
     sbx delete --force "$ID"
     host_mount --bind /bin/false "$(command -v criu)"

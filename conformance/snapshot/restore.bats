@@ -73,7 +73,7 @@ files_survive() {
         run -0 inside 'cat /note; ls /sys/class/net' "$id"
         assert_lines base "$id" lo
         inside 'readlink /proc/self/ns/net' "$id" >>networks
-        assert_json "$(<"$STATE_ROOT/$id/state.json")" '.policy.keys.network.source == "level standard"'
+        assert_json "$(<"$STATE_ROOT/$id/plan.json")" '.policy.keys.network.source == "level standard"'
     done
     assert_equal "$(sort -u networks | wc -l)" 3
     assert_equal "$(inside 'cat /note')" base

@@ -236,7 +236,7 @@ TEST(an_exec_is_rewritten_like_its_container)
     struct sandbox *sandbox = APPLIED(.profile = "strict");
     struct oci_config original = config_for((struct inputs){.env = "A_TOKEN=container"});
     struct oci_process process = {.env = text_split("AGENTSBX_OUTPUT=1 B_TOKEN=the-exec's", " ")};
-    struct plan plan;
+    struct plan plan = {.supervised = true, .isolated = true};
 
     assert_ok(policy_apply_exec(&sandbox->policy, &sandbox->facts, &original, &process, &plan));
     assert_true(process.no_new_privileges && plan.filter && plan.isolated);

@@ -2,7 +2,7 @@
  * since by a checkpoint the workload may have moved those files to other descriptors. */
 #pragma once
 
-#include "backend/native/launch.h"
+#include "backend/backend.h"
 
 /* The order of a container's streams, after the standard three. */
 enum { STREAM_ORDERS = 3, STREAM_REPORTS, STREAM_COUNT };

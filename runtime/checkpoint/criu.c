@@ -8,12 +8,19 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/channel.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 enum { LOG_LIMIT = 64 << 20 };
+
+/* Between us and the child that becomes CRIU. */
+enum {
+    CRIU_ATTACHED,    /* to the child: it is in its cgroup */
+    CRIU_WORK_FOLDER, /* from the child, with that folder as its own mount namespace has it */
+};
 
 #define DEFINE(function) LAZY(function);
 #define LIST_SYMBOL(function) LAZY_SYMBOL(function),
@@ -144,7 +151,7 @@ static int leave_mounts(const struct criu_request *request, int channel)
     if (fchdir(request->work) < 0 || unshare(CLONE_NEWNS) < 0)
         return error_errno("make a mount namespace");
     OWNED_FD int work = dir_make(AT_FDCWD, ".", 0700);
-    return work < 0 ? -1 : channel_send(channel, CHANNEL_MOUNTED, 0, NULL, work);
+    return work < 0 ? -1 : channel_send(channel, CRIU_WORK_FOLDER, 0, NULL, work);
 }
 
 static int follow_to_mounts(const struct criu_request *request, int channel)
@@ -166,7 +173,7 @@ static int execute(struct criu_request *request, int service, int channel)
     struct channel_message go;
 
     LIST_APPEND(words, arena_printf("%d", service));
-    if (channel_receive(channel, &go, NULL) < 0 || go.kind != CHANNEL_PROCEED ||
+    if (channel_receive(channel, &go, NULL) < 0 || go.kind != CRIU_ATTACHED ||
         (request->own_mounts && leave_mounts(request, channel) < 0) ||
         request->prepare(request->context) < 0)
         return -1;
@@ -202,7 +209,7 @@ static int start(struct criu_request *request, int service, pid_t *pid)
     close(ends[1]);
     int result = *pid < 0 ? -1 : cgroup_attach(request->cgroup, &entry, *pid);
     cgroup_entry_close(&entry);
-    if (result < 0 || channel_send(ours, CHANNEL_PROCEED, 0, NULL, -1) < 0 ||
+    if (result < 0 || channel_send(ours, CRIU_ATTACHED, 0, NULL, -1) < 0 ||
         (request->own_mounts && follow_to_mounts(request, ours) < 0))
         return -1;
     return channel_receive(ours, &outcome, NULL);

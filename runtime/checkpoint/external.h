@@ -8,7 +8,7 @@
 /* mounts.c */
 int mounts_declare(const struct container *container, struct metadata *metadata);
 /* Tells CRIU where mounts_stage will put the root and each mount. */
-int mounts_supply(const struct container *container, const struct metadata *metadata);
+int mounts_supply(const struct launch *launch, const struct metadata *metadata);
 /* In CRIU's process, which has its own mount namespace: builds the root as `create` would. */
 int mounts_stage(const struct launch *launch, const struct metadata *metadata);
 /* Once the processes are back, and before they run. */

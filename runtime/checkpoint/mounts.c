@@ -54,13 +54,13 @@ int mounts_declare(const struct container *container, struct metadata *metadata)
     return 0;
 }
 
-int mounts_supply(const struct container *container, const struct metadata *metadata)
+int mounts_supply(const struct launch *launch, const struct metadata *metadata)
 {
     char folder[PATH_MAX] = "";
 
-    if (mkdirat(container->dir, STAGE, 0700) < 0 ||
-        readlink(fd_path(container->dir, NULL), folder, sizeof(folder) - 1) < 0)
-        return error_errno("make %s/" STAGE, container->path);
+    if (mkdirat(launch->state_dir, STAGE, 0700) < 0 ||
+        readlink(fd_path(launch->state_dir, NULL), folder, sizeof(folder) - 1) < 0)
+        return error_errno("make %s/" STAGE, launch->state_path);
     /* CRIU's newer way gives all slaves of one host mount the master of a single source, which the
      * kernel refuses unless that source holds them all. The older keeps each source's own. */
     lazy_criu_set_mntns_compat_mode(true);
@@ -86,9 +86,9 @@ static int stage_one(int stage, const char *name, int source)
     return bound < 0 ? -1 : 0;
 }
 
-static int open_stage(const struct container *container)
+static int open_stage(const struct launch *launch)
 {
-    const char *path = arena_printf("%s/" STAGE, container->path);
+    const char *path = arena_printf("%s/" STAGE, launch->state_path);
 
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
         mount("tmpfs", path, "tmpfs", 0, "mode=700") < 0)
@@ -111,7 +111,7 @@ int mounts_stage(const struct launch *launch, const struct metadata *metadata)
 {
     struct rootfs *rootfs = launch->rootfs;
 
-    OWNED_FD int stage = open_stage(launch->container);
+    OWNED_FD int stage = open_stage(launch);
     rootfs->proc = launch->proc;
     rootfs->parent = (struct rootfs_parent){open_path, open_idmapped, rootfs};
     if (stage < 0 || rootfs_assemble(rootfs) < 0 || rootfs_restrict_paths(rootfs) < 0 ||
@@ -146,7 +146,7 @@ int mounts_finish(const struct launch *launch)
 {
     struct task task;
 
-    if (!launch->container->config.root.readonly)
+    if (!launch->config->root.readonly)
         return 0;
     if (task_start(&task, make_root_read_only, (void *)launch) < 0 || task_finish(&task) < 0)
         return error_wrap("root.readonly");

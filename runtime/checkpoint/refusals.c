@@ -84,23 +84,21 @@ static bool maps_its_program(pid_t keeper)
 int checkpoint_check_container(const struct container *container)
 {
     enum container_status status = container_status(container);
-    struct policy policy;
+    const struct plan *plan = &container->stored.plan;
 
     if (status != STATUS_RUNNING && status != STATUS_PAUSED)
         return error_new("container cannot be checkpointed in %s state",
                          container_status_name(status));
-    if (criu_find() < 0 || refusals_check_config(&container->config) < 0 ||
-        policy_load(container->state.policy, &policy) < 0)
+    if (criu_find() < 0 || refusals_check_config(&container->config) < 0)
         return -1;
     if (container->state.streams.count != STREAM_COUNT)
         return error_new("an older agentsbx made this container: start it again to checkpoint it");
-    if (policy.level == LEVEL_OFF && container->state.scratch)
+    if (!plan->supervised && container->state.scratch)
         return error_new("at level off nothing can save its scratch space: use another level");
-    if (policy.level != LEVEL_OFF && maps_its_program(container->state.init.pid))
+    if (plan->supervised && maps_its_program(container->state.init.pid))
         return error_new("its keeper was denied executable memory, without which CRIU cannot "
                          "restore it: run the engine without MemoryDenyWriteExecute or the like");
-    if (policy.level != LEVEL_OFF && policy.network == NETWORK_ISOLATED &&
-        is_on_hosts_network(container->state.init.pid))
+    if (plan->isolated && is_on_hosts_network(container->state.init.pid))
         return error_new("an isolated pod with hostNetwork cannot be checkpointed, since CRIU "
                          "would lock the host's network: give the pod its own");
     return check_one_tree(container);

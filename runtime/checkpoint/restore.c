@@ -1,5 +1,4 @@
-/* `restore`. CRIU takes the place of the first process of a `create`, and its stages that of the
- * process's messages. */
+/* `restore`: the back end whose processes CRIU brings back. */
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -20,17 +19,20 @@ struct restoring {
     const struct restore_options *options;
     struct criu_request request;
     struct metadata metadata;
+    int outer;
+    struct process_id root; /* the first process, once CRIU has made it */
 };
 
 /* CRIU would put the processes where they were, wherever the config now says that they belong. */
 static int check_shape(const struct launch *launch, const struct shape *saved)
 {
-    bool two_networks = launch->plan->isolated && !init_keeper_is_isolated(launch);
+    bool two_networks = launch->plan->isolated && !launch_isolates_keeper(launch);
 
     if (saved->terminal != launch->process->terminal)
         return error_new("config.json: process.terminal must be %s, as it was at the checkpoint",
                          saved->terminal ? "true" : "false");
-    if (saved->own_pids != launch->container->state.own_pids || saved->two_networks != two_networks)
+    if (saved->own_pids != !!(oci_new_namespaces(launch->config) & CLONE_NEWPID) ||
+        saved->two_networks != two_networks)
         return error_new("config.json: the pid or network namespace is not as it was at the "
                          "checkpoint: use the config that was checkpointed");
     if (saved->ephemeral && !launch->rootfs->saved_layer)
@@ -44,7 +46,7 @@ static int begin(struct restoring *restoring)
     const struct launch *launch = restoring->launch;
 
     if (metadata_read(options->images, &restoring->metadata) < 0 ||
-        refusals_check_config(&launch->container->config) < 0 ||
+        refusals_check_config(launch->config) < 0 ||
         check_shape(launch, &restoring->metadata.shape) < 0)
         return -1;
     if (criu_begin(&restoring->request, options->images, "restore.log", &options->settings) < 0)
@@ -83,11 +85,10 @@ static int make_networks(struct restoring *restoring)
     struct launch *launch = restoring->launch;
     const struct supervisor_link *supervisor = &launch->launched.supervisor;
 
-    launch->outer = open_outer_network(launch);
-    if (launch->outer < 0 || (launch->plan->supervised &&
-                              supervisor_give(supervisor, CONTROL_SET_OUTER, launch->outer) < 0))
+    restoring->outer = open_outer_network(launch);
+    if (restoring->outer < 0 ||
+        (launch->plan->supervised && launch_give_network(launch, restoring->outer) < 0))
         return -1;
-    launch->heard |= 1U << CHANNEL_OUTER;
     if (!launch->plan->isolated)
         return 0;
     if (launch->inner < 0 && (launch->inner = make_network(launch)) < 0)
@@ -95,9 +96,9 @@ static int make_networks(struct restoring *restoring)
     return supervisor_give(supervisor, CONTROL_SET_INNER, launch->inner);
 }
 
-static int first_network(const struct launch *launch)
+static int first_network(const struct restoring *restoring)
 {
-    return init_keeper_is_isolated(launch) ? launch->inner : launch->outer;
+    return launch_isolates_keeper(restoring->launch) ? restoring->launch->inner : restoring->outer;
 }
 
 static int supply_namespaces(struct restoring *restoring)
@@ -107,7 +108,7 @@ static int supply_namespaces(struct restoring *restoring)
     struct criu_request *request = &restoring->request;
     int pids = *namespaces_file(&launch->namespaces, CLONE_NEWPID);
 
-    if (criu_inherit(request, first_network(launch), CRIU_OUTER_NETWORK) < 0 ||
+    if (criu_inherit(request, first_network(restoring), CRIU_OUTER_NETWORK) < 0 ||
         (launch->inner >= 0 && criu_inherit(request, launch->inner, CRIU_INNER_NETWORK) < 0) ||
         (pids >= 0 && criu_inherit(request, pids, CRIU_SHARED_PIDS) < 0))
         return -1;
@@ -129,7 +130,7 @@ static int supply_the_rest(struct restoring *restoring)
         if (lazy_criu_add_cg_root(*tree->controllers ? tree->controllers : NULL,
                                   tree->path + strlen(tree->mount)) < 0)
             return error_new("libcriu is out of memory");
-    if (mounts_supply(launch->container, &restoring->metadata) < 0)
+    if (mounts_supply(launch, &restoring->metadata) < 0)
         return -1;
     return streams_supply(launch, &restoring->metadata, &restoring->request);
 }
@@ -137,7 +138,7 @@ static int supply_the_rest(struct restoring *restoring)
 /* CRIU restores those of the other namespaces, which don't exist yet. */
 static int set_network_sysctls(const struct launch *launch)
 {
-    const struct oci_config *config = &launch->container->config;
+    const struct oci_config *config = launch->config;
     struct oci_config network_only = {0};
 
     FOR_EACH(setting, config->linux.sysctl)
@@ -164,9 +165,10 @@ static int prepare(void *context)
     const struct restoring *restoring = context;
     const struct launch *launch = restoring->launch;
 
-    if (join_network(launch->inner >= 0 ? launch->inner : launch->outer) < 0 ||
+    if (join_network(launch->inner >= 0 ? launch->inner : restoring->outer) < 0 ||
         set_network_sysctls(launch) < 0 || prepare_for_gateway(launch) < 0 ||
-        mounts_stage(launch, &restoring->metadata) < 0 || join_network(first_network(launch)) < 0)
+        mounts_stage(launch, &restoring->metadata) < 0 ||
+        join_network(first_network(restoring)) < 0)
         return -1;
     if (launch->rootfs->layer >= 0 &&
         supervisor_give(&launch->launched.supervisor, CONTROL_SET_LAYER, launch->rootfs->layer) < 0)
@@ -174,60 +176,51 @@ static int prepare(void *context)
     /* CRIU 3.17 does not save this one. */
     if (launch->process->no_new_privileges && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno("set no_new_privs");
-    return launch->container->state.no_new_keyring ? 0 : keyring_join(launch->container->id);
+    return launch->own_keyring ? keyring_join(launch->id) : 0;
 }
 
-static int before_pivot(struct launch *launch, pid_t root)
+static int before_pivot(struct restoring *restoring, pid_t root)
 {
-    struct container *container = launch->container;
-    const struct oci_config *config = &container->config;
+    const struct launch_events *events = &restoring->launch->events;
 
-    launch->launched.pid = root;
-    if (process_identify(root, &container->state.init) < 0 ||
-        state_save(container->dir, &container->state) < 0 ||
-        network_move_devices(config, root) < 0 ||
-        container_run_hooks(container, "prestart", config->hooks.prestart, STATUS_CREATED) < 0)
+    restoring->launch->launched.pid = root;
+    if (process_identify(root, &restoring->root) < 0 || events->spawned(events->context) < 0)
         return -1;
-    return container_run_hooks(container, "createRuntime", config->hooks.create_runtime,
-                               STATUS_CREATED);
+    return events->mounted(events->context);
 }
 
 static int take_terminal(struct launch *launch)
 {
     OWNED_FD int master = lazy_criu_get_orphan_pts_master_fd();
 
-    if (launch->plan->supervised)
-        return supervisor_give(&launch->launched.supervisor, CONTROL_SET_TERMINAL, master);
-    launch->launched.console = fd_take(&master);
-    return 0;
+    return launch_give_terminal(launch, &master);
 }
 
 static int start_supervisor(struct launch *launch)
 {
-    const struct container *container = launch->container;
     const struct keeper_message ready = {.kind = KEEPER_READY};
-    struct launched *launched = &launch->launched;
+    const struct supervisor_link *supervisor = &launch->launched.supervisor;
 
     /* The keeper said so to its first supervisor, and won't again. */
-    if (fd_write_all(launched->supervisor.keeper.reports, &ready, sizeof(ready)) < 0 ||
-        supervisor_hand_over(&launched->supervisor, launched->pid, &launched->console) < 0)
+    if (fd_write_all(supervisor->keeper.reports, &ready, sizeof(ready)) < 0 ||
+        launch_hand_over(launch) < 0)
         return -1;
-    return supervisor_ask(container_supervisor(container), CONTROL(CONTROL_START), NULL);
+    return supervisor_ask((struct supervisor_address){launch->state_dir, supervisor->id},
+                          CONTROL(CONTROL_START), NULL);
 }
 
 /* The last stage at which a failure ends the processes before they have run. The limits come only
  * now, since CRIU and its helpers are in the cgroup too. */
 static int confine(struct launch *launch)
 {
-    const struct container *container = launch->container;
-    const struct oci_resources *resources = &container->config.linux.resources;
+    const struct oci_resources *resources = &launch->config->linux.resources;
 
     if (mounts_finish(launch) < 0 || cgroup_apply(launch->cgroup, resources) < 0 ||
         cgroup_restrict_devices(launch->cgroup, resources) < 0 ||
         (launch->plan->supervised && start_supervisor(launch) < 0))
         return -1;
-    if (unlinkat(container->dir, CONTAINER_START_FIFO, 0) < 0)
-        return error_errno("mark %s as running", container->path);
+    if (unlinkat(launch->state_dir, START_FIFO, 0) < 0)
+        return error_errno("mark %s as running", launch->state_path);
     return launch_inform_engine(launch);
 }
 
@@ -236,7 +229,7 @@ static int on_stage(void *context, const char *stage, pid_t root)
     struct launch *launch = ((struct restoring *)context)->launch;
 
     if (text_equal(stage, "setup-namespaces"))
-        return before_pivot(launch, root);
+        return before_pivot(context, root);
     if (text_equal(stage, "orphan-pts-master"))
         return take_terminal(launch);
     return text_equal(stage, "post-restore") ? confine(launch) : 0;
@@ -245,11 +238,8 @@ static int on_stage(void *context, const char *stage, pid_t root)
 /* The first process is CRIU's child, and must become ours when CRIU exits. */
 static int restore(struct restoring *restoring)
 {
-    const struct container *container = restoring->launch->container;
     int was_subreaper = 0;
 
-    if (state_save(container->dir, &container->state) < 0)
-        return -1;
     if (prctl(PR_GET_CHILD_SUBREAPER, &was_subreaper, 0, 0, 0) < 0 ||
         prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
         return error_errno("become a subreaper");
@@ -262,9 +252,15 @@ static int (*const steps[])(struct restoring *) = {
     begin, make_networks, supply_namespaces, supply_the_rest, restore,
 };
 
-static int bring_back(struct launch *launch, const void *options)
+struct criu_backend {
+    struct backend backend;
+    const struct restore_options *options;
+};
+
+static int spawn(const struct backend *backend, struct launch *launch)
 {
-    struct restoring restoring = {.launch = launch, .options = options};
+    struct restoring restoring = {launch, ((const struct criu_backend *)backend)->options,
+                                  .outer = -1};
     int result = 0;
 
     restoring.request = (struct criu_request){.cgroup = launch->cgroup,
@@ -277,12 +273,12 @@ static int bring_back(struct launch *launch, const void *options)
         result = steps[i](&restoring);
     criu_end(&restoring.request);
     launch_close_given(launch);
-    netns_prefetch_close(&launch->networks);
+    fd_close(&restoring.outer);
     namespaces_close(&launch->namespaces);
 
     /* After a failure CRIU may have reaped it, and its pid may be another's. */
     struct error cause = error_save();
-    OWNED_FD int root = result < 0 ? process_open(launch->container->state.init) : -1;
+    OWNED_FD int root = result < 0 ? process_open(restoring.root) : -1;
     if (result < 0 && root < 0)
         launch->launched.pid = 0;
     error_restore(&cause);
@@ -298,8 +294,8 @@ int checkpoint_prepare_restore(const struct restore_options *options, struct cre
     create->policy = metadata.policy;
     create->budget = metadata.budget;
     create->volumes.writable_tmp = metadata.scratch;
-    create->restore = bring_back;
-    create->saved = options;
+    create->backend = arena_copy(&(struct criu_backend){{spawn, .starts_running = true}, options},
+                                 sizeof(struct criu_backend));
     if (metadata.files)
         create->saved_layer = files_open(options->images);
     return metadata.files && !create->saved_layer ? -1 : 0;

@@ -35,20 +35,19 @@ static int begin(struct saving *saving)
 {
     const struct container *container = saving->container;
     const struct checkpoint_options *options = saving->options;
-    struct policy policy;
+    const struct plan *plan = &container->stored.plan;
 
     if (checkpoint_check_container(container) < 0 ||
-        policy_load(container->state.policy, &policy) < 0 ||
         criu_begin(&saving->request, options->images, "dump.log", &options->settings) < 0)
         return -1;
     saving->metadata = (struct metadata){
         .version = METADATA_VERSION,
-        .policy = container->state.policy,
+        .policy = policy_save(&container->stored.policy),
         .shape = {.terminal = container->config.process && container->config.process->terminal,
                   .own_pids = container->state.own_pids,
-                  .ephemeral = policy.level != LEVEL_OFF && policy.root == ROOT_EPHEMERAL},
+                  .ephemeral = volume_find(plan->volumes, VOLUME_ROOT)},
         .scratch = container->state.scratch};
-    saving->isolated = policy.level != LEVEL_OFF && policy.network == NETWORK_ISOLATED;
+    saving->isolated = plan->isolated;
     saving->paused = container_status(container) == STATUS_PAUSED;
     lazy_criu_set_pid(container->state.init.pid);
     lazy_criu_set_leave_running(options->leave_running);

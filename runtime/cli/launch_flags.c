@@ -1,7 +1,7 @@
 #include "cli/launch_flags.h"
 
 #include "base/text.h"
-#include "container/systemd.h"
+#include "linux/activation.h"
 
 enum { PRESERVE_LIMIT = 1 << 20 };
 

@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backend/host_facts.h"
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "hooks/hooks.h"
 
@@ -102,6 +104,30 @@ int container_open(const struct runtime *runtime, const char *id, enum container
     return container_load_state(container);
 }
 
+static int migrate_plan(struct container *container)
+{
+    const struct state *state = &container->state;
+    struct stored_plan *stored = &container->stored;
+    struct oci_config config = container->config;
+
+    config.root.path = state->rootfs;
+    config.mounts.count = 0;
+    *stored = (struct stored_plan){.volumes.writable_tmp = state->scratch};
+    if (policy_load(state->policy, &stored->policy) < 0 ||
+        host_facts_gather(&config, &state->cgroup, &stored->facts) < 0)
+        return -1;
+    stored_plan_migrate(&config, stored);
+    return 0;
+}
+
+static int load_plan(struct container *container)
+{
+    if (stored_plan_load(container->dir, &container->stored) == 0 ||
+        (error_number() == ENOENT && container->state.policy && migrate_plan(container) == 0))
+        return 0;
+    return error_wrap("%s", container->path);
+}
+
 int container_load_config(struct container *container)
 {
     size_t size;
@@ -109,6 +135,18 @@ int container_load_config(struct container *container)
 
     if (!text || oci_config_parse(text, size, &container->config) < 0)
         return error_wrap("%s/" CONTAINER_CONFIG, container->path);
+    return load_plan(container);
+}
+
+int container_tighten(const struct container *container, enum policy_moment moment,
+                      struct policy *policy)
+{
+    const char *warning;
+
+    if (policy_tighten(&container->runtime->policy, moment, policy, &warning) < 0)
+        return -1;
+    if (warning)
+        log_warning("%s", warning);
     return 0;
 }
 
@@ -134,8 +172,7 @@ enum container_status container_status(const struct container *container)
         return STATUS_STOPPED;
     if (cgroup_is_frozen(&container->state.cgroup))
         return STATUS_PAUSED;
-    return faccessat(container->dir, CONTAINER_START_FIFO, F_OK, 0) == 0 ? STATUS_CREATED
-                                                                         : STATUS_RUNNING;
+    return faccessat(container->dir, START_FIFO, F_OK, 0) == 0 ? STATUS_CREATED : STATUS_RUNNING;
 }
 
 const char *container_status_name(enum container_status status)
@@ -168,6 +205,30 @@ struct json *container_describe(const struct container *container)
     json_set(document, "created", json_string(container->state.created));
     json_set(document, "owner", json_string(""));
     return document;
+}
+
+void container_fill_launch(const struct container *container, struct launch *launch)
+{
+    const struct state *state = &container->state;
+
+    launch->id = container->id;
+    launch->state_path = container->path;
+    launch->state_dir = container->dir;
+    launch->seccomp_cache = arena_printf("%s/" ROOT_SECCOMP_CACHE, container->runtime->root);
+    launch->oci_state = container_oci_state(
+        container, launch->kind == LAUNCH_CREATE ? STATUS_CREATING : STATUS_RUNNING);
+    launch->config = &container->config;
+    launch->rdt = &state->rdt;
+    launch->own_keyring = !state->no_new_keyring;
+    launch->home_in_tmp = state->scratch;
+}
+
+struct supervisor_job container_job(const struct container *container)
+{
+    return (struct supervisor_job){.records = container->state.records,
+                                   .created = container->state.created,
+                                   .state_file = arena_printf("%s/" STATE_FILE, container->path),
+                                   .container_cgroup = &container->state.cgroup};
 }
 
 int container_run_hooks(const struct container *container, const char *stage, oci_hook_list hooks,

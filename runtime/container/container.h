@@ -1,15 +1,13 @@
 /* A container's state folder, ROOT/ID. */
 #pragma once
 
+#include "backend/backend.h"
 #include "container/runtime.h"
 #include "container/state.h"
+#include "policy/stored_plan.h"
 #include "supervisor/client.h"
 
 #define CONTAINER_CONFIG "config.json"
-/* Init waits to read a byte from the first, which exists until the start, and reports a failure on
- * the second. */
-#define CONTAINER_START_FIFO "start"
-#define CONTAINER_REPORT_FIFO "report"
 /* What else is kept under ROOT has a name that no id can have. */
 #define ROOT_SECCOMP_CACHE ".@seccomp"
 #define ROOT_NETWORK_PREFIX ".@network-"
@@ -19,7 +17,9 @@ struct container {
     const char *id, *path;
     int dir;
     struct state state;
-    struct oci_config config; /* after container_load_config */
+    /* After container_load_config. */
+    struct oci_config config;
+    struct stored_plan stored;
 };
 
 enum container_status {
@@ -45,8 +45,11 @@ int container_load_state(struct container *container);
 /* The three above. */
 int container_open(const struct runtime *runtime, const char *id, enum container_lock lock,
                    struct container *container);
-/* The config as the engine wrote it, before any policy. */
+/* The config as the engine wrote it, before any policy, and then the stored plan. */
 int container_load_config(struct container *container);
+/* Applies the operator's flags to a stored policy, and warns of those that do not hold. */
+int container_tighten(const struct container *container, enum policy_moment moment,
+                      struct policy *policy);
 static inline struct supervisor_address container_supervisor(const struct container *container)
 {
     return (struct supervisor_address){container->dir, container->state.supervisor};
@@ -62,6 +65,11 @@ const char *container_status_name(enum container_status status);
 struct json *container_oci_state(const struct container *container, enum container_status status);
 /* What `state` and `list` print: that document and runc's additions. */
 struct json *container_describe(const struct container *container);
+
+/* The parts of a launch that come from the state, once that is loaded or described. */
+void container_fill_launch(const struct container *container, struct launch *launch);
+/* The same for a supervisor's job. */
+struct supervisor_job container_job(const struct container *container);
 
 /* In the bundle, with the state on their standard input. */
 int container_run_hooks(const struct container *container, const char *stage, oci_hook_list hooks,

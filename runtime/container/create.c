@@ -16,6 +16,7 @@
 #include "container/shared_netns.h"
 #include "container/systemd.h"
 #include "gateway/gateway.h"
+#include "linux/activation.h"
 #include "linux/network.h"
 #include "linux/sysctl.h"
 
@@ -23,8 +24,8 @@ struct creation {
     struct container *container;
     const struct bundle *bundle;
     const struct create_options *options;
-    struct policy policy;
-    struct plan plan;
+    struct policy *policy; /* these two are in the container's stored plan */
+    struct plan *plan;
     struct rootfs rootfs;
     struct launch launch;
     bool netns_is_shared;
@@ -57,29 +58,38 @@ static int describe(struct creation *creation)
     return namespaces_open(config, &creation->launch.namespaces);
 }
 
-static int choose_policy(struct creation *creation)
+static int load_policy(struct creation *creation)
+{
+    const struct container *container = creation->container;
+    bool with_memory = container_backend(creation->options)->starts_running;
+
+    if (!creation->options->policy)
+        return policy_resolve(&container->runtime->policy, &container->config, creation->policy);
+    if (policy_load(creation->options->policy, creation->policy) < 0)
+        return -1;
+    return container_tighten(container, with_memory ? MOMENT_MEMORY : MOMENT_FILES,
+                             creation->policy);
+}
+
+static int share_network(struct creation *creation)
 {
     const struct container *container = creation->container;
     int outer = *namespaces_file(&creation->launch.namespaces, CLONE_NEWNET);
 
-    if ((creation->options->policy ? policy_load(creation->options->policy, &creation->policy)
-                                   : policy_resolve(&container->runtime->policy, &container->config,
-                                                    &creation->policy)) < 0)
-        return -1;
-    if (creation->policy.level == LEVEL_OFF || outer < 0)
+    if (creation->policy->level == LEVEL_OFF || outer < 0)
         return 0;
     creation->shared_netns_lock = shared_netns_join(container, outer);
     if (creation->shared_netns_lock < 0)
         return -1;
-    int found = shared_netns_adopt(container, outer, &creation->policy, &creation->launch.inner);
+    int found = shared_netns_adopt(container, outer, creation->policy, &creation->launch.inner);
     creation->netns_is_shared = found > 0;
     return found;
 }
 
-static int order_networks(struct creation *creation)
+static int prefetch_networks(struct creation *creation)
 {
     struct launch *launch = &creation->launch;
-    const struct policy *policy = &creation->policy;
+    const struct policy *policy = creation->policy;
     bool outer = launch->namespaces.fresh & CLONE_NEWNET;
     bool inner =
         policy->level != LEVEL_OFF && policy->network == NETWORK_ISOLATED && launch->inner < 0;
@@ -107,18 +117,19 @@ static int apply_policy(struct creation *creation)
 {
     struct oci_config *config = &creation->container->config;
     struct state *state = &creation->container->state;
-    struct host_facts facts = {0};
+    struct stored_plan *stored = &creation->container->stored;
 
-    if ((creation->policy.level != LEVEL_OFF &&
-         host_facts_gather(config, &state->cgroup, &facts) < 0) ||
-        policy_apply(&creation->policy, &facts, config, &creation->plan) < 0)
+    if ((creation->policy->level != LEVEL_OFF &&
+         host_facts_gather(config, &state->cgroup, &stored->facts) < 0) ||
+        policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0)
         return -1;
-    if (creation->plan.isolated && gateway_wanted(&creation->policy) && gateway_check() < 0)
+    if (creation->plan->isolated && gateway_wanted(creation->policy) && gateway_check() < 0)
         return -1;
-    creation->plan.volumes = volumes_plan(&creation->policy, config, &creation->options->volumes);
-    state->policy = policy_save(&creation->policy);
-    state->scratch = volume_find(creation->plan.volumes, VOLUME_SCRATCH) ||
-                     (creation->options->volumes.writable_tmp && creation->plan.volumes.count);
+    creation->plan->volumes = volumes_plan(creation->policy, config, &creation->options->volumes);
+    stored->volumes = creation->options->volumes;
+    stored->process = *config->process;
+    state->scratch = volume_find(creation->plan->volumes, VOLUME_SCRATCH) ||
+                     (creation->options->volumes.writable_tmp && creation->plan->volumes.count);
     state->cgroup.annotations = config->annotations;
     creation->launch.process = config->process;
     return notify_add(creation->container);
@@ -142,13 +153,13 @@ static int plan_root(struct creation *creation)
     uint32_t own = namespaces->fresh | namespaces->joined;
     struct rootfs *rootfs = &creation->rootfs;
 
-    if (sysctl_check(&container->config, own | (creation->plan.isolated ? CLONE_NEWNET : 0)) < 0 ||
+    if (sysctl_check(&container->config, own | (creation->plan->isolated ? CLONE_NEWNET : 0)) < 0 ||
         rootfs_plan(&container->config, rootfs) < 0)
         return -1;
     rootfs->cgroups = cgroup_folders(&container->state.cgroup);
     rootfs->own_namespace = own & CLONE_NEWNS;
     rootfs->no_pivot = creation->options->no_pivot;
-    rootfs->volumes = creation->plan.volumes;
+    rootfs->volumes = creation->plan->volumes;
     rootfs->saved_layer = creation->options->saved_layer;
     rootfs->needs_tmp = creation->options->volumes.writable_tmp;
     if (rootfs->own_namespace)
@@ -159,12 +170,13 @@ static int plan_root(struct creation *creation)
 
 static int check(struct creation *creation)
 {
+    container_fill_launch(creation->container, &creation->launch);
     return launch_check(&creation->launch);
 }
 
 static int open_backing(struct creation *creation)
 {
-    return backing_open(creation->plan.volumes, creation->options->saved_layer,
+    return backing_open(creation->plan->volumes, creation->options->saved_layer,
                         &creation->rootfs.backing);
 }
 
@@ -185,11 +197,12 @@ static int record(struct creation *creation)
 
     if (file_replace(container->dir, CONTAINER_CONFIG, creation->bundle->text,
                      creation->bundle->size, 0600) < 0 ||
+        stored_plan_save(container->dir, &container->stored) < 0 ||
         state_save(container->dir, &container->state) < 0 ||
         state_keep_for_undo(container->dir) < 0)
         return error_wrap("%s", container->path);
-    launch->start_fifo = make_fifo(container, CONTAINER_START_FIFO);
-    launch->report_fifo = launch->start_fifo < 0 ? -1 : make_fifo(container, CONTAINER_REPORT_FIFO);
+    launch->start_fifo = make_fifo(container, START_FIFO);
+    launch->report_fifo = launch->start_fifo < 0 ? -1 : make_fifo(container, REPORT_FIFO);
     return launch->report_fifo;
 }
 
@@ -198,8 +211,9 @@ static int supervise(struct creation *creation)
     const struct create_options *options = creation->options;
     struct state *state = &creation->container->state;
     struct launch *launch = &creation->launch;
-    struct supervisor_job job = {.first_in_network = !creation->netns_is_shared};
+    struct supervisor_job job = container_job(creation->container);
 
+    job.first_in_network = !creation->netns_is_shared;
     if ((options->budget && schema_decode(&budget_schema, options->budget, &job.budget) < 0) ||
         launch_supervisor(launch, job) < 0)
         return -1;
@@ -208,96 +222,85 @@ static int supervise(struct creation *creation)
     return rdt_create(&state->rdt, creation->container->config.linux.intel_rdt);
 }
 
-static int spawn(struct creation *creation)
+static int on_spawned(void *context)
 {
-    struct state *state = &creation->container->state;
-    struct launch *launch = &creation->launch;
+    struct creation *creation = context;
+    struct container *container = creation->container;
 
-    if (creation->options->restore)
-        return creation->options->restore(launch, creation->options->saved);
-    if (cgroup_create(&state->cgroup, &launch->entry) < 0 || launch_spawn(launch) < 0)
+    if (process_identify(creation->launch.launched.pid, &container->state.init) < 0)
         return -1;
-    /* The process is meanwhile making its namespaces. */
-    if (cgroup_apply(&state->cgroup, &creation->container->config.linux.resources) < 0 ||
-        launch_proceed(launch) < 0 || process_identify(launch->launched.pid, &state->init) < 0)
-        return -1;
-    return state_save(creation->container->dir, state);
+    return state_save(container->dir, &container->state);
 }
 
-static int register_network(struct creation *creation)
+static int on_network(void *context, int outer)
 {
-    struct launch *launch = &creation->launch;
+    struct creation *creation = context;
 
-    if (!creation->plan.supervised)
+    if (!(creation->launch.namespaces.fresh & CLONE_NEWNET))
         return 0;
-    if (launch_serve(launch, CHANNEL_OUTER) < 0)
-        return -1;
-    if (launch->namespaces.fresh & CLONE_NEWNET)
-        return creation->shared_netns_lock = shared_netns_join(creation->container, launch->outer);
-    return 0;
+    creation->shared_netns_lock = shared_netns_join(creation->container, outer);
+    return creation->shared_netns_lock < 0 ? -1 : 0;
 }
 
-/* Between the mounts and the pivot. */
-static int before_pivot(struct creation *creation)
+static int on_mounted(void *context)
 {
+    const struct creation *creation = context;
     const struct container *container = creation->container;
     const struct oci_config *config = &container->config;
-    struct launch *launch = &creation->launch;
 
-    if (launch_serve(launch, CHANNEL_MOUNTED) < 0 ||
-        cgroup_restrict_devices(&container->state.cgroup, &config->linux.resources) < 0 ||
-        network_move_devices(config, launch->launched.pid) < 0 ||
-        container_run_hooks(container, "prestart", config->hooks.prestart, STATUS_CREATED) < 0 ||
-        container_run_hooks(container, "createRuntime", config->hooks.create_runtime,
-                            STATUS_CREATED) < 0)
+    if (network_move_devices(config, container->state.init.pid) < 0 ||
+        container_run_hooks(container, "prestart", config->hooks.prestart, STATUS_CREATED) < 0)
         return -1;
-    return init_waits_when_mounted(launch) ? launch_proceed(launch) : 0;
+    return container_run_hooks(container, "createRuntime", config->hooks.create_runtime,
+                               STATUS_CREATED);
 }
 
-static int finish(struct creation *creation)
+static int spawn(struct creation *creation)
 {
-    return launch_serve(&creation->launch, CHANNEL_READY) < 0 ? -1
-                                                              : launch_finish(&creation->launch);
+    const struct backend *backend = container_backend(creation->options);
+
+    creation->launch.events = (struct launch_events){on_spawned, on_network, on_mounted, creation};
+    return backend->spawn(backend, &creation->launch);
 }
 
 static int (*const steps[])(struct creation *) = {
-    describe, choose_policy, order_networks, plan_cgroup, apply_policy, plan_root,
-    check,    open_backing,  record,         supervise,   spawn,        register_network,
+    describe, load_policy,  share_network, prefetch_networks, plan_cgroup, apply_policy, plan_root,
+    check,    open_backing, record,        supervise,         spawn,
 };
-/* A restored container needs none of these. */
-static int (*const building[])(struct creation *) = {before_pivot, finish};
 
 int container_create(struct container *container, const struct bundle *bundle,
                      const struct create_options *options, struct launched *launched)
 {
-    struct creation creation = {container, bundle, options, .shared_netns_lock = -1,
+    struct creation creation = {container,
+                                bundle,
+                                options,
+                                &container->stored.policy,
+                                &container->stored.plan,
+                                .shared_netns_lock = -1,
                                 .rootfs.backing = {BACKING_EMPTY}};
     int result = 0;
 
     creation.launch = (struct launch){LAUNCH_EMPTY,
-                                      .container = container,
+                                      .kind = LAUNCH_CREATE,
                                       .options = &options->launch,
-                                      .policy = &creation.policy,
-                                      .plan = &creation.plan,
+                                      .policy = creation.policy,
+                                      .plan = creation.plan,
                                       .cgroup = &container->state.cgroup,
                                       .rootfs = &creation.rootfs};
     for (size_t i = 0; i < ARRAY_SIZE(steps) && result >= 0; i++)
         result = steps[i](&creation);
-    for (size_t i = 0; i < ARRAY_SIZE(building) && result >= 0 && !options->restore; i++)
-        result = building[i](&creation);
     if (backing_close(&creation.rootfs.backing, result >= 0) < 0)
         result = -1;
     netns_prefetch_close(&creation.launch.networks);
     flock(creation.shared_netns_lock, LOCK_UN);
     fd_close(&creation.shared_netns_lock);
-    fd_close(&creation.launch.outer);
     fd_close(&creation.launch.inner);
     if (result >= 0) {
         *launched = creation.launch.launched;
         return 0;
     }
     launch_abort(&creation.launch);
-    /* With no process, there was no container for them to clean up after. */
+    /* Skip the poststop hooks: no process was ever started. */
     if (!creation.launch.launched.pid)
         container->config.hooks.poststop.count = 0;
     return container_discard(container);

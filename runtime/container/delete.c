@@ -135,6 +135,7 @@ int container_delete(const struct runtime *runtime, const char *id, bool force)
     if (!force && check_deletable(&container) < 0)
         return -1;
     if (container.state.id && container_load_config(&container) < 0)
-        log_warning("no poststop hook runs: %s", error_message());
+        log_warning(container.config.root.path ? "%s" : "no poststop hook runs: %s",
+                    error_message());
     return container_destroy(&container);
 }

@@ -1,13 +1,14 @@
 /* `exec`. */
 #include <sched.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include "backend/host_facts.h"
 #include "base/text.h"
 #include "container/lifecycle.h"
-#include "linux/tuning.h"
 
 struct execution {
+    const struct container *container;
     const struct exec_options *options;
     struct policy policy;
     struct plan plan;
@@ -18,7 +19,7 @@ struct execution {
 
 static int check_status(struct execution *execution)
 {
-    enum container_status status = container_status(execution->launch.container);
+    enum container_status status = container_status(execution->container);
 
     if (status == STATUS_STOPPED || status == STATUS_CREATING)
         return error_new("cannot exec in a stopped container");
@@ -31,11 +32,9 @@ static int check_status(struct execution *execution)
  * carry over. */
 static int inherit(struct execution *execution)
 {
-    const struct oci_process *init = execution->launch.container->config.process;
+    const struct oci_process *init = &execution->container->stored.process;
     struct oci_process *process = execution->launch.process;
 
-    if (!init)
-        return 0;
     process->capabilities = process->capabilities ?: init->capabilities;
     process->scheduler = process->scheduler ?: init->scheduler;
     process->io_priority = process->io_priority ?: init->io_priority;
@@ -56,27 +55,31 @@ static int inherit(struct execution *execution)
 
 static int apply_policy(struct execution *execution)
 {
-    const struct container *container = execution->launch.container;
+    const struct container *container = execution->container;
     struct oci_process *process = execution->launch.process;
-    struct host_facts facts = {0};
-    struct policy base;
+    struct host_facts facts = container->stored.facts;
+    struct policy base = container->stored.policy;
+    struct rlimit files;
 
-    if (policy_load(container->state.policy, &base) < 0 ||
-        policy_resolve_exec(&base, process, &execution->policy) < 0 ||
-        host_facts_gather_exec(&facts) < 0)
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0)
+        return error_errno("read the limit on open files");
+    /* This caller's hard limit may be lower than that of `create`'s. */
+    facts.open_files_limit = MIN(facts.open_files_limit, files.rlim_max);
+    if (container_tighten(container, MOMENT_EXEC, &base) < 0 ||
+        policy_resolve_exec(&base, process, &execution->policy) < 0)
         return -1;
     /* `exec --background` has no deadline of its own, unless it asks for one. */
     if (execution->options->launch.reader == READER_LOG &&
-        execution->policy.exec_timeout == base.exec_timeout)
+        execution->policy.exec_timeout == container->stored.policy.exec_timeout)
         execution->policy.exec_timeout = POLICY_NONE;
+    execution->plan = container->stored.plan;
     return policy_apply_exec(&execution->policy, &facts, &container->config, process,
                              &execution->plan);
 }
 
 /* The keeper is in the outer network namespace. Only the supervisor has the inner one. */
-static int find_inner_network(struct launch *launch)
+static int find_inner_network(const struct container *container, struct launch *launch)
 {
-    const struct container *container = launch->container;
     int networks[] = {-1, -1};
 
     if (supervisor_ask(container_supervisor(container), CONTROL(CONTROL_NETWORK), networks) < 0)
@@ -91,7 +94,7 @@ static int find_inner_network(struct launch *launch)
 static int find_namespaces(struct execution *execution)
 {
     struct launch *launch = &execution->launch;
-    struct process_id init = launch->container->state.init;
+    struct process_id init = execution->container->state.init;
 
     int opened = namespaces_open_process(init.pid, &launch->namespaces);
     struct error cause = error_save();
@@ -101,14 +104,15 @@ static int find_namespaces(struct execution *execution)
     if (alive < 0)
         return error_new("cannot exec in a stopped container");
     error_restore(&cause);
-    return opened < 0 || (launch->plan->supervised && find_inner_network(launch) < 0)
+    return opened < 0 || (launch->plan->supervised &&
+                          find_inner_network(execution->container, launch) < 0)
                ? -1
                : launch_check(launch);
 }
 
 static int choose_cgroup(struct execution *execution)
 {
-    const struct cgroup *container = &execution->launch.container->state.cgroup;
+    const struct cgroup *container = &execution->container->state.cgroup;
 
     execution->cgroup = *container;
     if (execution->options->cgroups.count &&
@@ -123,20 +127,16 @@ static int choose_cgroup(struct execution *execution)
 
 static int spawn(struct execution *execution)
 {
+    const struct state *state = &execution->container->state;
+    struct supervisor_job job = container_job(execution->container);
     struct launch *launch = &execution->launch;
-    const char *initial_cpus = launch->process->exec_cpu_affinity.initial;
-    /* One that the caller named must be the one that it gets. */
-    pid_t fallback = execution->options->cgroups.count ? 0 : launch->container->state.init.pid;
 
-    if (launch_supervisor(launch, (struct supervisor_job){.exec_name = execution->name}) < 0 ||
-        (execution->name ? cgroup_create(&execution->cgroup, &launch->entry)
-                         : cgroup_entry_open(&execution->cgroup, fallback, &launch->entry)) < 0 ||
-        (!text_empty(initial_cpus) && tuning_set_affinity(initial_cpus) < 0))
-        return -1;
-    if (launch_spawn(launch) < 0 || launch_proceed(launch) < 0 ||
-        launch_serve(launch, CHANNEL_READY) < 0)
-        return -1;
-    return launch_finish(launch);
+    job.exec_name = execution->name;
+    launch->chroot = state->mount_beneath_root.set ? state->rootfs : NULL;
+    launch->cgroup_exists = !execution->plan.supervised;
+    /* A cgroup that the caller named must be the one that the command gets. */
+    launch->cgroup_standby = execution->options->cgroups.count ? 0 : state->init.pid;
+    return launch_supervisor(launch, job) < 0 ? -1 : native_backend.spawn(&native_backend, launch);
 }
 
 static int (*const steps[])(struct execution *) = {
@@ -146,16 +146,17 @@ static int (*const steps[])(struct execution *) = {
 int container_exec(struct container *container, struct oci_process *process,
                    const struct exec_options *options, struct launched *launched)
 {
-    struct execution execution = {.options = options};
+    struct execution execution = {container, .options = options};
     int result = 0;
 
     execution.launch = (struct launch){LAUNCH_EMPTY,
-                                       .container = container,
+                                       .kind = LAUNCH_EXEC,
                                        .options = &options->launch,
                                        .policy = &execution.policy,
                                        .plan = &execution.plan,
                                        .process = process,
                                        .cgroup = &execution.cgroup};
+    container_fill_launch(container, &execution.launch);
     for (size_t i = 0; i < ARRAY_SIZE(steps) && result == 0; i++)
         result = steps[i](&execution);
     fd_close(&execution.launch.inner);

@@ -2,7 +2,7 @@
  * and waits for the exit. */
 #pragma once
 
-#include "backend/native/launch.h"
+#include "backend/backend.h"
 
 /* Before the launch. From here on a signal waits for the process, rather than ending us. */
 int foreground_prepare(struct oci_process *process, bool subreaper);

@@ -1,22 +1,26 @@
 /* The operations of the spec, and runc's additions. */
 #pragma once
 
-#include "backend/native/launch.h"
+#include "backend/backend.h"
 #include "container/bundle.h"
+#include "container/container.h"
 
 struct create_options {
     struct launch_options launch;
     bool no_pivot, no_new_keyring;
     struct volume_request volumes;
     /* From a snapshot or checkpoint, or NULL. */
-    const struct json *policy; /* in place of what the operator says now */
-    FILE *saved_layer;         /* what layer_save wrote */
-    const char *origin;        /* see struct state */
-    const struct json *budget; /* what container_budget gave */
-    /* Brings saved processes back, in place of a first one. They run when it returns. */
-    int (*restore)(struct launch *launch, const void *saved);
-    const void *saved;
+    const struct json *policy;     /* in place of what the operator says now */
+    FILE *saved_layer;             /* what layer_save wrote */
+    const char *origin;            /* see struct state */
+    const struct json *budget;     /* what container_budget gave */
+    const struct backend *backend; /* in place of the native one */
 };
+
+static inline const struct backend *container_backend(const struct create_options *options)
+{
+    return options->backend ?: &native_backend;
+}
 
 /* On a container just claimed. After a failure, nothing of it is left. */
 int container_create(struct container *container, const struct bundle *bundle,

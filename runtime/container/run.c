@@ -38,8 +38,9 @@ static int run_to_end(struct container *container, const struct bundle *bundle,
     }
     if (container_create(container, bundle, &options->create, &launched) < 0)
         return -1;
-    if ((options->create.restore ? container_lock(container, LOCK_NONE)
-                                 : container_start(container, &notify)) < 0) {
+    if ((container_backend(&options->create)->starts_running
+             ? container_lock(container, LOCK_NONE)
+             : container_start(container, &notify)) < 0) {
         clean_up(container);
         return -1;
     }

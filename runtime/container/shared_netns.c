@@ -12,7 +12,7 @@
 
 static int lock_folder(const char *path)
 {
-    /* The last to leave removes it, perhaps just as we arrive. */
+    /* The last container to leave removes the folder, perhaps between our open and our lock. */
     for (;;) {
         OWNED_FD int folder = dir_make(AT_FDCWD, path, 0700);
         struct stat status;
@@ -52,7 +52,7 @@ static int remove_link_and_folder(const struct container *container, const char 
 
     if (folder < 0 || (unlinkat(folder, container->id, 0) < 0 && errno != ENOENT))
         return errno == ENOENT ? 0 : -1;
-    /* Whoever holds the lock is about to enter it. */
+    /* A `create` that holds the lock is about to add its link. */
     if (flock(folder, LOCK_EX | LOCK_NB) < 0)
         return errno == EWOULDBLOCK ? 0 : -1;
     if (unlinkat(container->dir, path, AT_REMOVEDIR) < 0)
@@ -87,17 +87,17 @@ static int ask_member(const struct container *member, int outer, int *inner)
     return shared;
 }
 
-static int adopt_keys(const struct container *member, struct policy *policy)
+static int adopt_keys(struct container *member, struct policy *policy)
 {
-    struct policy first;
+    const struct policy *first = &member->stored.policy;
 
-    if (policy_load(member->state.policy, &first) < 0 || policy_check_join(&first, policy) < 0)
+    if (container_load_config(member) < 0 || policy_check_join(first, policy) < 0)
         return -1;
-    policy->network = first.network;
-    policy->allow = first.allow;
-    policy->ingress = first.ingress;
-    policy->connections = first.connections;
-    policy->connection_rate = first.connection_rate;
+    policy->network = first->network;
+    policy->allow = first->allow;
+    policy->ingress = first->ingress;
+    policy->connections = first->connections;
+    policy->connection_rate = first->connection_rate;
     return 1;
 }
 
@@ -115,9 +115,11 @@ int shared_netns_adopt(const struct container *container, int outer, struct poli
         if (!text_equal(*id, container->id) &&
             container_open(container->runtime, *id, LOCK_NONE, &member) == 0)
             found = ask_member(&member, outer, inner);
+        if (found > 0)
+            found = adopt_keys(&member, policy);
         fd_close(&member.dir);
         if (found)
-            return found < 0 ? -1 : adopt_keys(&member, policy);
+            return found;
     }
     return 0;
 }

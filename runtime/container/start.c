@@ -29,24 +29,6 @@ static int tell_supervisor(const struct container *container, struct control_mes
     return supervisor_ask(container_supervisor(container), message, NULL);
 }
 
-/* Init alone holds the other ends of both FIFOs, until it executes the program or dies. So neither
- * call can hang on a dead one. */
-static int release_init(const struct container *container)
-{
-    OWNED_FD int report =
-        openat(container->dir, CONTAINER_REPORT_FIFO, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    OWNED_FD int start =
-        openat(container->dir, CONTAINER_START_FIFO, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    struct channel_message message;
-
-    if (start < 0 && errno == ENXIO)
-        return error_new("cannot start a container that has stopped");
-    if (report < 0 || start < 0 || fcntl(report, F_SETFL, 0) < 0 ||
-        unlinkat(container->dir, CONTAINER_START_FIFO, 0) < 0 || write(start, "", 1) < 0)
-        return error_errno("signal the start in %s", container->path);
-    return channel_receive(report, &message, NULL);
-}
-
 static int give_up(struct container *container)
 {
     struct error cause = error_save();
@@ -65,7 +47,7 @@ int container_start(struct container *container, int *notify)
         return -1;
     if (notify_listen(container, notify) < 0 ||
         tell_supervisor(container, (struct control_message){.kind = CONTROL_START}) < 0 ||
-        release_init(container) < 0 || container_lock(container, LOCK_NONE) < 0 ||
+        native_backend.start(container->dir) < 0 || container_lock(container, LOCK_NONE) < 0 ||
         container_run_hooks(container, "poststart", container->config.hooks.poststart,
                             STATUS_RUNNING) < 0)
         return give_up(container);

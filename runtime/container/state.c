@@ -30,7 +30,7 @@ static const struct schema document_schema = STRUCT(
     REQUIRED("supervisor", supervisor, &process),
     REQUIRED("cgroup", cgroup, &cgroup_schema),
     FIELD("intelRdt", rdt, &rdt_schema),
-    REQUIRED("policy", policy, &schema_raw),
+    FIELD("policy", policy, &schema_raw),
     FIELD("streams", streams, &schema_strings),
     FIELD("ownPids", own_pids, &schema_bool),
     FIELD("noNewKeyring", no_new_keyring, &schema_bool),

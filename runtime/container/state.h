@@ -1,5 +1,5 @@
-/* state.json: what later commands need to know of a container. Containers outlive an upgrade, so a
- * field may be added here but never renamed or removed. */
+/* state.json: what later commands need to know of a container. Containers outlive an upgrade, so
+ * every earlier version must load. */
 #pragma once
 
 #include "base/process.h"
@@ -8,7 +8,7 @@
 
 #define STATE_FILE "state.json"
 
-enum { STATE_VERSION = 1 };
+enum { STATE_VERSION = 2 };
 
 struct state {
     uint32_t version;
@@ -19,7 +19,7 @@ struct state {
     struct process_id supervisor; /* pid 0 at level off */
     struct cgroup cgroup;
     struct rdt rdt;
-    struct json *policy;
+    struct json *policy; /* in version 1, which had no stored plan */
     string_list streams; /* those that init was given, as CRIU names them */
     bool own_pids;       /* so the end of init ends every process */
     bool no_new_keyring, no_pivot;

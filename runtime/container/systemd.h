@@ -1,13 +1,7 @@
-/* A container as a systemd service: socket activation and NOTIFY_SOCKET. */
+/* A container as a systemd service: NOTIFY_SOCKET. */
 #pragma once
 
 #include "container/container.h"
-
-/* How many sockets systemd passed us, from descriptor 3 up. */
-int activation_count(void);
-/* Tells the process of them, and then which pid they are meant for. */
-string_list activation_announce(string_list env);
-string_list activation_address(string_list env, pid_t pid);
 
 /* If we have a NOTIFY_SOCKET, gives the container one of its own. */
 int notify_add(struct container *container);

@@ -1,19 +1,34 @@
 /* `update`. */
 #include "container/lifecycle.h"
-#include "policy/plan.h"
+
+static int publish(const struct container *container, const struct stored_plan *stored)
+{
+    if (stored_plan_save(container->dir, stored) < 0)
+        return -1;
+    return supervisor_deliver_to_all(container->dir, &CONTROL(CONTROL_RELOAD));
+}
 
 int container_update(struct container *container, struct oci_resources *resources,
                      const struct oci_intel_rdt *rdt)
 {
     enum container_status status = container_status(container);
-    struct state *state = &container->state;
-    struct policy policy;
 
     if (status == STATUS_CREATING || status == STATUS_STOPPED)
         return error_new("container not running");
-    if (policy_load(state->policy, &policy) < 0 || policy_apply_update(&policy, resources) < 0 ||
-        rdt_update(&state->rdt, rdt) < 0 || cgroup_update(&state->cgroup, resources) < 0)
+    if (container_load_config(container) < 0 ||
+        container_tighten(container, MOMENT_RUNNING, &container->stored.policy) < 0)
         return -1;
-    state->policy = policy_save(&policy);
-    return state_save(container->dir, state);
+
+    struct stored_plan updated = container->stored;
+    if (policy_apply_update(&updated.policy, resources) < 0)
+        return -1;
+    /* The supervisors hear first, since a lower limit can kill a process at once. */
+    if (publish(container, &updated) == 0 && rdt_update(&container->state.rdt, rdt) == 0 &&
+        cgroup_update(&container->state.cgroup, resources) == 0)
+        return state_save(container->dir, &container->state);
+
+    struct error cause = error_save();
+    publish(container, &container->stored);
+    error_restore(&cause);
+    return -1;
 }

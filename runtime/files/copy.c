@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "archive/deliver.h"
-#include "backend/host_facts.h"
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/progress.h"
@@ -62,24 +61,6 @@ static int reach_container(const struct container *container, struct copy *copy)
         return reach_stopped(container, copy);
     error_restore(&cause);
     return result;
-}
-
-/* What goes in belongs to the user that the main command runs as, under the policy. */
-static int choose_owner(const struct container *container, struct delivery *delivery)
-{
-    struct oci_process process = {0};
-    struct host_facts facts;
-    struct policy policy;
-    struct plan plan;
-
-    if (container->config.process)
-        process = *container->config.process;
-    if (policy_load(container->state.policy, &policy) < 0 || host_facts_gather_exec(&facts) < 0 ||
-        policy_apply_exec(&policy, &facts, &container->config, &process, &plan) < 0)
-        return -1;
-    delivery->uid = process.user.uid;
-    delivery->gid = process.user.gid;
-    return 0;
 }
 
 /* `root` is -1 for a path on the host. */
@@ -197,8 +178,11 @@ int container_copy(const struct container *container, const struct copy_request 
 
     /* While `create` holds the lock, the first process may still have the host's root. */
     if (container_lock(container, LOCK_SHARED) < 0 || reach_container(container, &copy) < 0 ||
-        container_lock(container, LOCK_NONE) < 0 ||
-        (request->inward && choose_owner(container, &copy.delivery) < 0))
+        container_lock(container, LOCK_NONE) < 0)
         return -1;
+    if (request->inward) {
+        copy.delivery.uid = container->stored.process.user.uid;
+        copy.delivery.gid = container->stored.process.user.gid;
+    }
     return transfer(&copy);
 }

@@ -149,7 +149,7 @@ static int compare_volume(struct comparison *comparison, const struct volume *vo
 int container_diff(const struct container *container, change_list *changes)
 {
     struct comparison comparison = {.ours = made_by_runtime(container)};
-    volume_list volumes = layer_volumes(container);
+    volume_list volumes = container->stored.plan.volumes;
     struct layer *layers = arena_array(volumes.count + 1, sizeof(*layers));
 
     if (!volume_find(volumes, VOLUME_ROOT))

@@ -16,25 +16,11 @@
 #include "linux/credentials.h"
 #include "linux/idmap.h"
 #include "policy/units.h"
-#include "policy/volumes.h"
 #include "supervisor/layer.h"
-
-volume_list layer_volumes(const struct container *container)
-{
-    struct oci_config config = container->config;
-    struct policy policy;
-
-    if (policy_load(container->state.policy, &policy) < 0)
-        return (volume_list){0};
-    config.root.path = container->state.rootfs;
-    config.root.readonly = policy.root != ROOT_EPHEMERAL;
-    return volumes_plan(&policy, &config,
-                        &(struct volume_request){.writable_tmp = container->state.scratch});
-}
 
 int layer_check(const struct container *container)
 {
-    volume_list volumes = layer_volumes(container);
+    volume_list volumes = container->stored.plan.volumes;
 
     if (volume_find(volumes, VOLUME_ROOT) || volumes_last(volumes))
         return 0;
@@ -58,7 +44,7 @@ static int open_stored(const struct volume *volume, struct layer *layer)
 
 int layer_open(const struct container *container, int which, struct layer *layer)
 {
-    volume_list volumes = layer_volumes(container);
+    volume_list volumes = container->stored.plan.volumes;
     int handles[] = {-1, -1};
     int result = supervisor_ask(container_supervisor(container),
                                 CONTROL(CONTROL_LAYER, .value = which), handles);
@@ -140,7 +126,7 @@ static int save_volume(const struct container *container, int index, struct savi
 
 int layer_save(const struct container *container, FILE *out)
 {
-    volume_list volumes = layer_volumes(container);
+    volume_list volumes = container->stored.plan.volumes;
 
     if (fflush(out) != 0)
         return error_errno("write");
@@ -155,22 +141,22 @@ int layer_save(const struct container *container, FILE *out)
 /* What `cp` puts on a tmpfs is not charged to the sandbox, but all that is restored there is. */
 int layer_check_restorable(const struct container *container)
 {
-    volume_list volumes = layer_volumes(container);
-    struct policy policy;
+    volume_list volumes = container->stored.plan.volumes;
+    uint64_t memory = container->stored.policy.memory;
     struct layer layer;
     struct statfs space;
 
     if (!volumes.count)
         return 0;
-    if (policy_load(container->state.policy, &policy) < 0 || layer_open(container, 0, &layer) < 0)
+    if (layer_open(container, 0, &layer) < 0)
         return -1;
 
     bool in_memory = fstatfs(layer.folder, &space) == 0 && space.f_type == TMPFS_MAGIC;
     uint64_t used = in_memory ? (space.f_blocks - space.f_bfree) * (uint64_t)space.f_bsize : 0;
     layer_close(&layer);
-    if (used <= policy.memory / 2)
+    if (used <= memory / 2)
         return 0;
     return error_new("its files would not fit in memory=%s when restored: remove some, or start "
                      "the sandbox with more",
-                     size_format(policy.memory));
+                     size_format(memory));
 }

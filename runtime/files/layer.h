@@ -11,8 +11,6 @@ struct layer {
     int users; /* the container's own user namespace, or -1 */
 };
 
-/* With the config loaded. */
-volume_list layer_volumes(const struct container *container);
 /* Refuses a container with neither an ephemeral root nor lasting files, and says what to do. */
 int layer_check(const struct container *container);
 /* `which` is a volume's index, or LAYER_ROOT. Lasting volumes open even if nothing runs. */

@@ -91,6 +91,18 @@ static int combine(const struct profile *profile, const struct written *flags,
     return policy->level == LEVEL_OFF ? check_nothing_set(policy) : 0;
 }
 
+static void remember_flags(const struct policy_sources *sources, const struct written *flags,
+                           bool level_is_set, struct policy *policy)
+{
+    LIST_APPEND(policy->flags, (struct pair){FLAG_POLICY_FILE, sources->file ?: ""});
+    if (level_is_set)
+        LIST_APPEND(policy->flags, (struct pair){"level", word_name(policy_levels, policy->level)});
+    FOR_EACH_IN_ARRAY(key, policy_keys)
+        if (flags->has[key_index(key)])
+            LIST_APPEND(policy->flags,
+                        (struct pair){key->name, key_format(key, flags->value[key_index(key)])});
+}
+
 int operator_policy(const struct policy_sources *sources, struct policy *policy)
 {
     struct policy_file file;
@@ -107,5 +119,6 @@ int operator_policy(const struct policy_sources *sources, struct policy *policy)
     FOR_EACH(flag, sources->settings)
         if (read_flag(*flag, file.patterns, &policy->level, &flags) < 0)
             return error_wrap("--set");
+    remember_flags(sources, &flags, policy->level != profile.level, policy);
     return combine(&profile, &flags, policy);
 }

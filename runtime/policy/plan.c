@@ -11,18 +11,13 @@
 #include "policy/request.h"
 #include "policy/secrets.h"
 
-static struct plan plan_for(const struct policy *policy, const struct oci_config *config)
+/* The part of a plan that is not stored. */
+static void plan_command(const struct policy *policy, const struct oci_config *config,
+                         struct plan *plan)
 {
-    struct plan plan = {
-        .supervised = true,
-        .isolated = policy->network == NETWORK_ISOLATED,
-        .in_pod = pod_is_member(config),
-        .filter = policy->privileges == PRIVILEGES_ENGINE ? NULL : privileges_filter(),
-    };
-
+    plan->filter = policy->privileges == PRIVILEGES_ENGINE ? NULL : privileges_filter();
     if (config->process)
-        policy_find_secrets(config->process, &plan);
-    return plan;
+        policy_find_secrets(config->process, plan);
 }
 
 /* Adds the way out that every refusal shares. */
@@ -77,7 +72,10 @@ static int apply(struct policy *policy, const struct host_facts *facts, struct o
     }
     if (pod_is_pause(config))
         pod_limit_pause(policy, config);
-    *plan = plan_for(policy, config);
+    *plan = (struct plan){.supervised = true,
+                          .isolated = policy->network == NETWORK_ISOLATED,
+                          .in_pod = pod_is_member(config)};
+    plan_command(policy, config, plan);
     if (apply_root(policy, facts, config) < 0 ||
         limits_apply_cgroup(policy, facts, &config->linux.resources, plan) < 0)
         return -1;
@@ -97,12 +95,11 @@ int policy_apply_exec(const struct policy *policy, const struct host_facts *fact
 {
     struct policy own = *policy;
 
-    *plan = (struct plan){0};
     if (policy->level == LEVEL_OFF)
         return 0;
     if (policy->privileges != PRIVILEGES_ENGINE && privileges_check_process(process) < 0)
         return policy_result(refuse(policy));
-    *plan = plan_for(policy, config);
+    plan_command(policy, config, plan);
     policy_find_secrets(process, plan);
     return policy_result(apply_process(&own, facts, config, process));
 }

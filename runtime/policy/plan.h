@@ -14,7 +14,7 @@ struct bind_facts {
     const char *engine_socket; /* one that it is or holds, or NULL */
 };
 
-/* What the rewrite needs to know of the machine; container/facts.h gathers it. */
+/* What the rewrite needs to know of the machine; backend/host_facts.h gathers it. */
 struct host_facts {
     bool rootless;
     bool memory_controller, cpu_controller, pids_controller;
@@ -39,7 +39,8 @@ struct plan {
  * container. Paths in the config are absolute by now. */
 int policy_apply(struct policy *policy, const struct host_facts *facts, struct oci_config *config,
                  struct plan *plan);
-/* `config` is the container's own, as the engine wrote it. */
+/* `config` is the container's own, as the engine wrote it. `plan` is the stored one, and gets the
+ * exec's filter and secrets. */
 int policy_apply_exec(const struct policy *policy, const struct host_facts *facts,
                       const struct oci_config *config, struct oci_process *process,
                       struct plan *plan);

@@ -49,6 +49,7 @@ struct policy {
     const char *profile;
     bool pause;                                  /* a pod's pause or infra container */
     string_map requests;                         /* the container's, which an exec may repeat */
+    string_map flags;                            /* the operator's --set and --policy, likewise */
     struct policy_terms terms[POLICY_KEY_COUNT]; /* in the order of policy_keys */
 };
 
@@ -68,6 +69,15 @@ int policy_profiles(const struct policy_sources *sources, string_list *names);
 /* A container's policy with the requests in an exec's environment. */
 int policy_resolve_exec(const struct policy *container, const struct oci_process *process,
                         struct policy *policy);
+
+/* What a later command can still change: nothing, an exec's keys, or those of a sandbox that starts
+ * again from saved files, or from saved processes too. */
+enum policy_moment { MOMENT_RUNNING, MOMENT_EXEC, MOMENT_FILES, MOMENT_MEMORY };
+
+/* Applies the operator's flags to a stored policy, as far as they tighten it. `warning` gets a line
+ * for those that do not hold, or NULL. A flag that repeats one of `create` says nothing. */
+int policy_tighten(const struct policy_sources *sources, enum policy_moment moment,
+                   struct policy *policy, const char **warning);
 
 /* All of a policy, ceilings too, as the container's state keeps it. */
 struct json *policy_save(const struct policy *policy);

@@ -54,6 +54,7 @@ static const struct schema saved_policy = STRUCT(
     FIELD("pause", policy.pause, &schema_bool),
     FIELD("patterns", policy.patterns, &schema_string_map),
     FIELD("requests", policy.requests, LIST_OF(&request)),
+    FIELD("flags", policy.flags, &schema_string_map),
     REQUIRED("keys", keys, MAP_OF(&saved_key)));
 #undef THIS
 // clang-format on
@@ -131,6 +132,20 @@ static void assume_unstored(struct policy *policy, const struct key *key)
         (struct policy_terms){.source = "not stored", .ceiling = value, .granted = value.number};
 }
 
+/* Version 1 did not store the flags. Where a request replaced a flag's value, that is the ceiling.
+ */
+static void infer_flags(struct policy *policy)
+{
+    LIST_APPEND(policy->flags, (struct pair){"level", word_name(policy_levels, policy->level)});
+    FOR_EACH_IN_ARRAY(key, policy_keys) {
+        const struct policy_terms *terms = &policy->terms[key_index(key)];
+        struct setting value = terms->origin == ORIGIN_FLAG ? key_get(policy, key) : terms->ceiling;
+
+        if (terms->origin >= ORIGIN_FLAG)
+            LIST_APPEND(policy->flags, (struct pair){key->name, key_format(key, value)});
+    }
+}
+
 int policy_load(const struct json *saved, struct policy *policy)
 {
     struct saved_policy loaded = {0};
@@ -148,6 +163,8 @@ int policy_load(const struct json *saved, struct policy *policy)
     FOR_EACH_IN_ARRAY(key, policy_keys)
         if (!stored[key_index(key)])
             assume_unstored(&loaded.policy, key);
+    if (loaded.version == 1)
+        infer_flags(&loaded.policy);
     *policy = loaded.policy;
     return 0;
 }

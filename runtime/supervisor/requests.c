@@ -1,5 +1,7 @@
 /* What commands and other supervisors ask of this one. */
 #include "supervisor/requests.h"
+#include "policy/keys.h"
+#include "policy/stored_plan.h"
 #include "supervisor/deadline.h"
 #include "supervisor/start.h"
 #include "supervisor/stop.h"
@@ -7,6 +9,20 @@
 
 /* What systemd lets a datagram socket queue. The kernel's own default is far less. */
 enum { BACKLOG_LIMIT = 512 };
+
+/* Numbers alone are taken, since the arena is released after each request. An exec keeps the values
+ * that it may have asked for. */
+static int reload_policy(struct supervisor *supervisor)
+{
+    struct stored_plan stored;
+
+    if (stored_plan_load(supervisor->job.state_dir, &stored) < 0)
+        return -1;
+    FOR_EACH_IN_ARRAY(key, policy_keys)
+        if (key_is_number(key) && !key->per_exec)
+            key_set(&supervisor->policy, key, key_get(&stored.policy, key));
+    return 0;
+}
 
 static int obey(struct supervisor *supervisor, const struct control_message *request)
 {
@@ -26,6 +42,8 @@ static int obey(struct supervisor *supervisor, const struct control_message *req
     case CONTROL_RESUMED:
         deadline_pause(supervisor, request->kind == CONTROL_PAUSED);
         return 0;
+    case CONTROL_RELOAD:
+        return reload_policy(supervisor);
     case CONTROL_NETWORK:
         return supervisor->phase > PHASE_RUNNING ? error_new("container not running") : 0;
     case CONTROL_NOTICE:

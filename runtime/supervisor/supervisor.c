@@ -150,6 +150,8 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
                                            .layer = HELD_LAYER_EMPTY};
 
     supervisor.job = *job;
+    supervisor.policy = *job->policy;
+    supervisor.job.policy = &supervisor.policy;
     loop_add(&supervisor.loop, &supervisor.runtime, on_runtime, &supervisor);
     supervisor.runtime.fd = runtime_socket;
 

@@ -37,6 +37,7 @@ enum end_reason {
 
 struct supervisor {
     struct supervisor_job job;
+    struct policy policy; /* what job.policy points to, which `update` changes */
     const char *socket_name;
     enum phase phase;
     struct loop loop;

@@ -17,22 +17,9 @@
 
 enum { FAILURE_PATIENCE_MILLISECONDS = 5000 };
 
-int init_wait(struct launch *launch)
+static int tell(const struct init *init, enum init_message kind)
 {
-    struct channel_message message;
-
-    if (channel_receive(launch->channel, &message, NULL) < 0)
-        return -1;
-    if (message.kind != CHANNEL_PROCEED)
-        return error_new("the runtime has gone");
-    if (launch->rootfs)
-        launch->container->state.init.pid = message.value;
-    return 0;
-}
-
-static int tell(const struct launch *launch, enum channel_kind kind)
-{
-    return channel_send(launch->channel, kind, 0, NULL, -1);
+    return channel_send(init->channel, kind, 0, NULL, -1);
 }
 
 static int become_undumpable(void)
@@ -41,43 +28,43 @@ static int become_undumpable(void)
 }
 
 /* Inside a user namespace, pipes of the host's root are no longer ours to give. */
-static void give_pipes_to_mapped_user(const struct launch *launch)
+static void give_pipes_to_mapped_user(const struct init *init)
 {
-    const int *relayed = launch->launched.supervisor.stdio;
+    const int *relayed = init->stdio;
     uint32_t uid;
 
-    if (!oci_id_to_host(launch->container->config.linux.uid_mappings, launch->process->user.uid,
-                        &uid))
+    if (!oci_id_to_host(init->config->linux.uid_mappings, init->process->user.uid, &uid))
         return;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         stdio_give_pipe(relayed[fd] >= 0 ? relayed[fd] : fd, uid);
 }
 
 /* Before any fork, and while we still have the host's privileges. */
-static int settle_on_host(struct launch *launch)
+static int settle_on_host(struct init *init)
 {
-    const char *cpus = launch->rootfs ? NULL : launch->process->exec_cpu_affinity.final;
-    const char *initial = launch->rootfs ? NULL : launch->process->exec_cpu_affinity.initial;
+    const char *cpus = init->kind == LAUNCH_EXEC ? init->process->exec_cpu_affinity.final : NULL;
+    const char *initial =
+        init->kind == LAUNCH_EXEC ? init->process->exec_cpu_affinity.initial : NULL;
 
-    fd_close(&launch->container->dir);
-    if (cgroup_enter(&launch->entry) < 0 || (launch->entry.by_parent && init_wait(launch) < 0))
+    if (cgroup_enter(&init->entry) < 0 ||
+        (init->entry.by_parent && init_wait(init, BARRIER_ATTACHED, NULL) < 0))
         return -1;
-    cgroup_entry_close(&launch->entry);
-    give_pipes_to_mapped_user(launch);
-    if (rdt_join(&launch->container->state.rdt) < 0)
+    cgroup_entry_close(&init->entry);
+    give_pipes_to_mapped_user(init);
+    if (rdt_join(init->rdt) < 0)
         return -1;
     if ((!text_empty(cpus) || text_empty(initial)) && tuning_set_affinity(cpus) < 0)
         return -1;
-    if (tuning_set_oom_score(launch->proc, launch->process) < 0)
+    if (tuning_set_oom_score(init->proc, init->process) < 0)
         return -1;
-    return tuning_raise_limits(launch->process);
+    return tuning_raise_limits(init->process);
 }
 
-static int enter_namespaces(struct launch *launch, uint32_t made)
+static int enter_namespaces(struct init *init)
 {
-    const struct oci_config *config = &launch->container->config;
-    const struct namespaces *namespaces = &launch->namespaces;
-    uint32_t rest = namespaces->fresh & ~(made | CLONE_NEWUSER | CLONE_NEWNET);
+    const struct oci_config *config = init->config;
+    const struct namespaces *namespaces = &init->namespaces;
+    uint32_t rest = namespaces->fresh & ~(init->made | CLONE_NEWUSER | CLONE_NEWNET);
 
     /* Id maps and time offsets are files of ours that only root could write were we non-dumpable.
      * No container sees us yet: only our children enter a pid namespace. */
@@ -87,22 +74,22 @@ static int enter_namespaces(struct launch *launch, uint32_t made)
         return -1;
     /* The user namespace comes first, so that it owns the others. */
     if (namespaces->fresh & CLONE_NEWUSER &&
-        (namespaces_make(launch->proc, config, CLONE_NEWUSER) < 0 ||
-         tell(launch, CHANNEL_MAP_IDS) < 0 || init_wait(launch) < 0))
+        (namespaces_make(init->proc, config, CLONE_NEWUSER) < 0 || tell(init, INIT_MAP_IDS) < 0 ||
+         init_wait(init, BARRIER_IDS_MAPPED, NULL) < 0))
         return -1;
-    if (namespaces_make(launch->proc, config, rest) < 0 || become_undumpable() < 0)
+    if (namespaces_make(init->proc, config, rest) < 0 || become_undumpable() < 0)
         return -1;
-    if (namespaces->fresh & CLONE_NEWNET && network_make(&launch->networks) < 0)
+    if (namespaces->fresh & CLONE_NEWNET && network_make(&init->networks) < 0)
         return -1;
-    namespaces_close(&launch->namespaces);
+    namespaces_close(&init->namespaces);
     return (namespaces->fresh | namespaces->joined) & CLONE_NEWUSER ? credentials_become_root() : 0;
 }
 
 /* Only a child is in the pid and time namespaces. It becomes the runtime's own, as engines expect.
  */
-static int fork_inside(struct launch *launch)
+static int fork_inside(struct init *init)
 {
-    const struct namespaces *namespaces = &launch->namespaces;
+    const struct namespaces *namespaces = &init->namespaces;
     pid_t pid = 0;
 
     if ((namespaces->fresh | namespaces->joined) & (CLONE_NEWPID | CLONE_NEWTIME)) {
@@ -110,201 +97,168 @@ static int fork_inside(struct launch *launch)
         if (pid <= 0)
             return pid < 0 ? error_wrap("enter the pid namespace") : 0;
     }
-    if (channel_send(launch->channel, CHANNEL_FORKED, pid, NULL, -1) < 0)
+    if (channel_send(init->channel, INIT_FORKED, pid, NULL, -1) < 0)
         return -1;
     if (pid > 0)
         _exit(0);
     return 0;
 }
 
-static int send_namespace(const struct launch *launch, enum channel_kind kind, uint32_t type)
+static int send_namespace(const struct init *init, enum init_message kind, uint32_t type)
 {
-    OWNED_FD int namespace = namespace_open_own(launch->proc, type);
+    OWNED_FD int namespace = namespace_open_own(init->proc, type);
 
-    return namespace < 0 ? -1 : channel_send(launch->channel, kind, 0, NULL, namespace);
+    return namespace < 0 ? -1 : channel_send(init->channel, kind, 0, NULL, namespace);
 }
 
-/* No engine looks for the host's network through the keeper, except that of a pod. So it can share
- * the inner one, where its /proc/1/net shows nothing of the host's and CRIU leaves the host alone.
- */
-bool init_keeper_is_isolated(const struct launch *launch)
+static int enter_inner_network(struct init *init)
 {
-    return launch->rootfs && launch->plan->isolated && !launch->plan->in_pod &&
-           !((launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWNET);
-}
-
-static int become_keeper(const struct launch *launch, pid_t workload)
-{
-    bool own_users = (launch->namespaces.fresh | launch->namespaces.joined) & CLONE_NEWUSER;
-
-    if (launch->rootfs &&
-        ((own_users && send_namespace(launch, CHANNEL_USERS, CLONE_NEWUSER) < 0) ||
-         (!init_keeper_is_isolated(launch) &&
-          send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0)))
+    if (init->inner < 0 && network_make(&init->networks) < 0)
         return -1;
-    return keeper_become(launch->launched.supervisor.keeper, workload, launch->channel);
-}
-
-static int enter_inner_network(struct launch *launch)
-{
-    if (launch->inner < 0 && network_make(&launch->networks) < 0)
-        return -1;
-    if (launch->inner >= 0 && setns(launch->inner, CLONE_NEWNET) < 0)
+    if (init->inner >= 0 && setns(init->inner, CLONE_NEWNET) < 0)
         return error_errno("join the sandbox's isolated network");
-    fd_close(&launch->inner);
-    return launch->rootfs ? send_namespace(launch, CHANNEL_INNER, CLONE_NEWNET) : 0;
+    fd_close(&init->inner);
+    return init->kind == LAUNCH_CREATE ? send_namespace(init, INIT_INNER, CLONE_NEWNET) : 0;
+}
+
+static int send_outer_namespaces(const struct init *init)
+{
+    bool own_users = (init->namespaces.fresh | init->namespaces.joined) & CLONE_NEWUSER;
+
+    if (own_users && send_namespace(init, INIT_USERS, CLONE_NEWUSER) < 0)
+        return -1;
+    return send_namespace(init, INIT_OUTER, CLONE_NEWNET);
 }
 
 /* The parent becomes the keeper. The child returns, with the supervisor's pipes for its stdio. */
-static int split_off_keeper(struct launch *launch)
+static int split_off_keeper(struct init *init)
 {
-    struct supervisor_link *supervisor = &launch->launched.supervisor;
-
-    if (init_keeper_is_isolated(launch) &&
-        (send_namespace(launch, CHANNEL_OUTER, CLONE_NEWNET) < 0 ||
-         enter_inner_network(launch) < 0))
+    if ((init->kind == LAUNCH_CREATE && send_outer_namespaces(init) < 0) ||
+        (init->isolates_keeper && enter_inner_network(init) < 0))
         return -1;
     pid_t workload = keeper_fork();
     if (workload != 0)
-        return workload < 0 ? -1 : become_keeper(launch, workload);
-    keeper_pipes_close(&supervisor->keeper);
+        return workload < 0 ? -1 : keeper_become(init->keeper, workload, init->channel);
+    keeper_pipes_close(&init->keeper);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (supervisor->stdio[fd] >= 0 && dup2(supervisor->stdio[fd], fd) < 0)
+        if (init->stdio[fd] >= 0 && dup2(init->stdio[fd], fd) < 0)
             return error_errno("attach descriptor %d", fd);
-    return launch->plan->isolated && !init_keeper_is_isolated(launch) ? enter_inner_network(launch)
-                                                                      : 0;
+    return init->plan->isolated && !init->isolates_keeper ? enter_inner_network(init) : 0;
 }
 
-static int ask_for_descriptor(struct launch *launch, enum channel_kind kind, int value,
+static int ask_for_descriptor(struct init *init, enum init_message kind, int value,
                               const char *text)
 {
-    struct channel_message message;
     int fd;
 
-    if (channel_send(launch->channel, kind, value, text, -1) < 0 ||
-        channel_receive(launch->channel, &message, &fd) < 0)
+    if (channel_send(init->channel, kind, value, text, -1) < 0 ||
+        init_wait(init, BARRIER_DESCRIPTOR, &fd) < 0)
         return -1;
     return fd < 0 ? error_new("the runtime has gone") : fd;
 }
 
-static int ask_to_open(void *launch, const char *path)
+static int ask_to_open(void *init, const char *path)
 {
-    return ask_for_descriptor(launch, CHANNEL_OPEN_PATH, 0, path);
+    return ask_for_descriptor(init, INIT_OPEN_PATH, 0, path);
 }
 
-static int ask_to_idmap(void *launch, size_t index)
+static int ask_to_idmap(void *init, size_t index)
 {
-    return ask_for_descriptor(launch, CHANNEL_IDMAP, (int)index, NULL);
+    return ask_for_descriptor(init, INIT_IDMAP, (int)index, NULL);
 }
 
-static int take_terminal(const struct launch *launch, int root)
+static int take_terminal(const struct init *init, int root)
 {
     struct terminal terminal;
 
     if (setsid() < 0)
         return error_errno("start a session");
-    if (!launch->process->terminal)
+    if (!init->process->terminal)
         return 0;
-    if (terminal_open(launch->proc, root, launch->process, &terminal) < 0 ||
-        (launch->rootfs && rootfs_add_console(launch->rootfs, terminal.slave) < 0) ||
-        channel_send(launch->channel, CHANNEL_TERMINAL, 0, NULL, terminal.master) < 0)
+    if (terminal_open(init->proc, root, init->process, &terminal) < 0 ||
+        (init->kind == LAUNCH_CREATE && rootfs_add_console(init->rootfs, terminal.slave) < 0) ||
+        channel_send(init->channel, INIT_TERMINAL, 0, NULL, terminal.master) < 0)
         return -1;
     return terminal_adopt(&terminal);
 }
 
-bool init_waits_when_mounted(const struct launch *launch)
+static int run_create_hooks(struct init *init)
 {
-    const struct oci_config *config = &launch->container->config;
+    oci_hook_list hooks = init->config->hooks.create_container;
 
-    /* A terminal is a device, and can't be opened while the device rules are being written. */
-    return config->hooks.prestart.count || config->hooks.create_runtime.count ||
-           config->hooks.create_container.count || config->linux.net_devices.count ||
-           launch->process->terminal;
-}
-
-static int run_create_hooks(struct launch *launch)
-{
-    oci_hook_list hooks = launch->container->config.hooks.create_container;
-
-    if (tell(launch, CHANNEL_MOUNTED) < 0 ||
-        (init_waits_when_mounted(launch) && init_wait(launch) < 0))
+    if (tell(init, INIT_MOUNTED) < 0 ||
+        (init->waits_for_hooks && init_wait(init, BARRIER_HOOKS_RAN, NULL) < 0))
         return -1;
     if (hooks.count == 0)
         return 0;
 
-    struct hook_context context = {
-        json_format(container_oci_state(launch->container, STATUS_CREATED), false),
-        launch->rootfs->root, environ};
+    struct hook_context context = {init_hook_state(init), init->rootfs->root, environ};
     return hooks_run("createContainer", hooks, &context);
 }
 
-static int send_layer(const struct launch *launch)
+static int send_layer(const struct init *init)
 {
-    OWNED_FD int layer = fd_take(&launch->rootfs->layer);
+    OWNED_FD int layer = fd_take(&init->rootfs->layer);
 
-    if (layer < 0 || !launch->plan->supervised)
+    if (layer < 0 || !init->plan->supervised)
         return 0;
-    return channel_send(launch->channel, CHANNEL_LAYER, 0, NULL, layer);
+    return channel_send(init->channel, INIT_LAYER, 0, NULL, layer);
 }
 
-static int build_container(struct launch *launch)
+static int build_container(struct init *init)
 {
-    const struct oci_config *config = &launch->container->config;
-    struct rootfs *rootfs = launch->rootfs;
+    const struct oci_config *config = init->config;
+    struct rootfs *rootfs = init->rootfs;
 
-    rootfs->proc = launch->proc;
-    rootfs->parent = (struct rootfs_parent){ask_to_open, ask_to_idmap, launch};
-    if (namespaces_set_names(config) < 0 || rootfs_assemble(rootfs) < 0 || send_layer(launch) < 0 ||
-        run_create_hooks(launch) < 0 || take_terminal(launch, rootfs->root) < 0 ||
-        sysctl_apply(launch->proc, rootfs->root, config) < 0)
+    rootfs->proc = init->proc;
+    rootfs->parent = (struct rootfs_parent){ask_to_open, ask_to_idmap, init};
+    if (namespaces_set_names(config) < 0 || rootfs_assemble(rootfs) < 0 || send_layer(init) < 0 ||
+        run_create_hooks(init) < 0 || take_terminal(init, rootfs->root) < 0 ||
+        sysctl_apply(init->proc, rootfs->root, config) < 0)
         return -1;
     return rootfs_enter(rootfs);
 }
 
-static int join_container(const struct launch *launch)
+static int join_container(const struct init *init)
 {
-    const struct state *state = &launch->container->state;
-
     /* Joining a mount namespace moved us to its root. Without one, there is only a chroot. */
-    if (state->mount_beneath_root.set && (chroot(state->rootfs) < 0 || chdir("/") < 0))
-        return error_errno("chroot to %s", state->rootfs);
+    if (init->chroot && (chroot(init->chroot) < 0 || chdir("/") < 0))
+        return error_errno("chroot to %s", init->chroot);
 
     OWNED_FD int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return root < 0 ? error_errno("open the container's root") : take_terminal(launch, root);
+    return root < 0 ? error_errno("open the container's root") : take_terminal(init, root);
 }
 
-static int join_keyring(const struct launch *launch)
+static int join_keyring(const struct init *init)
 {
-    if (launch->container->state.no_new_keyring)
+    if (!init->keyring)
         return 0;
-    return lsm_label_keys(launch->proc, launch->process) < 0 ? -1
-                                                             : keyring_join(launch->container->id);
+    return lsm_label_keys(init->proc, init->process) < 0 ? -1 : keyring_join(init->keyring);
 }
 
-static int enter_container(struct launch *launch, uint32_t made)
+static int enter_container(struct init *init)
 {
-    if (settle_on_host(launch) < 0 || enter_namespaces(launch, made) < 0 ||
-        (!made && fork_inside(launch) < 0) ||
-        (launch->plan->supervised && split_off_keeper(launch) < 0) || join_keyring(launch) < 0)
+    if (settle_on_host(init) < 0 || enter_namespaces(init) < 0 ||
+        (!init->made && fork_inside(init) < 0) ||
+        (init->plan->supervised && split_off_keeper(init) < 0) || join_keyring(init) < 0)
         return -1;
-    /* The runtime has our final pid, and the limits are set. */
-    if (init_wait(launch) < 0 ||
-        (launch->rootfs ? build_container(launch) : join_container(launch)) < 0)
+    if (init_wait(init, BARRIER_LIMITED, NULL) < 0 ||
+        (init->kind == LAUNCH_CREATE ? build_container(init) : join_container(init)) < 0)
         return -1;
     /* From here on, our root and directory are no longer the keeper's. */
-    if (launch->plan->supervised && unshare(CLONE_FS) < 0)
-        return error_errno("part from the keeper");
+    if (init->plan->supervised && unshare(CLONE_FS) < 0)
+        return error_errno("unshare the root and directory from the keeper");
     return 0;
 }
 
-void init_main(struct launch *launch, uint32_t made)
+void init_main(struct init *init)
 {
-    if (enter_container(launch, made) == 0)
-        workload_execute(launch);
+    if (enter_container(init) == 0)
+        workload_execute(init);
 
-    bool started = launch->channel < 0;
-    channel_fail(started ? launch->report_fifo : launch->channel);
-    /* Whoever hears of the failure ends us. Were we to exit first, it would count as a run. */
-    fd_wait_readable(started ? launch->start_fifo : launch->channel, FAILURE_PATIENCE_MILLISECONDS);
+    bool started = init->channel < 0;
+    channel_fail(started ? init->report_fifo : init->channel);
+    /* The runtime kills us once it has told the supervisor, which would take an exit for a run. */
+    fd_wait_readable(started ? init->start_fifo : init->channel, FAILURE_PATIENCE_MILLISECONDS);
     _exit(1);
 }

@@ -10,13 +10,32 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "container/systemd.h"
 #include "hooks/hooks.h"
+#include "linux/activation.h"
 #include "linux/home.h"
 #include "linux/lsm.h"
 #include "linux/program.h"
 #include "linux/terminal.h"
 #include "linux/tuning.h"
+
+int init_wait(const struct init *init, enum barrier barrier, int *fd)
+{
+    struct channel_message message;
+
+    if (channel_receive(init->channel, &message, fd) < 0)
+        return -1;
+    if (message.kind != barrier)
+        return error_new("the runtime has gone");
+    if (barrier == BARRIER_LIMITED)
+        json_set(init->oci_state, "pid", json_int(message.value));
+    return 0;
+}
+
+const char *init_hook_state(const struct init *init)
+{
+    json_set(init->oci_state, "status", json_string("created"));
+    return json_format(init->oci_state, false);
+}
 
 static int compare_names(const void *left, const void *right)
 {
@@ -41,17 +60,17 @@ static string_list without_repeats(string_list env)
     return kept;
 }
 
-static int complete_environment(const struct launch *launch)
+static int complete_environment(const struct init *init)
 {
-    struct oci_process *process = launch->process;
+    struct oci_process *process = init->process;
     OWNED_FD int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 
     if (root < 0)
         return error_errno("open the container's root");
     process->env = without_repeats(process->env);
     if (text_empty(env_get(process->env, "HOME")))
-        process->env = env_with(process->env, "HOME", home_find(launch->proc, root, process));
-    if (launch->rootfs)
+        process->env = env_with(process->env, "HOME", home_find(init->proc, root, process));
+    if (init->kind == LAUNCH_CREATE)
         process->env = activation_address(process->env, getpid());
     return 0;
 }
@@ -73,55 +92,54 @@ static void prepare_signals(void)
 }
 
 /* All that needs the host's /proc or its privileges. */
-static int prepare(struct launch *launch)
+static int prepare(struct init *init)
 {
-    const struct oci_process *process = launch->process;
+    const struct oci_process *process = init->process;
 
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         stdio_give_pipe(fd, process->user.uid);
-    if (complete_environment(launch) < 0 || tuning_apply(&launch->container->config, process) < 0 ||
-        lsm_label_exec(launch->proc, process) < 0)
+    if (complete_environment(init) < 0 || tuning_apply(init->config, process) < 0 ||
+        lsm_label_exec(init->proc, process) < 0)
         return -1;
     /* No longer PID 1, an init must ask for the orphans that it is there to reap. */
-    if (launch->plan->supervised && process->args.count && program_is_init(process->args.items[0]))
+    if (init->plan->supervised && process->args.count && program_is_init(process->args.items[0]))
         prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
-    if (launch->rootfs || process->user.umask.set)
+    if (init->kind == LAUNCH_CREATE || process->user.umask.set)
         umask(process->user.umask.set ? (mode_t)process->user.umask.value : 022);
     prepare_signals();
     return 0;
 }
 
 /* Before any path of the container's is followed, which could lead through one (CVE-2024-21626). */
-static int close_host_descriptors(const struct launch *launch)
+static int close_host_descriptors(const struct init *init)
 {
-    const int kept[] = {launch->channel, launch->start_fifo, launch->report_fifo};
+    const int kept[] = {init->channel, init->start_fifo, init->report_fifo};
 
-    return fd_close_others(STDERR_FILENO + 1 + launch->options->extra_fds, kept, ARRAY_SIZE(kept));
+    return fd_close_others(STDERR_FILENO + 1 + init->extra_fds, kept, ARRAY_SIZE(kept));
 }
 
 /* Ours goes first, since the config's may forbid loading another. */
-static int load_filters(const struct launch *launch)
+static int load_filters(const struct init *init)
 {
     int listener;
 
-    if (seccomp_program_load(&launch->own_filter, &listener) < 0 ||
-        seccomp_program_load(&launch->config_filter, &listener) < 0)
+    if (seccomp_program_load(&init->own_filter, &listener) < 0 ||
+        seccomp_program_load(&init->config_filter, &listener) < 0)
         return -1;
-    return listener < 0 ? 0 : channel_send(launch->channel, CHANNEL_LISTENER, 0, NULL, listener);
+    return listener < 0 ? 0 : channel_send(init->channel, INIT_LISTENER, 0, NULL, listener);
 }
 
 /* Last of all is best, for then a profile need allow nothing of ours. But without no_new_privs it
  * takes CAP_SYS_ADMIN, a listener must reach the runtime, and a hook runs the image's own code. */
-static bool filters_load_early(const struct launch *launch)
+static bool filters_load_early(const struct init *init)
 {
-    return !launch->process->no_new_privileges ||
-           seccomp_program_notifies(&launch->config_filter) ||
-           (launch->rootfs && launch->container->config.hooks.start_container.count);
+    return !init->process->no_new_privileges || seccomp_program_notifies(&init->config_filter) ||
+           (init->kind == LAUNCH_CREATE && init->config->hooks.start_container.count);
 }
 
-static int drop_privileges(const struct launch *launch)
+static int drop_privileges(const struct init *init)
 {
-    const struct oci_process *process = launch->process;
+    const struct oci_process *process = init->process;
     /* Either root or the user may be the one who is allowed in. */
     bool entered = program_enter_directory(process->cwd) == 0;
 
@@ -129,8 +147,8 @@ static int drop_privileges(const struct launch *launch)
         return -1;
     if (process->no_new_privileges && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno("set no_new_privs");
-    if ((filters_load_early(launch) && load_filters(launch) < 0) ||
-        credentials_apply(&process->user, &launch->capabilities) < 0)
+    if ((filters_load_early(init) && load_filters(init) < 0) ||
+        credentials_apply(&process->user, &init->capabilities) < 0)
         return -1;
     return entered ? 0 : program_enter_directory(process->cwd);
 }
@@ -144,37 +162,36 @@ static void choose_writable_home(struct oci_process *process)
         process->env = env_with(process->env, "HOME", "/tmp");
 }
 
-static int await_start(struct launch *launch)
+static int await_start(struct init *init)
 {
-    oci_hook_list hooks = launch->container->config.hooks.start_container;
+    oci_hook_list hooks = init->config->hooks.start_container;
     char go;
 
-    fd_close(&launch->channel);
-    if (TEMP_FAILURE_RETRY(read(launch->start_fifo, &go, 1)) != 1)
+    fd_close(&init->channel);
+    if (TEMP_FAILURE_RETRY(read(init->start_fifo, &go, 1)) != 1)
         return error_errno("wait for the start");
     if (hooks.count == 0)
         return 0;
 
-    struct hook_context context = {
-        json_format(container_oci_state(launch->container, STATUS_CREATED), false), -1,
-        (char **)launch->process->env.items};
+    struct hook_context context = {init_hook_state(init), -1, (char **)init->process->env.items};
     return hooks_run("startContainer", hooks, &context);
 }
 
-void workload_execute(struct launch *launch)
+void workload_execute(struct init *init)
 {
-    struct oci_process *process = launch->process;
+    struct oci_process *process = init->process;
 
-    if (prepare(launch) < 0 || close_host_descriptors(launch) < 0 || drop_privileges(launch) < 0)
+    if (prepare(init) < 0 || close_host_descriptors(init) < 0 || drop_privileges(init) < 0)
         return;
-    if (launch->container->state.scratch)
+    if (init->home_in_tmp)
         choose_writable_home(process);
 
     /* Found now, so that a missing program is an error of `create`. */
     const char *program = process->args.count ? program_find(process) : "";
-    if (!program || channel_send(launch->channel, CHANNEL_READY, 0, NULL, -1) < 0 ||
-        init_wait(launch) < 0 || (launch->rootfs && await_start(launch) < 0) ||
-        (!filters_load_early(launch) && load_filters(launch) < 0))
+    if (!program || channel_send(init->channel, INIT_READY, 0, NULL, -1) < 0 ||
+        init_wait(init, BARRIER_HANDED_OVER, NULL) < 0 ||
+        (init->kind == LAUNCH_CREATE && await_start(init) < 0) ||
+        (!filters_load_early(init) && load_filters(init) < 0))
         return;
     execve(program, (char *const *)process->args.items, (char *const *)process->env.items);
     error_errno("exec %s", program);

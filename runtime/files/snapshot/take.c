@@ -67,7 +67,7 @@ static int describe(struct taking *taking)
     manifest->sandbox = container->id;
     manifest->origin = state->origin ?: container->id;
     manifest->bundle = state->own_bundle ? NULL : state->bundle;
-    manifest->policy = state->policy;
+    manifest->policy = policy_save(&container->stored.policy);
     manifest->scratch = state->scratch;
     manifest->no_pivot = state->no_pivot;
     manifest->no_new_keyring = state->no_new_keyring;

@@ -1,4 +1,4 @@
-#include "backend/native/channel.h"
+#include "base/channel.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 
-int channel_send(int channel, enum channel_kind kind, int value, const char *text, int fd)
+int channel_send(int channel, uint32_t kind, int value, const char *text, int fd)
 {
     struct channel_message message = {kind, value, ""};
 
