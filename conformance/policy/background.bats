@@ -163,6 +163,16 @@ count_processes() {
     assert_exec_record '.exitCode == 0'
 }
 
+@test "with no cap, a log keeps its newest 16 MiB" {
+    SBX_FLAGS=(--set output=none)
+    start_idle
+    EXEC=$(sbx exec --background "$ID" sh -c 'head -c 40000000 /dev/zero; echo last')
+    assert_exec_record '.stdout == {bytes: 40000005, droppedBytes: 0, redactions: 0}'
+    sbx logs --exec "$EXEC" "$ID" >printed
+    assert_equal "$(tr -d '\0' <printed)" "[agentsbx: $((40000005 - (16 << 20))) bytes dropped]"$'\nlast'
+    (($(du -sm "$RECORDS" | cut -f1) <= 18))
+}
+
 @test "a wrong id or flag gets one line" {
     local command exec
     start_idle

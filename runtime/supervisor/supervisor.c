@@ -16,6 +16,7 @@
 #include "supervisor/requests.h"
 #include "supervisor/start.h"
 #include "supervisor/stop.h"
+#include "supervisor/output_log.h"
 
 /* Lets go of all that the command held, its lock on the state folder above all. */
 static int detach(struct supervisor *supervisor, int runtime, struct keeper_pipes keeper,
@@ -165,6 +166,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
         struct arena_block *mark = arena_mark();
 
         result = loop_turn(&supervisor.loop);
+        output_log_trim(&supervisor);
         ending_advance(&supervisor);
         arena_release(mark);
     }
