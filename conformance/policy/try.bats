@@ -54,7 +54,7 @@ PROFILE=
     echo input >project/input
     chown -R 1234:2345 project
     run -0 sbx try --workspace project -- sh -c 'pwd; cp input output'
-    assert_lines /workspace
+    assert_lines "$PWD/project"
     assert_equal "$(stat -c %u:%g project/output) $(<project/output)" '1234:2345 input'
 }
 

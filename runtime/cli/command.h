@@ -23,9 +23,10 @@ struct command {
     const struct flag *flags;
     const struct flag *shared_flags; /* a second table, which other commands use too */
     size_t min_arguments, max_arguments;
-    bool wraps_command; /* flags end at the first argument */
-    bool sealed;        /* it starts a process that a container can see */
-    int failure_code;   /* the exit code of our own errors, if not 1 */
+    bool wraps_command;   /* flags end at the first argument */
+    bool refuses_repeats; /* of a flag that takes one value; runc lets the last win */
+    bool sealed;          /* it starts a process that a container can see */
+    int failure_code;     /* the exit code of our own errors, if not 1 */
     /* The exit code, or -1 with an error. */
     int (*run)(const struct runtime *runtime, string_list arguments);
 };

@@ -38,6 +38,9 @@ static int take_flag(const struct command *command, const char *word, const char
     if (!flag)
         return error_new("flag provided but not defined: -%s: see `agentsbx %s%s--help`", name,
                          command->name, *command->name ? " " : "");
+    if (command->refuses_repeats && !flag->list && text_listed(parsed->seen, flag->name))
+        return error_new("--%s is given twice: give it once", flag->name);
+    LIST_APPEND(parsed->seen, flag->name);
     if (flag->on)
         return set_switch(flag, value);
     if (!value && !next)

@@ -5,6 +5,7 @@
 
 struct parsed {
     string_list arguments;
+    string_list seen; /* the flags' names */
     bool help;
 };
 

@@ -1,4 +1,3 @@
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +6,8 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/try_flags.h"
 #include "container/detached.h"
-#include "template/template.h"
 
 static struct try_options try_options;
 static const char *name;
@@ -16,10 +15,6 @@ static bool detach;
 static struct detached_files files;
 
 static const struct flag flags[] = {
-    {"rootfs", .text = &try_options.rootfs, .value_name = "DIR",
-     .help = "its root, read-only (default: the host's programs and libraries)"},
-    {"workspace", .text = &try_options.workspace, .value_name = "DIR",
-     .help = "a folder that it may write, as /workspace; it runs there as the folder's owner"},
     {"name", .text = &name, .value_name = "ID", .help = "its id, for `exec` and `result`"},
     {"detach", 'd', .on = &detach, .help = "print its id and leave it running, until `delete`"},
     {"input", .text = &files.input, .value_name = "FILE",
@@ -29,30 +24,17 @@ static const struct flag flags[] = {
     {0},
 };
 
-static int resolve_folder(const char *flag, const char **path)
-{
-    char resolved[PATH_MAX];
-
-    if (!*path)
-        return 0;
-    if (!**path)
-        return error_new("--%s is empty: name a folder", flag);
-    if (!realpath(arena_printf("%s/", *path), resolved))
-        return error_errno("--%s %s", flag, *path);
-    *path = arena_strdup(resolved);
-    return 0;
-}
-
 static int make_bundle(const struct container *container, struct bundle *bundle)
 {
     struct oci_config config;
 
-    if (template_try(&try_options, container->dir, &config) < 0)
+    if (template_try(&try_options, &container->runtime->policy, container->dir, &config) < 0)
         return -1;
     const char *text = json_format(schema_encode(&oci_config_schema, &config), false);
     if (bundle_from_text(container->path, text, strlen(text), bundle) < 0)
         return -1;
-    /* JSON holds only UTF-8, but the command gets its arguments as they were typed. */
+    /* JSON holds only UTF-8, but the command gets its arguments and variables as they are. */
+    bundle->config.process->env = config.process->env;
     bundle->config.process->args = try_options.args;
     return 0;
 }
@@ -69,9 +51,7 @@ static int run(const struct runtime *runtime, string_list arguments)
     try_options.args = arguments;
     try_options.terminal =
         !detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
-    if (resolve_folder("rootfs", &try_options.rootfs) < 0 ||
-        resolve_folder("workspace", &try_options.workspace) < 0 ||
-        (detach && detached_open(&files, stdio) < 0) ||
+    if (try_flags_read(&try_options) < 0 || (detach && detached_open(&files, stdio) < 0) ||
         container_claim(runtime, name ?: arena_printf("try-%08x", arc4random()), &container) < 0)
         return -1;
     if (make_bundle(&container, &bundle) < 0)
@@ -89,9 +69,11 @@ const struct command command_try = {
     .usage = "-- COMMAND [ARGUMENT...]",
     .summary = "run a command in a sandbox, with no bundle and no image",
     .flags = flags,
+    .shared_flags = try_flags,
     .min_arguments = 1,
     .max_arguments = ANY_NUMBER,
     .wraps_command = true,
+    .refuses_repeats = true,
     .sealed = true,
     .run = run,
 };

@@ -148,7 +148,12 @@ int credentials_apply(const struct oci_user *user, const struct capability_sets 
 
 int credentials_become_root(void)
 {
-    if (setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0)
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
+
+    /* A namespace that maps only its owner's ids has no root. The capabilities are ours anyway. */
+    if ((setresgid(0, 0, 0) < 0 && (errno != EINVAL || setresgid(gid, gid, gid) < 0)) ||
+        (setresuid(0, 0, 0) < 0 && (errno != EINVAL || setresuid(uid, uid, uid) < 0)))
         return error_errno("become root of the user namespace (is id 0 mapped?)");
     return stay_undumpable();
 }

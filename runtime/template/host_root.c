@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/safepath.h"
 #include "base/text.h"
 #include "template/template.h"
 
@@ -72,7 +73,7 @@ static int fill(int root, struct oci_config *config)
     glob_t found;
     int result = 0;
 
-    if (mkdirat(root, "etc", 0755) < 0 || mkdirat(root, "root", 0700) < 0 ||
+    if (mkdirat(root, "etc", 0755) < 0 || mkdirat(root, "root", 0755) < 0 ||
         mkdirat(root, "var", 0755) < 0 || make_shared(root, "tmp") < 0 ||
         make_shared(root, "var/tmp") < 0)
         return error_errno("make the sandbox's root");
@@ -84,12 +85,18 @@ static int fill(int root, struct oci_config *config)
     return result < 0 ? -1 : write_etc(root, config);
 }
 
-int host_root_frame(int folder, struct oci_config *config)
+int host_root_frame(int folder, const struct try_options *options, const struct account *account,
+                    struct oci_config *config)
 {
     mode_t mask = umask(022);
     OWNED_FD int root = dir_make(folder, config->root.path, 0755);
     int result = root < 0 ? -1 : fill(root, config);
 
+    (void)account;
     umask(mask);
+    /* A workspace that is itself at or below /workspace keeps its real path. */
+    if (result == 0 && options->workspace && !path_within(options->workspace, TEMPLATE_WORKSPACE) &&
+        symlinkat(options->workspace, root, &TEMPLATE_WORKSPACE[1]) < 0)
+        return error_errno("link " TEMPLATE_WORKSPACE);
     return result;
 }

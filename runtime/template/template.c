@@ -1,18 +1,13 @@
 #include "template/template.h"
 
 #include <sched.h>
-#include <stdlib.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "template/host_root.h"
 
 #define STANDARD_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-#define WORKSPACE "/workspace"
 
 static string_list words(const char *text)
 {
@@ -26,7 +21,7 @@ void template_add_mount(struct oci_config *config, const char *destination, cons
                 (struct oci_mount){destination, type, source, .options = words(options)});
 }
 
-static struct oci_capabilities *capabilities(const char *names)
+struct oci_capabilities *template_capabilities(const char *names)
 {
     const struct oci_capabilities sets = {
         .bounding = words(names), .effective = words(names), .permitted = words(names)};
@@ -53,7 +48,7 @@ static void add_standard_mounts(struct oci_config *config, bool rootless)
                        "nosuid noexec nodev relatime ro");
 }
 
-static struct oci_config common_config(bool rootless, bool own_network)
+struct oci_config template_base(bool rootless, bool own_network)
 {
     const struct oci_process process = {
         .env = words(STANDARD_PATH), .cwd = "/", .no_new_privileges = true};
@@ -87,54 +82,13 @@ static struct oci_config common_config(bool rootless, bool own_network)
 
 struct oci_config template_default(bool rootless)
 {
-    struct oci_config config = common_config(rootless, !rootless);
+    struct oci_config config = template_base(rootless, !rootless);
 
     config.process->terminal = true;
     config.process->args = words("sh");
-    config.process->capabilities = capabilities("CAP_AUDIT_WRITE CAP_KILL CAP_NET_BIND_SERVICE");
+    config.process->capabilities =
+        template_capabilities("CAP_AUDIT_WRITE CAP_KILL CAP_NET_BIND_SERVICE");
     LIST_APPEND(config.process->env, "TERM=xterm");
     LIST_APPEND(config.process->rlimits, (struct oci_rlimit){RLIMIT_NOFILE, 1024, 1024});
     return config;
-}
-
-/* The command runs as the folder's owner, so that what it leaves there is theirs. */
-static int add_workspace(const char *path, bool rootless, struct oci_config *config)
-{
-    struct stat status;
-
-    if (stat(path, &status) < 0)
-        return error_errno("--workspace %s", path);
-    if (!rootless)
-        config->process->user = (struct oci_user){.uid = status.st_uid, .gid = status.st_gid};
-    config->process->cwd = WORKSPACE;
-    template_add_mount(config, WORKSPACE, "bind", path, "rbind rprivate nosuid nodev");
-    return 0;
-}
-
-int template_try(const struct try_options *options, int folder, struct oci_config *config)
-{
-    bool rootless = geteuid() != 0;
-
-    /* The host's network is the outer one, from which `allow` dials. The policy isolates. */
-    *config = common_config(rootless, false);
-    struct oci_process *process = config->process;
-    process->args = options->args;
-    process->terminal = options->terminal;
-    process->cwd = "/tmp";
-    LIST_APPEND(process->env, "LANG=C.UTF-8");
-    if (options->terminal)
-        LIST_APPEND(process->env, arena_printf("TERM=%s", getenv("TERM") ?: "xterm"));
-    LIST_APPEND(config->linux.namespaces, (struct oci_namespace){.type = CLONE_NEWCGROUP});
-    /* What the host mounts later would arrive writable. */
-    config->linux.rootfs_propagation = MS_PRIVATE | MS_REC;
-    if (options->workspace && add_workspace(options->workspace, rootless, config) < 0)
-        return -1;
-    /* What tar, install and package managers expect of root. */
-    if (process->user.uid == 0)
-        process->capabilities = capabilities("CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_KILL "
-                                             "CAP_NET_BIND_SERVICE CAP_SETGID CAP_SETUID");
-    if (!options->rootfs)
-        return host_root_frame(folder, config);
-    config->root.path = options->rootfs;
-    return 0;
 }
