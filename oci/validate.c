@@ -58,15 +58,24 @@ static int validate_needed_namespaces(const struct oci_config *config)
     return 0;
 }
 
-static int validate_id_maps(const struct oci_config *config)
+/* A lone id, as a user without subordinate ids has, may be the process's own in place of root. */
+static bool maps_root_or_only(oci_id_map map, uint32_t id)
 {
     uint32_t outside;
 
+    return oci_id_to_host(map, 0, &outside) ||
+           (map.count == 1 && map.items[0].size == 1 && map.items[0].container_id == id);
+}
+
+static int validate_id_maps(const struct oci_config *config)
+{
+    const struct oci_user user = config->process ? config->process->user : (struct oci_user){0};
+
     if (!(oci_new_namespaces(config) & CLONE_NEWUSER))
         return 0;
-    if (!oci_id_to_host(config->linux.uid_mappings, 0, &outside))
+    if (!maps_root_or_only(config->linux.uid_mappings, user.uid))
         return error_new("linux.uidMappings: a new user namespace needs a mapping for id 0");
-    if (!oci_id_to_host(config->linux.gid_mappings, 0, &outside))
+    if (!maps_root_or_only(config->linux.gid_mappings, user.gid))
         return error_new("linux.gidMappings: a new user namespace needs a mapping for id 0");
     return 0;
 }

@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,8 +5,10 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/json_result.h"
 #include "cli/try_flags.h"
 #include "container/detached.h"
+#include "linux/program.h"
 
 static struct try_options try_options;
 static const char *name;
@@ -20,15 +21,28 @@ static const struct flag flags[] = {
     {"input", .text = &files.input, .value_name = "FILE",
      .help = "with --detach: a file or FIFO for its standard input (default: none)"},
     {"output", .text = &files.output, .value_name = "FILE",
-     .help = "with --detach: append its output and errors here (default: discard them)"},
+     .help = "with --detach: append its output and errors here (default: keep them for `logs`)"},
+    {"json", .on = &json_result_wanted, .help = "print one object: its record, output and notices"},
     {0},
 };
 
-static int make_bundle(const struct container *container, struct bundle *bundle)
+static int read_flags(string_list arguments)
+{
+    if (!detach && (files.input || files.output))
+        return error_new("--input and --output need --detach: use the shell's < and > instead");
+    try_options.args = arguments;
+    try_options.terminal = !detach && !json_result_wanted && isatty(STDIN_FILENO) &&
+                           isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
+    return try_flags_read(&try_options);
+}
+
+static int make_bundle(const struct container *container, struct volume_request *volumes,
+                       struct bundle *bundle)
 {
     struct oci_config config;
 
-    if (template_try(&try_options, &container->runtime->policy, container->dir, &config) < 0)
+    if (template_try(&try_options, &container->runtime->policy, container->dir, &config, volumes) <
+        0)
         return -1;
     const char *text = json_format(schema_encode(&oci_config_schema, &config), false);
     if (bundle_from_text(container->path, text, strlen(text), bundle) < 0)
@@ -39,29 +53,37 @@ static int make_bundle(const struct container *container, struct bundle *bundle)
     return 0;
 }
 
+static int run_detached(struct container *container, const struct bundle *bundle,
+                        struct run_options *options, int stdio[3])
+{
+    if (!files.output)
+        options->create.launch.reader = READER_LOG;
+    if (detached_run(container, bundle, options, stdio) < 0)
+        return -1;
+    json_result_print_id(container->id, NULL);
+    return 0;
+}
+
 static int run(const struct runtime *runtime, string_list arguments)
 {
-    const struct run_options options = {.create.volumes.writable_tmp = true};
+    struct run_options options = {0};
     struct container container;
     struct bundle bundle;
     int stdio[] = {-1, -1, -1};
 
-    if (!detach && (files.input || files.output))
-        return error_new("--input and --output need --detach: use the shell's < and > instead");
-    try_options.args = arguments;
-    try_options.terminal =
-        !detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
-    if (try_flags_read(&try_options) < 0 || (detach && detached_open(&files, stdio) < 0) ||
+    if ((!detach && json_result_begin(&options.create.launch) < 0) || read_flags(arguments) < 0 ||
+        (detach && detached_open(&files, stdio) < 0) ||
         container_claim(runtime, name ?: arena_printf("try-%08x", arc4random()), &container) < 0)
         return -1;
-    if (make_bundle(&container, &bundle) < 0)
+    if (make_bundle(&container, &options.create.volumes, &bundle) < 0)
         return container_discard(&container);
-    if (!detach)
-        return container_run(&container, &bundle, &options);
-    if (detached_run(&container, &bundle, &options, stdio) < 0)
-        return -1;
-    puts(container.id);
-    return 0;
+
+    int exit_code =
+        detach ? run_detached(&container, &bundle, &options, stdio)
+               : json_result_end(&container, NULL, container_run(&container, &bundle, &options));
+    if (exit_code < 0)
+        command_failure_code = program_failure_code();
+    return exit_code;
 }
 
 const struct command command_try = {

@@ -43,14 +43,16 @@ static void hide(const struct try_options *options, const char *path, struct oci
 }
 
 int binds_add(const struct try_options *options, const struct policy *policy,
-              struct oci_config *config)
+              struct oci_config *config, struct volume_request *volumes)
 {
     try_bind_list binds = {0};
 
     (void)policy;
     if (options->workspace)
         LIST_APPEND(binds, (struct try_bind){options->workspace, try_workspace_destination(options),
-                                             .writable = true});
+                                             .writable = !options->draft});
+    if (options->workspace && options->draft)
+        LIST_APPEND(volumes->drafted, try_workspace_destination(options));
     FOR_EACH(bind, options->binds)
         LIST_APPEND(binds, *bind);
     if (sort(binds) < 0)

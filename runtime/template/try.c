@@ -19,6 +19,7 @@ struct making {
     const struct policy_sources *sources;
     int folder;
     struct oci_config *config;
+    struct volume_request *volumes;
     struct account account;
     struct policy policy;
 };
@@ -38,6 +39,8 @@ static int set_frame(struct making *making)
     /* What the host mounts later would arrive writable. */
     config->linux.rootfs_propagation = MS_PRIVATE | MS_REC;
     config->root.path = making->options->rootfs ?: config->root.path;
+    making->volumes->writable_tmp = true;
+    making->volumes->private_root = making->options->rootfs;
     config->process->args = making->options->args;
     config->process->terminal = making->options->terminal;
     return 0;
@@ -105,14 +108,21 @@ static int foresee_policy(struct making *making)
 
 static int show_host(struct making *making)
 {
-    return making->options->rootfs
-               ? 0
-               : host_root_frame(making->folder, making->options, &making->account, making->config);
+    size_t first = making->config->mounts.count;
+
+    if (making->options->rootfs)
+        return 0;
+    if (host_root_frame(making->folder, making->options, &making->account, making->config) < 0)
+        return -1;
+    for (size_t i = first; i < making->config->mounts.count; i++)
+        if (!text_after(making->config->mounts.items[i].destination, "/etc/"))
+            LIST_APPEND(making->volumes->overlays, making->config->mounts.items[i].destination);
+    return 0;
 }
 
 static int add_binds(struct making *making)
 {
-    return binds_add(making->options, &making->policy, making->config);
+    return binds_add(making->options, &making->policy, making->config, making->volumes);
 }
 
 static int (*const steps[])(struct making *) = {
@@ -121,9 +131,9 @@ static int (*const steps[])(struct making *) = {
 };
 
 int template_try(const struct try_options *options, const struct policy_sources *sources,
-                 int folder, struct oci_config *config)
+                 int folder, struct oci_config *config, struct volume_request *volumes)
 {
-    struct making making = {options, sources, folder, .config = config};
+    struct making making = {options, sources, folder, config, .volumes = volumes};
 
     FOR_EACH_IN_ARRAY(step, steps)
         if ((*step)(&making) < 0)

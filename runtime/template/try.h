@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oci/config.h"
-#include "policy/policy.h"
+#include "policy/volumes.h"
 
 /* A file or folder of the host's that the sandbox sees. */
 struct try_bind {
@@ -23,6 +23,7 @@ struct try_options {
     const char *rootfs; /* or NULL for the host's programs */
     struct try_defaults defaults;
     const char *workspace; /* or NULL */
+    bool draft;            /* the workspace is copy-on-write */
     try_bind_list binds;
     string_list hidden;
     const char *user, *cwd; /* as given, or NULL */
@@ -34,6 +35,6 @@ struct try_options {
 /* Where the sandbox sees the workspace. */
 const char *try_workspace_destination(const struct try_options *options);
 
-/* The host's root gets its frame in `folder`, which serves as the bundle. */
+/* The host's root gets its frame in `folder`, which serves as the bundle. Adds to `volumes`. */
 int template_try(const struct try_options *options, const struct policy_sources *sources,
-                 int folder, struct oci_config *config);
+                 int folder, struct oci_config *config, struct volume_request *volumes);
