@@ -83,7 +83,7 @@ PROFILE=
 @test "a mistake gets one line that names it, and leaves nothing" {
     run sbx try
     assert_error try
-    run sbx try -- no-such-program
+    run -127 sbx try -- no-such-program
     assert_error no-such-program 'not found'
     run sbx try --workspace missing -- true
     assert_error --workspace missing

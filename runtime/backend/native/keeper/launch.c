@@ -39,7 +39,7 @@ static int drop_privileges(void)
     const uint64_t kill_only = UINT64_C(1) << CAP_KILL;
     const struct capability_sets sets = {kill_only, kill_only, .permitted = kill_only};
 
-    if (credentials_apply(&(struct oci_user){0}, &sets) < 0)
+    if (credentials_apply(&(struct oci_user){.uid = geteuid(), .gid = getegid()}, &sets) < 0)
         return -1;
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? error_errno("set no_new_privs") : 0;
 }
