@@ -50,6 +50,12 @@ void error_prefix(const char *format, ...)
     error_restore(&error);
 }
 
+int error_renumber(int number)
+{
+    errno = last.number = number;
+    return -1;
+}
+
 const char *error_message(void)
 {
     return last.message;

@@ -18,6 +18,9 @@ struct error {
 /* Puts "context: " before the error that a callee recorded. */
 #define error_wrap(...) (error_prefix(__VA_ARGS__), error_result())
 
+/* Gives the last error an errno for callers to test, and leaves its words alone. Returns -1. */
+int error_renumber(int number);
+
 const char *error_message(void);
 int error_number(void);
 

@@ -40,6 +40,15 @@ bool text_listed(string_list list, const char *text)
     return false;
 }
 
+uint64_t text_hash(const char *text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 char *text_trim(const char *text)
 {
     while (isspace((unsigned char)*text))

@@ -13,6 +13,8 @@ bool text_empty(const char *text);
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 bool text_listed(string_list list, const char *text);
+/* FNV-1a: for names and change marks, never where someone gains by a collision. */
+uint64_t text_hash(const char *text);
 
 /* These return arena memory. text_split drops empty pieces. */
 char *text_trim(const char *text);

@@ -29,6 +29,7 @@
     EACH(rollback) \
     EACH(fork) \
     EACH(snapshots) \
+    EACH(images) \
     EACH(spec) \
     EACH(features)
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "base/host_program.h"
 #include "base/text.h"
 #include "install/engine.h"
 #include "install/host.h"

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/host_program.h"
 #include "base/text.h"
 #include "cgroup/cgroup.h"
 #include "install/engine.h"

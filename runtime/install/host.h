@@ -7,8 +7,6 @@
 
 #define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Where a program is, in PATH or the system's usual folders, or NULL. */
-const char *host_program(const char *name);
 /* The full path of the running binary, or NULL with an error. */
 const char *host_own_binary(void);
 

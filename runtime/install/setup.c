@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/host_program.h"
 #include "base/text.h"
 #include "install/host.h"
 #include "install/rewrite.h"
