@@ -63,7 +63,7 @@ small_disk() {
     local file=$STATE_ROOT/$ID/state.json
     start_idle
     cp "$file" saved
-    jq '.version = 2' saved >"$file"
+    jq '.version += 1' saved >"$file"
     run sbx delete --force "$ID"
     assert_error 'newer agentsbx'
     cp saved "$file"

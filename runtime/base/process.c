@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -11,9 +12,16 @@
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 
-enum { FIELD_AFTER_NAME = 3, START_TIME_FIELD = 22 };
+enum {
+    FIELD_AFTER_NAME = 3,
+    PARENT_FIELD = 4,
+    FLAGS_FIELD = 9,
+    START_TIME_FIELD = 22,
+    PENDING_FIELD = 31
+};
 /* PROC_USER_INIT_INO, fixed since Linux 3.8. */
 #define HOST_USER_NAMESPACE_INODE 0xEFFFFFFDU
 
@@ -34,6 +42,27 @@ int process_stat_field(string_list stat, size_t field, uint64_t *value)
     if (field - FIELD_AFTER_NAME >= stat.count)
         return error_new("a process's stat file has no field %zu", field);
     return text_to_uint(stat.items[field - FIELD_AFTER_NAME], UINT64_MAX, value);
+}
+
+pid_t process_parent(pid_t pid)
+{
+    string_list stat;
+    uint64_t parent;
+
+    if (process_read_stat(pid, &stat) < 0 || process_stat_field(stat, PARENT_FIELD, &parent) < 0)
+        return 0;
+    return (pid_t)parent;
+}
+
+bool process_is_dying(pid_t pid)
+{
+    enum { PF_EXITING = 4 };
+    uint64_t flags, pending;
+    string_list stat;
+
+    return process_read_stat(pid, &stat) < 0 || process_stat_field(stat, FLAGS_FIELD, &flags) < 0 ||
+           process_stat_field(stat, PENDING_FIELD, &pending) < 0 || flags & PF_EXITING ||
+           pending & 1U << (SIGKILL - 1);
 }
 
 int process_identify(pid_t pid, struct process_id *id)
@@ -95,6 +124,22 @@ pid_t process_clone(uint64_t flags, int *cgroup)
     }
     pid_t pid = (pid_t)syscall(SYS_clone, flags | SIGCHLD, NULL, NULL, NULL, NULL);
     return pid < 0 ? error_errno("clone") : pid;
+}
+
+pid_t process_fork_detached(const char *name, const int *kept, size_t count)
+{
+    sigset_t all;
+    pid_t pid = fork();
+
+    if (pid != 0)
+        return pid < 0 ? error_errno("start %s", name) : pid;
+    sigfillset(&all);
+    log_close();
+    prctl(PR_SET_NAME, name);
+    if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 || setsid() < 0 || chdir("/") < 0 ||
+        fd_detach_stdio() < 0 || fd_close_others(STDERR_FILENO + 1, kept, count) < 0)
+        _exit(1);
+    return 0;
 }
 
 int process_reap(pid_t pid, int *status)

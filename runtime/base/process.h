@@ -17,6 +17,11 @@ struct process_id {
 int process_read_stat(pid_t pid, string_list *stat);
 int process_stat_field(string_list stat, size_t field, uint64_t *value);
 
+/* 0 if the process has gone. */
+pid_t process_parent(pid_t pid);
+/* Whether it has gone, is exiting, or has a SIGKILL pending. */
+bool process_is_dying(pid_t pid);
+
 int process_identify(pid_t pid, struct process_id *id);
 /* A pidfd, or -1 with ESRCH if that process has ended, even if nobody has reaped it. */
 int process_open(struct process_id id);
@@ -27,6 +32,10 @@ int process_signal(int pidfd, int signal);
 /* Like fork, with CLONE_ flags. With a cgroup v2 folder in `*cgroup`, the child starts inside it;
  * where the kernel can't do that, `*cgroup` becomes -1 and the child must move itself. */
 pid_t process_clone(uint64_t flags, int *cgroup);
+
+/* Like fork. The child has a session of its own, every signal blocked, no log, /dev/null for its
+ * standard streams, and no other descriptor but those in `kept`. */
+pid_t process_fork_detached(const char *name, const int *kept, size_t count);
 
 /* Waits for a child and gives its wait status. */
 int process_reap(pid_t pid, int *status);

@@ -89,10 +89,14 @@ typedef LIST(pid_t) pid_list;
 
 /* These act on the cgroup and all below it. */
 int cgroup_processes(const struct cgroup *cgroup, pid_list *pids);
+/* Those whose parent is outside: the first process, and that of each exec. */
+int cgroup_tree_roots(const struct cgroup *cgroup, pid_list *roots);
 int cgroup_freeze(const struct cgroup *cgroup, bool frozen);
 bool cgroup_is_frozen(const struct cgroup *cgroup);
 /* Signals every process but `spared` (0 for none). No fork outruns SIGKILL, and it thaws. */
 int cgroup_signal(const struct cgroup *cgroup, int signal, pid_t spared);
+/* The same, sparing a sorted list. */
+int cgroup_signal_except(const struct cgroup *cgroup, int signal, pid_list spared);
 /* Kills, waits until empty, and removes. What is already gone, or was never made, is no error. */
 int cgroup_destroy(const struct cgroup *cgroup);
 /* Removes it only if no process is left there; EBUSY otherwise. */

@@ -74,6 +74,22 @@ static bool is_listed(pid_list pids, pid_t pid)
     return pids.count && bsearch(&pid, pids.items, pids.count, sizeof(pid), compare_pids);
 }
 
+int cgroup_tree_roots(const struct cgroup *cgroup, pid_list *roots)
+{
+    pid_list pids;
+
+    *roots = (pid_list){0};
+    if (cgroup_processes(cgroup, &pids) < 0)
+        return -1;
+    FOR_EACH(pid, pids) {
+        pid_t parent = process_parent(*pid);
+
+        if (parent && !is_listed(pids, parent))
+            LIST_APPEND(*roots, *pid);
+    }
+    return 0;
+}
+
 /* A pid that is still listed after we took hold of it was not reused by an outsider. */
 static int signal_batch(const struct cgroup *cgroup, const pid_t *pids, size_t count, int signal)
 {
@@ -98,19 +114,19 @@ static int signal_batch(const struct cgroup *cgroup, const pid_t *pids, size_t c
     return result;
 }
 
-static int list_targets(const struct cgroup *cgroup, pid_t spared, pid_list *targets)
+static int list_targets(const struct cgroup *cgroup, pid_list spared, pid_list *targets)
 {
     pid_list pids;
 
     if (cgroup_processes(cgroup, &pids) < 0)
         return -1;
     FOR_EACH(pid, pids)
-        if (*pid != spared)
+        if (!is_listed(spared, *pid))
             LIST_APPEND(*targets, *pid);
     return 0;
 }
 
-static int signal_each(const struct cgroup *cgroup, int signal, pid_t spared)
+static int signal_each(const struct cgroup *cgroup, int signal, pid_list spared)
 {
     pid_list targets = {0};
     int result = list_targets(cgroup, spared, &targets);
@@ -124,12 +140,12 @@ static int signal_each(const struct cgroup *cgroup, int signal, pid_t spared)
     return result;
 }
 
-static int kill_all(const struct cgroup *cgroup, pid_t spared)
+static int kill_all(const struct cgroup *cgroup, pid_list spared)
 {
     pid_list targets = {0};
 
     /* cgroup.kill came with Linux 5.14, and spares nobody. */
-    if (cgroup->layout == CGROUP_V2 && !spared && main_folder(cgroup) &&
+    if (cgroup->layout == CGROUP_V2 && !spared.count && main_folder(cgroup) &&
         control_write(main_folder(cgroup), "cgroup.kill", "1") == 0)
         return freezer_release(cgroup);
     if (list_targets(cgroup, spared, &targets) < 0)
@@ -145,13 +161,18 @@ static int kill_all(const struct cgroup *cgroup, pid_t spared)
     return freezer_release(cgroup) < 0 ? -1 : result;
 }
 
-int cgroup_signal(const struct cgroup *cgroup, int signal, pid_t spared)
+int cgroup_signal_except(const struct cgroup *cgroup, int signal, pid_list spared)
 {
     struct arena_block *mark = arena_mark();
     int result = signal == SIGKILL ? kill_all(cgroup, spared) : signal_each(cgroup, signal, spared);
 
     arena_release(mark);
     return result;
+}
+
+int cgroup_signal(const struct cgroup *cgroup, int signal, pid_t spared)
+{
+    return cgroup_signal_except(cgroup, signal, (pid_list){&spared, spared != 0, 0});
 }
 
 static int remove_folder(int parent, const char *name, void *context)

@@ -30,38 +30,18 @@ int refusals_check_config(const struct oci_config *config)
     return 0;
 }
 
-/* 0 once it has ended. */
-static pid_t parent_of(pid_t pid)
-{
-    const char *status =
-        file_read(AT_FDCWD, arena_printf("/proc/%d/status", pid), STATUS_LIMIT, NULL);
-    const char *line = status ? strstr(status, "\nPPid:") : NULL;
-
-    return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
-}
-
-static int compare_pids(const void *left, const void *right)
-{
-    return *(const pid_t *)left - *(const pid_t *)right;
-}
-
 /* CRIU saves one tree of processes, and an exec is the engine's child. */
 static int check_one_tree(const struct container *container)
 {
     pid_list pids;
 
-    if (cgroup_processes(&container->state.cgroup, &pids) < 0)
+    if (cgroup_tree_roots(&container->state.cgroup, &pids) < 0)
         return -1;
-    if (pids.count)
-        qsort(pids.items, pids.count, sizeof(pid_t), compare_pids);
-    FOR_EACH(pid, pids) {
-        pid_t parent = *pid == container->state.init.pid ? 0 : parent_of(*pid);
-
-        if (parent && !bsearch(&parent, pids.items, pids.count, sizeof(pid_t), compare_pids))
+    FOR_EACH(pid, pids)
+        if (*pid != container->state.init.pid)
             return error_new("an exec is still running (process %d), and cannot be saved: let it "
                              "end, or have it start its work in the background and return",
                              *pid);
-    }
     return 0;
 }
 

@@ -66,7 +66,7 @@ static int run_detached(struct container *container, const struct bundle *bundle
 
 static int run(const struct runtime *runtime, string_list arguments)
 {
-    struct run_options options = {0};
+    struct run_options options = {.ends_with_caller = true};
     struct container container;
     struct bundle bundle;
     int stdio[] = {-1, -1, -1};

@@ -17,12 +17,36 @@ struct execution {
     struct launch launch;
 };
 
+/* Engines match the second half. */
+static int refuse_stopped(void)
+{
+    return error_new("the container has stopped: cannot exec in a stopped container");
+}
+
+/* A kill freezes the cgroup and ends an exec's processes before the first process has gone, so an
+ * exec that races it can fail in many ways. */
+static bool is_stopping(const struct container *container)
+{
+    OWNED_FD int init = process_open(container->state.init);
+    int networks[] = {-1, -1};
+
+    if (init < 0 || process_is_dying(container->state.init.pid))
+        return true;
+    if (!container->state.supervisor.pid)
+        return false;
+
+    int asked = supervisor_ask(container_supervisor(container), CONTROL(CONTROL_NETWORK), networks);
+    fd_close(&networks[0]);
+    fd_close(&networks[1]);
+    return asked < 0 && error_number() != ETIMEDOUT;
+}
+
 static int check_status(struct execution *execution)
 {
     enum container_status status = container_status(execution->container);
 
     if (status == STATUS_STOPPED || status == STATUS_CREATING)
-        return error_new("cannot exec in a stopped container");
+        return refuse_stopped();
     if (status == STATUS_PAUSED && !execution->options->ignore_paused)
         return error_new("cannot exec in a paused container (use --ignore-paused to override)");
     return 0;
@@ -102,7 +126,7 @@ static int find_namespaces(struct execution *execution)
     OWNED_FD int alive = process_open(init);
 
     if (alive < 0)
-        return error_new("cannot exec in a stopped container");
+        return refuse_stopped();
     error_restore(&cause);
     return opened < 0 || (launch->plan->supervised &&
                           find_inner_network(execution->container, launch) < 0)
@@ -132,6 +156,7 @@ static int spawn(struct execution *execution)
     struct launch *launch = &execution->launch;
 
     job.exec_name = execution->name;
+    job.ends_with_runtime = !execution->options->launch.detach;
     launch->chroot = state->mount_beneath_root.set ? state->rootfs : NULL;
     launch->cgroup_exists = !execution->plan.supervised;
     /* A cgroup that the caller named must be the one that the command gets. */
@@ -169,6 +194,8 @@ int container_exec(struct container *container, struct oci_process *process,
     struct error cause = error_save();
     if (execution.name)
         cgroup_destroy(&execution.cgroup);
+    if (cause.number != ETIMEDOUT && is_stopping(container))
+        return refuse_stopped();
     error_restore(&cause);
     return -1;
 }

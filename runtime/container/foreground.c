@@ -27,7 +27,7 @@ static sigset_t forwarded_signals(void)
     sigset_t signals;
 
     sigfillset(&signals);
-    /* Ours alone: the relay's timer, and our own writes. */
+    /* SIGALRM is the relay's timer, and SIGPIPE comes from our own writes. */
     sigdelset(&signals, SIGALRM);
     sigdelset(&signals, SIGPIPE);
     return signals;
@@ -87,7 +87,7 @@ static void on_signal(void *context, short ready)
     } else if (foreground->pid) {
         kill(foreground->pid, (int)received.ssi_signo);
     } else {
-        /* Only a stalled reader keeps us now, and the user has had enough. */
+        /* The command has ended, so this signal means to stop waiting for a stalled reader. */
         relay_close_sink(&foreground->out);
     }
 }
@@ -157,6 +157,7 @@ int foreground_wait(struct launched *launched, int notify)
     if ((launched->console >= 0 && relay_terminal(&foreground, launched->console) < 0) ||
         run_loop(&foreground) < 0)
         return -1;
-    supervisor_await_cleanup(&launched->supervisor);
-    return process_exit_code(foreground.status);
+
+    int exit_code = supervisor_await_cleanup(&launched->supervisor);
+    return exit_code >= 0 ? exit_code : process_exit_code(foreground.status);
 }

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "container/foreground.h"
+#include "container/watchdog.h"
 
 static void clean_up(struct container *container)
 {
@@ -16,11 +17,21 @@ static void clean_up(struct container *container)
     error_restore(&cause);
 }
 
-/* Ours would otherwise wait as zombies for some other process to adopt them. */
+/* The supervisor and other children would otherwise be left as zombies for init to reap. */
 static void reap_helpers(void)
 {
     while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
+}
+
+/* In the watchdog, whose copy of the descriptor would keep the dead runtime's lock. */
+static void delete_orphan(void *context)
+{
+    const struct container *container = context;
+
+    container_lock(container, LOCK_NONE);
+    if (container_exists(container))
+        container_delete(container->runtime, container->id, true);
 }
 
 static int run_to_end(struct container *container, const struct bundle *bundle,
@@ -56,8 +67,14 @@ static int run_to_end(struct container *container, const struct bundle *bundle,
 int container_run(struct container *container, const struct bundle *bundle,
                   const struct run_options *options)
 {
-    int exit_code = run_to_end(container, bundle, options);
+    int watchdog = -1;
 
+    if (options->ends_with_caller && !options->create.launch.detach &&
+        (watchdog = watchdog_start(delete_orphan, container, &container->dir, 1)) < 0)
+        return container_discard(container);
+
+    int exit_code = run_to_end(container, bundle, options);
+    watchdog_cancel(&watchdog);
     /* A detached container's exit status is the engine's to collect. */
     if (exit_code < 0 || !options->create.launch.detach)
         reap_helpers();

@@ -6,6 +6,7 @@
 struct run_options {
     struct create_options create;
     bool keep, no_subreaper;
+    bool ends_with_caller; /* in the foreground: even a SIGKILL of this process leaves nothing */
 };
 
 /* On a container just claimed. Returns the exit code. */

@@ -16,7 +16,7 @@ enum control_kind {
     CONTROL_PAUSED = 5,
     CONTROL_RESUMED = 6,
     CONTROL_NETWORK = 7, /* answered with the outer namespace, and the inner one if any */
-    CONTROL_NOTICE = 8,  /* key, detail and text. value: END_DISK if it ends the command */
+    CONTROL_NOTICE = 8,  /* key, detail and text. value: the end_reason if it ends the sandbox */
     CONTROL_RELOAD = 13, /* `update` has changed the stored plan */
     /* Of a container with an ephemeral root. */
     CONTROL_LAYER = 10, /* answered with the layer, and the user namespace if any */

@@ -49,6 +49,9 @@ static void on_keeper_report(void *context, short ready)
     struct keeper_message report;
 
     (void)ready;
+    /* The container's supervisor may have said why this exec was about to end. */
+    if (supervisor->job.exec_name)
+        requests_catch_up(supervisor);
     if (read(supervisor->keeper_report.fd, &report, sizeof(report)) == sizeof(report) &&
         report.kind == KEEPER_ENDED && supervisor->phase <= PHASE_KILLING)
         supervisor_note_end(supervisor, report);
@@ -115,7 +118,7 @@ static void conclude(struct supervisor *supervisor)
     requests_catch_up(supervisor);
     limits_conclude(supervisor);
     overflow_explain(supervisor);
-    if (supervisor->reason == END_TIMEOUT)
+    if (supervisor->reason == END_TIMEOUT && !supervisor->ends_with_sandbox)
         deadline_explain(supervisor);
     supervisor->phase = PHASE_FLUSHING;
 }
@@ -170,6 +173,10 @@ static void release(struct supervisor *supervisor)
     relay_close_sink(&supervisor->streams.out);
     relay_close_sink(&supervisor->streams.err);
     supervisor_record_close(supervisor, exit_code(supervisor));
+    /* With no cgroup, the sandbox's end has killed this keeper, whose status is then 137. */
+    if (supervisor->ends_with_sandbox)
+        fd_send(supervisor->runtime.fd, &CONTROL(CONTROL_DONE, .value = exit_code(supervisor)),
+                sizeof(struct control_message), NULL, 0);
     keeper_order(supervisor, KEEPER_EXIT, exit_code(supervisor));
     keeper_wake(supervisor);
     supervisor->phase = supervisor->job.exec_name ? PHASE_RELEASING : PHASE_DONE;
@@ -182,7 +189,9 @@ void ending_advance(struct supervisor *supervisor)
     if (supervisor->phase == PHASE_DRAINING && streams_drained(&supervisor->streams))
         conclude(supervisor);
     if (supervisor->phase == PHASE_FLUSHING) {
-        supervisor->patience.due = reader_wait(supervisor);
+        supervisor->patience.due = supervisor_awaits_execs(supervisor)
+                                       ? clock_monotonic() + BACKLOG_INTERVAL
+                                       : reader_wait(supervisor);
         if (!supervisor->patience.due)
             release(supervisor);
     }

@@ -49,8 +49,10 @@ static int obey(struct supervisor *supervisor, const struct control_message *req
     case CONTROL_NOTICE:
         if (supervisor->phase <= PHASE_DRAINING)
             violation_hear(supervisor, request->key, request->detail, request->text);
-        if (request->value == END_DISK)
-            supervisor_stop(supervisor, END_DISK);
+        if (request->value == END_DISK || request->value == END_TIMEOUT) {
+            supervisor->ends_with_sandbox = supervisor->phase <= PHASE_RUNNING;
+            supervisor_stop(supervisor, request->value);
+        }
         return 0;
     default:
         return error_new("this sandbox's supervisor is too old for request %u", request->kind);

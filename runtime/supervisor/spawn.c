@@ -46,11 +46,7 @@ int supervisor_spawn(const struct supervisor_job *job, struct supervisor_link *l
 
 static int send_setting(const struct supervisor_link *link, struct control_message message, int fd)
 {
-    if (fd_send(link->socket, &message, sizeof(message), &fd, fd >= 0) == 0)
-        return 0;
-    /* It has left, and said why. */
-    control_await_answer(link->socket, 0, NULL, 0);
-    return -1;
+    return fd_send(link->socket, &message, sizeof(message), &fd, fd >= 0);
 }
 
 int supervisor_give(const struct supervisor_link *link, enum control_kind kind, int fd)
@@ -74,7 +70,7 @@ static void prefer_its_failure(const struct supervisor_link *link)
     struct error ours = error_save();
     struct control_message last = {0};
 
-    /* ECONNRESET comes once, ahead of its words, if it left some of ours unread. */
+    /* If the supervisor exited with our messages unread, ECONNRESET comes once before its own. */
     while (fd_wait_readable(link->socket, 0) > 0 &&
            control_receive(link->socket, &last, NULL, 0) < 0 && error_number() == ECONNRESET)
         continue;
@@ -96,14 +92,16 @@ void supervisor_abandon(struct supervisor_link *link)
     error_restore(&cause);
 }
 
-void supervisor_await_cleanup(struct supervisor_link *link)
+int supervisor_await_cleanup(struct supervisor_link *link)
 {
-    struct control_message unread;
+    struct control_message message;
+    int exit_code = -1;
 
     if (!link->id.pid)
-        return;
+        return -1;
     while (fd_wait_readable(link->socket, CLEANUP_MILLISECONDS) > 0 &&
-           control_receive(link->socket, &unread, NULL, 0) > 0)
-        continue;
+           control_receive(link->socket, &message, NULL, 0) > 0)
+        exit_code = message.kind == CONTROL_DONE ? message.value : exit_code;
     fd_close(&link->socket);
+    return exit_code;
 }

@@ -23,6 +23,7 @@ struct supervisor_job {
     const struct cgroup *cgroup;           /* the command's own */
     const struct cgroup *container_cgroup; /* the same, but for an exec */
     const char *exec_name;                 /* an exec's id, which names its cgroup too; else NULL */
+    bool ends_with_runtime;                /* a foreground exec, whose caller may be killed */
     bool first_in_network;                 /* so the namespace's gateway is this one's to run */
     struct budget budget;                  /* by the sandbox that this one continues */
 };
@@ -46,5 +47,6 @@ int supervisor_hand_over(const struct supervisor_link *link, pid_t keeper, int *
 
 /* After a failure to start, which it records with the current error. */
 void supervisor_abandon(struct supervisor_link *link);
-/* Returns once it has cleaned up after a command whose keeper has exited. */
-void supervisor_await_cleanup(struct supervisor_link *link);
+/* Returns once it has cleaned up after a command whose keeper has exited. The result is the
+ * command's exit code where the keeper could not give it, and otherwise -1. */
+int supervisor_await_cleanup(struct supervisor_link *link);

@@ -4,13 +4,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/process.h"
+#include "supervisor/client.h"
+
+/* For execs to write their last output, once a limit has stopped the sandbox. */
+#define EXEC_PATIENCE (3 * SECOND)
 
 void keeper_order(const struct supervisor *supervisor, enum keeper_kind kind, int value)
 {
     struct keeper_message order = {.kind = kind, .value = value};
 
-    /* A keeper that is gone, or takes no orders, is lost when our patience ends. */
+    /* A failed write needs no handling: on_patience kills a keeper that does not report. */
     if (write(supervisor->keeper_orders, &order, sizeof(order)) < 0)
         return;
 }
@@ -20,12 +25,38 @@ void keeper_wake(const struct supervisor *supervisor)
     process_signal(supervisor->keeper_pidfd, SIGCONT);
 }
 
-static void kill_all_but_keeper(const struct supervisor *supervisor)
+static void kill_all_but_keepers(struct supervisor *supervisor)
 {
     const struct cgroup *cgroup = supervisor->job.cgroup;
+    pid_list spared = {&supervisor->keeper, 1, 0};
 
-    if (cgroup->layout == CGROUP_NONE || cgroup_signal(cgroup, SIGKILL, supervisor->keeper) < 0)
+    if (cgroup->layout == CGROUP_NONE ||
+        (supervisor->spares_execs && cgroup_tree_roots(cgroup, &spared) < 0) ||
+        cgroup_signal_except(cgroup, SIGKILL, spared) < 0)
         keeper_order(supervisor, KEEPER_KILL_TREE, 0);
+}
+
+/* The execs that a limit of the sandbox ends are told why. Their keepers are spared for a moment,
+ * since an engine takes the notice and the exit code from them. */
+static void warn_execs(struct supervisor *supervisor, enum end_reason reason)
+{
+    const char *key = reason == END_TIMEOUT ? "timeout" : "output";
+    supervisor_list supervisors;
+
+    if (reason != END_TIMEOUT && reason != END_OUTPUT && reason != END_DISK)
+        return;
+    supervisor_list_all(supervisor->job.state_dir, &supervisors);
+    supervisor->spares_execs = supervisors.count > 1;
+    /* The disk watch has sent a notice with its own figures. */
+    if (!supervisor->spares_execs || reason == END_DISK)
+        return;
+
+    struct control_message notice =
+        control_notice(key, "sandbox stopped",
+                       arena_printf("stopped with the sandbox, whose main command went past %s",
+                                    violation_setting(supervisor, key)));
+    notice.value = (int)reason;
+    supervisor_tell_all(supervisor->job.state_dir, &notice);
 }
 
 void supervisor_stop(struct supervisor *supervisor, enum end_reason reason)
@@ -42,7 +73,9 @@ void supervisor_stop(struct supervisor *supervisor, enum end_reason reason)
     supervisor->reason = reason;
     supervisor->phase = PHASE_KILLING;
     supervisor->patience.due = clock_monotonic() + KEEPER_PATIENCE;
-    kill_all_but_keeper(supervisor);
+    if (!supervisor->job.exec_name)
+        warn_execs(supervisor, reason);
+    kill_all_but_keepers(supervisor);
     keeper_wake(supervisor);
 }
 
@@ -65,8 +98,20 @@ void supervisor_note_end(struct supervisor *supervisor, struct keeper_message en
     /* A container ends with its main command. An exec's children live on. */
     if (!supervisor->job.exec_name && supervisor->reason != END_CHECKPOINTED &&
         !keeper_is_alone(supervisor))
-        kill_all_but_keeper(supervisor);
+        kill_all_but_keepers(supervisor);
     streams_drain(&supervisor->streams);
+}
+
+bool supervisor_awaits_execs(struct supervisor *supervisor)
+{
+    if (!supervisor->spares_execs)
+        return false;
+    if (supervisor->job.cgroup->layout != CGROUP_NONE && !keeper_is_alone(supervisor) &&
+        clock_monotonic() < supervisor->stopped_at + EXEC_PATIENCE)
+        return true;
+    supervisor->spares_execs = false;
+    kill_all_but_keepers(supervisor);
+    return false;
 }
 
 void supervisor_note_checkpoint(struct supervisor *supervisor)

@@ -14,5 +14,7 @@ void keeper_wake(const struct supervisor *supervisor);
 /* Kills every process of the command. The first reason stands. */
 void supervisor_stop(struct supervisor *supervisor, enum end_reason reason);
 void supervisor_note_end(struct supervisor *supervisor, struct keeper_message ending);
+/* Whether the keepers of execs that were stopped with the sandbox still need time to exit. */
+bool supervisor_awaits_execs(struct supervisor *supervisor);
 /* Ends the command without a kill, which CRIU is about to do. */
 void supervisor_note_checkpoint(struct supervisor *supervisor);

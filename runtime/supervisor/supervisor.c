@@ -12,11 +12,11 @@
 #include "base/text.h"
 #include "supervisor/deadline.h"
 #include "supervisor/ending.h"
+#include "supervisor/output_log.h"
 #include "supervisor/overflow.h"
 #include "supervisor/requests.h"
 #include "supervisor/start.h"
 #include "supervisor/stop.h"
-#include "supervisor/output_log.h"
 
 /* Lets go of all that the command held, its lock on the state folder above all. */
 static int detach(struct supervisor *supervisor, int runtime, struct keeper_pipes keeper,
@@ -127,17 +127,20 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
     return control_answer(runtime, 0, &console, console >= 0);
 }
 
-/* The command that spawned us may yet fail, and otherwise just leaves. */
+/* The runtime that spawned us sends a message if it fails, and otherwise just exits. */
 static void on_runtime(void *context, short ready)
 {
     struct supervisor *supervisor = context;
     struct control_message message;
 
     (void)ready;
-    if (control_receive(supervisor->runtime.fd, &message, NULL, 0) > 0)
+    if (control_receive(supervisor->runtime.fd, &message, NULL, 0) > 0) {
         supervisor_stop(supervisor, END_START_FAILED);
-    else
-        fd_close(&supervisor->runtime.fd);
+        return;
+    }
+    fd_close(&supervisor->runtime.fd);
+    if (supervisor->job.ends_with_runtime)
+        supervisor_stop(supervisor, END_SIGNALED);
 }
 
 void supervisor_main(const struct supervisor_job *job, int runtime_socket,

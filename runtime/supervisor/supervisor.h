@@ -57,8 +57,10 @@ struct supervisor {
     struct violations violations;
     struct open_record record;
 
-    bool keeper_killed; /* by another than us */
-    bool stopped;       /* by us, for `reason` */
+    bool keeper_killed;     /* by another than us */
+    bool spares_execs;      /* their keepers, which are about to exit by themselves */
+    bool ends_with_sandbox; /* an exec that the sandbox's limit stopped, not its own */
+    bool stopped;           /* by us, for `reason` */
     enum end_reason reason;
     struct keeper_message ending; /* how the workload ended */
     int64_t stopped_at, ended_at;
