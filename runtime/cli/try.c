@@ -9,13 +9,18 @@
 #include "cli/try_flags.h"
 #include "container/detached.h"
 #include "linux/program.h"
+#include "template/image/image.h"
 
 static struct try_options try_options;
-static const char *name;
+static const char *name, *image_reference, *entrypoint;
 static bool detach;
 static struct detached_files files;
 
 static const struct flag flags[] = {
+    {"image", .text = &image_reference, .value_name = "REF",
+     .help = "run in an image: NAME[:TAG], oci:DIR[:TAG] or an archive of `docker save`"},
+    {"entrypoint", .text = &entrypoint, .value_name = "PROGRAM",
+     .help = "with --image: in place of its Entrypoint and Cmd; \"\" for none"},
     {"name", .text = &name, .value_name = "ID", .help = "its id, for `exec` and `result`"},
     {"detach", 'd', .on = &detach, .help = "print its id and leave it running, until `delete`"},
     {"input", .text = &files.input, .value_name = "FILE",
@@ -30,10 +35,29 @@ static int read_flags(string_list arguments)
 {
     if (!detach && (files.input || files.output))
         return error_new("--input and --output need --detach: use the shell's < and > instead");
+    if (!image_reference && entrypoint)
+        return error_new("--entrypoint needs --image: put the program after -- instead");
+    if (!image_reference && !arguments.count)
+        return error_new("there is nothing to run: use `agentsbx try [FLAGS] -- COMMAND`");
     try_options.args = arguments;
     try_options.terminal = !detach && !json_result_wanted && isatty(STDIN_FILENO) &&
                            isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
     return try_flags_read(&try_options);
+}
+
+static int use_image(const struct runtime *runtime)
+{
+    struct image image;
+
+    if (try_options.rootfs)
+        return error_new("--image and --rootfs each give the root: use one of them");
+    if (image_get(runtime, image_reference, &image) < 0)
+        return -1;
+    try_options.image = true;
+    try_options.rootfs = image.root;
+    try_options.defaults =
+        (struct try_defaults){image.config.env, image.config.user, image.config.cwd ?: "/"};
+    return image_command(&image, entrypoint, try_options.args, &try_options.args);
 }
 
 static int make_bundle(const struct container *container, struct volume_request *volumes,
@@ -72,6 +96,7 @@ static int run(const struct runtime *runtime, string_list arguments)
     int stdio[] = {-1, -1, -1};
 
     if ((!detach && json_result_begin(&options.create.launch) < 0) || read_flags(arguments) < 0 ||
+        (image_reference && use_image(runtime) < 0) ||
         (detach && detached_open(&files, stdio) < 0) ||
         container_claim(runtime, name ?: arena_printf("try-%08x", arc4random()), &container) < 0)
         return -1;
@@ -89,10 +114,9 @@ static int run(const struct runtime *runtime, string_list arguments)
 const struct command command_try = {
     .name = "try",
     .usage = "-- COMMAND [ARGUMENT...]",
-    .summary = "run a command in a sandbox, with no bundle and no image",
+    .summary = "run a command in a sandbox, on the host's programs or in an image",
     .flags = flags,
     .shared_flags = try_flags,
-    .min_arguments = 1,
     .max_arguments = ANY_NUMBER,
     .wraps_command = true,
     .refuses_repeats = true,

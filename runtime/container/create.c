@@ -119,6 +119,8 @@ static int apply_policy(struct creation *creation)
     struct state *state = &creation->container->state;
     struct stored_plan *stored = &creation->container->stored;
 
+    if (creation->options->volumes.ephemeral_root)
+        config->root.readonly = false;
     if ((creation->policy->level != LEVEL_OFF &&
          host_facts_gather(config, &state->cgroup, &stored->facts) < 0) ||
         policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0)

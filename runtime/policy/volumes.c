@@ -21,11 +21,13 @@ const struct schema volume_schema = STRUCT(
 #undef THIS
 
 #define THIS struct volume_request
-const struct schema volume_request_schema = STRUCT(
-    FIELD("writableTmp", writable_tmp, &schema_bool),
-    FIELD("privateRoot", private_root, &schema_bool), FIELD("overlays", overlays, &schema_strings),
-    FIELD("drafted", drafted, &schema_strings), FIELD("draft", draft, &schema_string),
-    FIELD("draftSince", draft_since, &schema_string), FIELD("lasting", lasting, &schema_string));
+const struct schema volume_request_schema =
+    STRUCT(FIELD("writableTmp", writable_tmp, &schema_bool),
+           FIELD("privateRoot", private_root, &schema_bool),
+           FIELD("ephemeralRoot", ephemeral_root, &schema_bool),
+           FIELD("overlays", overlays, &schema_strings), FIELD("drafted", drafted, &schema_strings),
+           FIELD("draft", draft, &schema_string), FIELD("draftSince", draft_since, &schema_string),
+           FIELD("lasting", lasting, &schema_string));
 #undef THIS
 
 static void add(volume_list *volumes, enum volume_kind kind, const char *name,
@@ -58,7 +60,8 @@ volume_list volumes_plan(const struct policy *policy, const struct oci_config *c
                          const struct volume_request *request)
 {
     bool off = policy->level == LEVEL_OFF, by_policy = !off && !policy->pause;
-    bool ephemeral = by_policy && policy->root == ROOT_EPHEMERAL;
+    bool ephemeral = (by_policy && policy->root == ROOT_EPHEMERAL) ||
+                     (request->ephemeral_root && !config->root.readonly);
     volume_list volumes = {0};
 
     if (ephemeral)

@@ -10,6 +10,9 @@
 struct volume_request {
     bool writable_tmp; /* a read-only root gets scratch space, and an ephemeral one a /tmp */
     bool private_root; /* no mount point is made in the folder of a read-only root */
+    /* A private layer, unless the policy says root=readonly. The config's root stays read-only, so
+     * that its folder is safe from a sandbox that is made without this request. */
+    bool ephemeral_root;
     /* Destinations of read-only binds of folders. They stay read-only in the config, so that the
      * host's folder is safe from a sandbox that is made without this request. */
     string_list overlays; /* writable and private under an ephemeral root */

@@ -59,7 +59,7 @@ struct oci_config template_base(bool rootless, bool own_network)
         .oci_version = OCI_VERSION,
         .process = arena_copy(&process, sizeof(process)),
         .root = {"rootfs", .readonly = true},
-        .hostname = "agentsbx",
+        .hostname = TEMPLATE_HOSTNAME,
         .linux.masked_paths = words(
             "/proc/acpi /proc/asound /proc/kcore /proc/keys /proc/latency_stats /proc/timer_list "
             "/proc/timer_stats /proc/sched_debug /sys/firmware /proc/scsi /proc/interrupts "

@@ -3,6 +3,7 @@
 
 #include "oci/config.h"
 
+#define TEMPLATE_HOSTNAME "agentsbx"
 #define TEMPLATE_WORKSPACE "/workspace"
 
 /* What `spec` writes: a shell in ./rootfs. */

@@ -13,6 +13,8 @@
 #include "template/template.h"
 #include "template/user.h"
 
+#define RESOLVER_FILE "/etc/resolv.conf"
+
 /* What the steps below share. */
 struct making {
     const struct try_options *options;
@@ -41,6 +43,7 @@ static int set_frame(struct making *making)
     config->root.path = making->options->rootfs ?: config->root.path;
     making->volumes->writable_tmp = true;
     making->volumes->private_root = making->options->rootfs;
+    making->volumes->ephemeral_root = making->options->image;
     config->process->args = making->options->args;
     config->process->terminal = making->options->terminal;
     return 0;
@@ -110,6 +113,10 @@ static int show_host(struct making *making)
 {
     size_t first = making->config->mounts.count;
 
+    /* Names are looked up only with `allow` or `network=engine`, and then as the host would. */
+    if (making->options->image && access(RESOLVER_FILE, R_OK) == 0)
+        template_add_mount(making->config, RESOLVER_FILE, "bind", RESOLVER_FILE,
+                           "bind ro nosuid nodev noexec");
     if (making->options->rootfs)
         return 0;
     if (host_root_frame(making->folder, making->options, &making->account, making->config) < 0)

@@ -21,6 +21,7 @@ struct try_defaults {
 /* Every path of the host's is a real path. */
 struct try_options {
     const char *rootfs; /* or NULL for the host's programs */
+    bool image;         /* `rootfs` is a stored image's */
     struct try_defaults defaults;
     const char *workspace; /* or NULL */
     bool draft;            /* the workspace is copy-on-write */

@@ -6,6 +6,7 @@
 #include "archive/archive.h"
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/image_users.h"
 #include "base/progress.h"
 #include "base/safepath.h"
 #include "base/text.h"
@@ -83,7 +84,8 @@ static int open_snapshot(struct restore *restore)
 
     const char *text = json_format(manifest->config, false);
     restore->runtime.systemd_cgroup = manifest->systemd_cgroup;
-    if (oci_config_parse(text, strlen(text), &restore->config) < 0 || check_root(manifest) < 0 ||
+    if (oci_config_parse(text, strlen(text), &restore->config) < 0 ||
+        image_users_add(manifest->root, restore->runtime.root) < 0 || check_root(manifest) < 0 ||
         check_binds(restore) < 0 || check_terminal(restore) < 0)
         return -1;
     progress_begin("checking", manifest_size(manifest));

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/image_users.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -189,6 +190,8 @@ int snapshot_take(const struct runtime *runtime, const char *id, const char *sto
     if (checksum_prepare() < 0 || snapshot_open_container(runtime, id, &taking.container) < 0 ||
         store_begin(store, name, &taking.snapshot) < 0)
         return -1;
+    if (image_users_add(taking.container.state.rootfs, store) < 0)
+        return store_abandon(&taking.snapshot);
     taking.snapshot.manifest.memory = !files_only;
 
     int result = save(&taking);

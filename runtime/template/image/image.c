@@ -52,13 +52,17 @@ int image_get(const struct runtime *runtime, const char *reference, struct image
     return get(runtime, reference, image) < 0 ? image_blame(reference) : 0;
 }
 
-int image_command(const struct image *image, string_list arguments, string_list *command)
+int image_command(const struct image *image, const char *entrypoint, string_list arguments,
+                  string_list *command)
 {
-    string_list rest = arguments.count ? arguments : image->config.cmd;
+    string_list rest = arguments.count || entrypoint ? arguments : image->config.cmd;
 
     *command = (string_list){0};
-    FOR_EACH(word, image->config.entrypoint)
-        LIST_APPEND(*command, *word);
+    if (!entrypoint)
+        FOR_EACH(word, image->config.entrypoint)
+            LIST_APPEND(*command, *word);
+    else if (*entrypoint)
+        LIST_APPEND(*command, entrypoint);
     FOR_EACH(word, rest)
         LIST_APPEND(*command, *word);
     if (command->count)

@@ -14,8 +14,10 @@ struct image {
  * while a sandbox under the runtime's state root has it for its root. */
 int image_get(const struct runtime *runtime, const char *reference, struct image *image);
 
-/* Its Entrypoint, then `arguments` or, if there are none, its Cmd. */
-int image_command(const struct image *image, string_list arguments, string_list *command);
+/* Its Entrypoint, then `arguments` or, if there are none, its Cmd. An `entrypoint` that is not NULL
+ * replaces both, as Docker's flag does. */
+int image_command(const struct image *image, const char *entrypoint, string_list arguments,
+                  string_list *command);
 
 /* Puts "image NAME: " before the error, and returns -1. */
 int image_blame(const char *reference);

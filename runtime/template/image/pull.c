@@ -17,6 +17,7 @@
 #include "template/image/download.h"
 #include "template/image/sandbox.h"
 #include "template/image/tool.h"
+#include "template/template.h"
 
 /* Folders in the sandbox's root. */
 #define DOWNLOAD "download"
@@ -27,9 +28,14 @@
 #define CONVERT \
     "exec \"$0\" --insecure-policy --tmpdir /tmp copy --quiet --remove-signatures " \
     "--dest-compress-format gzip --dest-compress-level 1 \"$1\" oci:/" LAYOUT ":image"
+/* An engine provides /etc/hosts and /etc/hostname, so images lack them. They go in as layers. */
 #define UNPACK \
-    "\"$0\" --log=info raw unpack $1 --image /" LAYOUT ":image /" UNPACKED \
-    " && du -sxB1 /" UNPACKED " >/size"
+    "set -e; umask 022; image=\"$1 --image /" LAYOUT ":image\"\n" \
+    "echo " TEMPLATE_HOSTNAME " >/hostname\n" \
+    "printf '127.0.0.1 localhost\\n::1 localhost\\n127.0.1.1 " TEMPLATE_HOSTNAME "\\n' >/hosts\n" \
+    "for file in /hostname /hosts; do \"$0\" insert $image $file /etc$file; done\n" \
+    "\"$0\" --log=info raw unpack $image /" UNPACKED "\n" \
+    "du -sxB1 /" UNPACKED " >/size"
 
 struct pull {
     struct image_store *store;
