@@ -100,23 +100,15 @@ static struct json *describe(const struct supervisor *supervisor, const struct o
     return record;
 }
 
-/* `--json` holds the output in memory, outside the sandbox's limits. */
-static void limit_json_output(struct supervisor_job *job)
-{
-    if (job->reader != READER_JSON || job->policy->output != POLICY_NONE)
-        return;
-    struct policy *limited = arena_copy(job->policy, sizeof(*limited));
-    limited->output = JSON_OUTPUT_LIMIT;
-    job->policy = limited;
-}
-
 int supervisor_record_open(struct supervisor *supervisor)
 {
     const struct supervisor_job *job = &supervisor->job;
     struct open_record *own = &supervisor->record;
 
     own->log = -1;
-    limit_json_output(&supervisor->job);
+    /* `--json` holds the output in memory, outside the sandbox's limits. */
+    if (job->reader == READER_JSON && supervisor->policy.output == POLICY_NONE)
+        supervisor->policy.output = JSON_OUTPUT_LIMIT;
     if (supervisor_redact_all(supervisor, job->process->args, &own->args) < 0)
         return -1;
     own->args = cut_to_size(own->args);
