@@ -1,6 +1,7 @@
 """Run by code_tool.bats, which provides the engine and the image."""
 
 import os
+import random
 import unittest
 from contextlib import closing
 
@@ -37,14 +38,48 @@ class Variables(Case):
         self.assert_prints(box.run("mixed[0] is numbers, mixed[1]"), "(True, Point(x=0))\n")
         self.assertIn("NameError", self.sandbox().run("rate").stderr)
 
-    def test_an_error_keeps_what_came_before_it_and_a_loss_is_named(self):
+    def test_what_libraries_hold_is_kept_too(self):
         box = self.sandbox()
-        step = box.run("kept = 'é'\nlazy = (n for n in [])\n1 / 0")
+        first = box.run(
+            "import concurrent.futures, decimal, os, random, socket, subprocess\n"
+            "random.seed(0)\n"
+            "decimal.getcontext().prec = 3\n"
+            "socket.setdefaulttimeout(0.001)\n"
+            "os.chdir('/usr')\n"
+            "lazy = (n for n in 'ab')\n"
+            "pool = concurrent.futures.ThreadPoolExecutor(1)\n"
+            "pool.submit(next, lazy).result()\n"
+            "child = subprocess.Popen(['python3', '-c', 'exit(int(input()))'], stdin=-1)\n"
+        )
+        self.assert_prints(first, "")
+        self.assert_prints(box.run("random.random()"), f"{random.Random(0).random()}\n")
+        self.assert_prints(box.run("print(decimal.Decimal(1) / 3, os.getcwd())"), "0.333 /usr\n")
+        self.assert_prints(box.run("pool.submit(next, lazy).result()"), "'b'\n")
+        self.assert_prints(box.run("child.communicate(b'7'); child.returncode"), "7\n")
+
+    def test_an_error_keeps_what_came_before_it(self):
+        box = self.sandbox()
+        step = box.run("kept = 'é'\n\n1 / 0")
         self.assertEqual(step.exit_code, 1)
-        self.assertRegex(step.stderr, r"(?s)line 3.*ZeroDivisionError.*lazy cannot be kept")
+        self.assertRegex(step.stderr, r"(?s)line 3.*ZeroDivisionError")
         self.assertNotIn("step_runner", step.stderr)
         self.assertIn("SyntaxError", box.run("(").stderr)
+        self.assertEqual(box.run("import sys; sys.exit(3)").exit_code, 3)
+        self.assert_prints(box.run(""), "")
+        self.assert_prints(box.run("import os\nif os.fork(): status = os.wait()"), "")
         self.assert_prints(box.run("print(kept)"), "é\n")
+
+    def test_a_crash_undoes_its_step_and_a_loss_is_named(self):
+        box = self.sandbox()
+        box.run("import os; n = 1")
+        step = box.run("n = 2; os.abort()")
+        self.assertEqual(step.exit_code, 137)
+        self.assertRegex(step.stderr, r"(?s)Aborted.*undone")
+        self.assert_prints(box.run("n"), "1\n")
+        box.run("for p in os.listdir('/proc'):\n"
+                "    if p.isdigit() and int(p) > os.getpid(): os.kill(int(p), 9)\n"
+                "os._exit(0)")
+        self.assertRegex(box.run("n").stderr, r"(?s)variables are lost.*NameError")
 
 
 class Files(Case):
@@ -67,10 +102,22 @@ class Files(Case):
 class Limits(Case):
     def test_a_step_past_its_deadline_is_undone_and_the_sandbox_lives_on(self):
         box = self.sandbox(output="1k")
-        box.run("n = 1")
-        step = box.run("n = 2\nwhile True: pass", timeout="1s")
+        box.run("import fcntl, random, subprocess; n = 1; random.seed(0)\n"
+                "def hold(name):\n"
+                "    file = open(name, 'w'); fcntl.flock(file, fcntl.LOCK_EX)\n"
+                "    idle = ['python3', '-c', 'import signal; signal.pause()']\n"
+                "    subprocess.Popen(idle, stdin=file)\n"
+                "hold('earlier')")
+        step = box.run("n = 2; random.random(); hold('own'); print('held')\n"
+                       "while True: pass", timeout="1s")
+        self.assertEqual(step.stdout, "held\n")
         self.assertEqual((step.exit_code, step.record["reason"]), (124, "timeout"))
         self.assertIn("exec-timeout", step.stderr)
+        # The step's own child has gone, and that of the step before has not.
+        self.assert_prints(box.run("fcntl.flock(open('own'), fcntl.LOCK_EX)", timeout="20s"), "")
+        step = box.run("fcntl.flock(open('earlier'), fcntl.LOCK_EX | fcntl.LOCK_NB)")
+        self.assertIn("BlockingIOError", step.stderr)
+        self.assert_prints(box.run("random.random()"), f"{random.Random(0).random()}\n")
         step = box.run("print('x' * 100000); n")
         self.assertTrue(step.stdout.endswith("x\n1\n"))
         self.assertEqual(step.record["stdout"]["bytes"], 100003)

@@ -1,4 +1,4 @@
-"""A code-execution tool for an agent: one sandbox for a conversation, one exec for each step.
+"""A code-execution tool for an agent: one interpreter for a conversation, one exec for each step.
 
     with Sandbox("python:3-slim") as sandbox:
         sandbox.put("prices.csv", b"3,4,5")
@@ -36,7 +36,7 @@ class Step:
     stdout: str
     stderr: str
     exit_code: int
-    # From the runtime, so the step's code cannot forge it: reason, seconds, memory, violations.
+    # From the runtime, so the step's code cannot forge it: reason, wallSeconds, violations.
     record: dict[str, Any]
 
 
@@ -90,6 +90,8 @@ class Sandbox:
         )
         for record in self._records("--execs"):
             if record["args"] == command and record["reason"] != "start-failed":
+                # The code ran in the interpreter, so the exec's own figures would mislead.
+                record.update(cpuSeconds=None, peakMemoryBytes=None)
                 return Step(_as_text(stdout), _as_text(stderr), exit_code, record)
         raise SandboxError(f"the step did not start: {_as_text(stderr or stdout).strip()}")
 
