@@ -83,6 +83,37 @@ count_processes() {
     assert_lines 'a=b c,,config,unset'
 }
 
+@test "--env-file gives way to -e, and a relative --cwd starts at the container's" {
+    mkdir -p "$ROOTFS/home/inner"
+    config '.process.cwd = "/home"'
+    printf '# comment\nA=file\r\nB=file\n' >variables
+    start_idle
+    run -0 sbx exec -e B=flag --env-file variables --cwd inner "$ID" sh -c 'echo "$A $B $PWD"'
+    assert_lines 'file flag /home/inner'
+    echo 'export A=1' >variables
+    run -255 sbx exec --env-file variables "$ID" true
+    assert_error '--env-file' 'line 1'
+}
+
+@test "try --json prints the record, and try --detach keeps a log" {
+    run -3 sbx try --json --name "$ID" --rootfs "$ROOTFS" -- sh -c 'echo out; echo error >&2; exit 3'
+    assert_json "$output" '.id == "'"$ID"'" and .exitCode == 3 and (has("execId") | not)
+        and .stdout.text == "out\n" and .stderr.text == "error\n"'
+    run -124 sbx --set timeout=100ms try --json --rootfs "$ROOTFS" -- payload idle
+    assert_json "$output" '.stdout.text == "ready\n" and any(.notices[]; contains("timeout=100ms"))'
+    run -127 --separate-stderr sbx try --json --rootfs "$ROOTFS" -- missing
+    assert_json "$output" 'keys == ["error"]'
+
+    run -0 --separate-stderr sbx try --detach --json --name "$ID" --rootfs "$ROOTFS" -- payload idle
+    assert_json "$output" ". == {id: \"$ID\"}"
+    sbx_background logs --follow "$ID" >followed
+    FOLLOWER=$!
+    await text followed ready
+    sbx kill "$ID" TERM
+    wait "$FOLLOWER"
+    assert_contains "$(<followed)" TERM
+}
+
 # bats test_tags=vm
 @test "a background exec outlasts exec-timeout, takes signals, and its log follows it to the end" {
     SBX_FLAGS=(--set exec-timeout=300ms)

@@ -1,14 +1,15 @@
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/log.h"
 #include "base/redirect.h"
+#include "base/safepath.h"
 #include "base/text.h"
 #include "cli/json_result.h"
 #include "cli/launch_flags.h"
+#include "cli/variables.h"
 #include "container/detached.h"
 #include "container/foreground.h"
 #include "linux/program.h"
@@ -17,7 +18,7 @@
 static struct exec_options options;
 static struct {
     const char *process, *cwd, *user, *label, *apparmor;
-    string_list env, groups, capabilities;
+    string_list env, env_files, groups, capabilities;
     bool tty, detach, background, no_new_privs;
     struct detached_files files;
 } given;
@@ -33,9 +34,12 @@ static const struct flag flags[] = {
     {"json", .on = &json_result_wanted,
      .help = "print its record, output and notices as one JSON object"},
     {"tty", 't', .on = &given.tty, .help = "give it a terminal"},
-    {"cwd", .text = &given.cwd, .value_name = "DIR", .help = "its working directory"},
+    {"cwd", .text = &given.cwd, .value_name = "DIR",
+     .help = "its working directory; a relative one starts at the container's"},
     {"env", 'e', .list = &given.env, .value_name = "NAME[=VALUE]",
      .help = "set a variable, by default to its value here"},
+    {"env-file", .list = &given.env_files, .value_name = "FILE",
+     .help = "set a variable for each line"},
     {"user", 'u', .text = &given.user, .value_name = "UID[:GID]", .help = "run as that user"},
     {"additional-gids", 'g', .list = &given.groups, .value_name = "GID", .help = "add a group"},
     {"cap", 'c', .list = &given.capabilities, .value_name = "CAP", .help = "add a capability"},
@@ -76,6 +80,18 @@ static int set_user(struct oci_user *user)
     return 0;
 }
 
+/* As in Docker, -e wins over a file, wherever it stands. */
+static int set_variables(string_list *env)
+{
+    FOR_EACH(path, given.env_files)
+        if (variables_add_file(env, *path) < 0)
+            return error_wrap("--env-file");
+    FOR_EACH(variable, given.env)
+        if (variables_add(env, *variable) < 0)
+            return error_wrap("--env");
+    return 0;
+}
+
 static void add_capabilities(struct oci_process *process)
 {
     struct oci_capabilities sets = {0};
@@ -109,16 +125,13 @@ static int process_from_flags(const struct oci_config *config, string_list comma
     process->terminal = given.tty;
     process->console_size = NULL;
     process->no_new_privileges |= given.no_new_privs;
-    process->cwd = text_empty(given.cwd) ? process->cwd : given.cwd;
+    process->cwd = text_empty(given.cwd) ? process->cwd : path_under(process->cwd, given.cwd);
     process->selinux_label = given.label ?: process->selinux_label;
     process->apparmor_profile = given.apparmor ?: process->apparmor_profile;
-    FOR_EACH(variable, given.env)
-        if (strchr(*variable, '=') || !**variable)
-            LIST_APPEND(process->env, *variable);
-        else if (getenv(*variable))
-            LIST_APPEND(process->env, arena_printf("%s=%s", *variable, getenv(*variable)));
     add_capabilities(process);
-    return set_user(&process->user) < 0 ? -1 : oci_process_validate(process);
+    return set_variables(&process->env) < 0 || set_user(&process->user) < 0
+               ? -1
+               : oci_process_validate(process);
 }
 
 static int process_from_file(const char *path, struct oci_process *process)
