@@ -136,6 +136,8 @@ count_processes() {
 }
 
 @test "a background exec may ask for a deadline, and its notices are in its log" {
+    # The same as the sandbox's, which would not apply unasked.
+    SBX_FLAGS=(--set exec-timeout=100ms)
     start_idle
     run -0 sbx exec --background --json -e AGENTSBX_EXEC_TIMEOUT=100ms "$ID" payload spin 60
     assert_json "$output" "keys == [\"execId\", \"id\"] and .id == \"$ID\""

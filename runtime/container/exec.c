@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "container/lifecycle.h"
+#include "policy/keys.h"
 
 struct execution {
     const struct container *container;
@@ -94,7 +95,8 @@ static int apply_policy(struct execution *execution)
         return -1;
     /* `exec --background` has no deadline of its own, unless it asks for one. */
     if (execution->options->launch.reader == READER_LOG &&
-        execution->policy.exec_timeout == container->stored.policy.exec_timeout)
+        base.exec_timeout == container->stored.policy.exec_timeout &&
+        execution->policy.terms[KEY_EXEC_TIMEOUT].source == base.terms[KEY_EXEC_TIMEOUT].source)
         execution->policy.exec_timeout = POLICY_NONE;
     execution->plan = container->stored.plan;
     return policy_apply_exec(&execution->policy, &facts, &container->config, process,
