@@ -24,6 +24,35 @@ load network
     done
 }
 
+# memory_of PID: the words with "needle" in its writable memory.
+memory_of() {
+    /usr/bin/python3 -IS - "$1" <<'END'
+import re, sys
+with open(f"/proc/{sys.argv[1]}/maps") as maps, open(f"/proc/{sys.argv[1]}/mem", "rb", 0) as memory:
+    for start, end in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.M):
+        # A sanitizer reserves terabytes.
+        if (size := int(end, 16) - int(start, 16)) < 1 << 26:
+            memory.seek(int(start, 16))
+            print(*set(re.findall(rb"[\w.-]*needle[\w.-]*", memory.read(size))), end=" ")
+END
+}
+
+# bats test_tags=root
+@test "the gateway's memory holds no variable or argument of its caller or the workload" {
+    SBX_FLAGS=(--set ingress=80 --set allow=needle.test)
+    add_env OWN_TOKEN=needle-of-the-workload
+    workload sh -c 'payload idle' needle-in-an-argument
+    CALLERS_TOKEN=needle-of-the-caller sbx_start
+    await text "$OUT" ready
+    find_gateway
+    for pid in "$GATEWAY" "$(pgrep --parent "$GATEWAY")"; do
+        assert_equal "$(tr -d '\0' <"/proc/$pid/environ")" ''
+        run -0 memory_of "$pid"
+        assert_contains "$output" needle.test
+        assert_lacks "$output" needle-
+    done
+}
+
 # bats test_tags=root
 @test "if the gateway dies, a notice says so and the sandbox runs on with no network" {
     allow web.test

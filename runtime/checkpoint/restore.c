@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "checkpoint/external.h"
 #include "checkpoint/refusals.h"
+#include "gateway/gateway.h"
 #include "gateway/netns_helper.h"
 #include "linux/lsm.h"
 #include "linux/network.h"

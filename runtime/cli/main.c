@@ -9,6 +9,7 @@
 #include "cli/globals.h"
 #include "cli/help.h"
 #include "cli/json_result.h"
+#include "gateway/gateway.h"
 #include "linux/seal.h"
 
 static const struct command top_level = {"", .flags = global_flags, .wraps_command = true};
@@ -98,6 +99,8 @@ int main(int argc, char **argv)
 
     if (argc < 1)
         return 1;
+    if (text_equal(argv[0], GATEWAY_PROGRAM))
+        gateway_main();
     int exit_code =
         dispatch(after_first((string_list){(const char **)argv, (size_t)argc, 0}), argv, &command);
     /* An earlier write may have failed, and its errno is long gone. */

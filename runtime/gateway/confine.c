@@ -35,6 +35,7 @@ static const struct confine_call calls[] = {
     CONFINE_ANY(recvmsg),
     CONFINE_ANY(sendmsg),
     CONFINE_ANY(read),
+    CONFINE_ANY(write),
     CONFINE_ANY(writev),
     CONFINE_ANY(accept4),
     CONFINE_ANY(connect),

@@ -1,4 +1,4 @@
-/* Reports the packets that the steering rules drop: UDP, ICMP and all else that is not TCP. */
+/* Reports the packets that the firewall drops: UDP, ICMP and all else that is not TCP. */
 #pragma once
 
 enum { DROPS_GROUP = 1 };

@@ -8,6 +8,7 @@
 
 enum {
     HOST_NAME_SIZE = 256,
+    ONE_ADDRESS = 128, /* as a prefix */
     DNS_PORT = 53,
     /* Where the gateway listens inside. IANA leaves it unassigned, and no client is given it. */
     GATEWAY_PORT = 4,

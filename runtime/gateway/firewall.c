@@ -9,8 +9,6 @@
 #include "gateway/drops.h"
 #include "gateway/nftables.h"
 
-enum { ONE_ADDRESS = 128 };
-
 /* Packets that the gateway takes although they are meant for loopback. */
 struct service {
     uint8_t protocol;

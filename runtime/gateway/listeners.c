@@ -168,15 +168,15 @@ static int listen_outside(const struct ip_family *family, uint16_t port)
     return poller_add(&ingress->watch, EPOLLIN);
 }
 
-int listeners_open(const struct policy *policy, const struct inner_sockets *inner)
+int listeners_open(const struct gateway_settings *settings, const struct inner_sockets *inner)
 {
-    rate.cost = (int64_t)((uint64_t)SECOND / (policy->connection_rate ?: 1));
+    rate.cost = (int64_t)((uint64_t)SECOND / (settings->connection_rate ?: 1));
     for (size_t i = 0; i < IP_FAMILIES; i++) {
         exits[i] = (struct poller_watch){inner->tcp[i], on_outbound};
         if (exits[i].fd >= 0 && poller_add(&exits[i], EPOLLIN) < 0)
             return -1;
     }
-    FOR_EACH(entry, policy->ingress) {
+    FOR_EACH(entry, settings->ingress) {
         uint64_t port;
 
         if (text_to_uint(*entry, UINT16_MAX, &port) < 0)

@@ -4,7 +4,7 @@
 
 #include "gateway/netns_helper.h"
 
-int listeners_open(const struct policy *policy, const struct inner_sockets *inner);
+int listeners_open(const struct gateway_settings *settings, const struct inner_sockets *inner);
 
 /* Connections over `connection-rate` wait in the kernel's queue. This is the milliseconds until
  * listeners_reopen will let the next one in, or -1 if none is waiting. */

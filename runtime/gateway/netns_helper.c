@@ -48,7 +48,7 @@ static int open_listener(const struct ip_family *family, int type)
     return fd_take(&fd);
 }
 
-static bool is_switched_on(const struct ip_family *family)
+static bool is_enabled(const struct ip_family *family)
 {
     OWNED_FD int fd = make_socket(family, SOCK_DGRAM);
     union socket_address address;
@@ -60,7 +60,7 @@ static bool is_switched_on(const struct ip_family *family)
 int netns_helper_lay_routes(void)
 {
     FOR_EACH_IN_ARRAY(family, ip_families)
-        if (is_switched_on(family) && routes_lead_to_loopback(family) < 0)
+        if (is_enabled(family) && routes_lead_to_loopback(family) < 0)
             return -1;
     return 0;
 }
@@ -73,7 +73,7 @@ static int set_up(allow_list rules, struct inner_sockets *sockets)
     for (size_t i = 0; i < IP_FAMILIES; i++) {
         const struct ip_family *family = &ip_families[i];
 
-        if (!is_switched_on(family))
+        if (!is_enabled(family))
             continue;
         if (firewall_install(family, rules) < 0)
             return -1;
@@ -129,18 +129,16 @@ static void hand_out_diallers(void)
     }
 }
 
-static _Noreturn void live_inside(const struct gateway_namespaces *namespaces, allow_list rules,
-                                  bool ingress)
+static _Noreturn void run_helper(const struct gateway_settings *settings, allow_list rules)
 {
     struct inner_sockets sockets = {{-1, -1}, {-1, -1}, -1};
+    bool ingress = settings->ingress.count > 0;
 
     prctl(PR_SET_NAME, "agentsbx-inner");
-    if (confine_enter(namespaces->inner, namespaces->user) < 0 ||
+    if (confine_enter(settings->inner, settings->user) < 0 ||
         fd_close_others(STDERR_FILENO + 1, &channel, 1) < 0 || set_up(rules, &sockets) < 0 ||
         (ingress && confine_to_sockets() < 0)) {
-        struct error cause = error_save();
-
-        fd_send(channel, &cause, sizeof(cause), NULL, 0);
+        report_outcome(channel, -1);
         _exit(1);
     }
     if (exchange(&sockets, give) == 0 && ingress)
@@ -148,7 +146,7 @@ static _Noreturn void live_inside(const struct gateway_namespaces *namespaces, a
     _exit(0);
 }
 
-int netns_helper_start(const struct gateway_namespaces *namespaces, allow_list rules, bool ingress,
+int netns_helper_start(const struct gateway_settings *settings, allow_list rules,
                        struct inner_sockets *sockets)
 {
     int pair[2];
@@ -161,7 +159,7 @@ int netns_helper_start(const struct gateway_namespaces *namespaces, allow_list r
     if (pid < 0)
         return error_errno("fork");
     if (pid == 0)
-        live_inside(namespaces, rules, ingress);
+        run_helper(settings, rules);
     return exchange(sockets, take);
 }
 
@@ -170,7 +168,7 @@ int netns_helper_socket(const struct ip_family *family)
     uint8_t index = (uint8_t)(family - ip_families);
     int fd = -1;
 
-    /* Half a gateway would fail in silence. The supervisor tells of a dead one. */
+    /* Without the helper, ingress would fail silently. Exit, so that the supervisor reports it. */
     if (fd_send(channel, &index, sizeof(index), NULL, 0) < 0 || take(&fd) < 0)
         _exit(1);
     errno = EADDRNOTAVAIL;

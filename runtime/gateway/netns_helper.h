@@ -1,10 +1,10 @@
-/* The gateway's foot in the inner namespace. A process without privilege can't change namespaces,
- * so a child goes in, sets up the routes and rules, and hands out sockets that belong there. It
+/* The gateway's helper in the inner namespace. A process without privilege can't call setns, so a
+ * child goes in, sets up the routes and firewall, and hands out sockets that belong there. It
  * stays, confined like the gateway, only if `ingress` will need more of them. It parses nothing. */
 #pragma once
 
 #include "gateway/endpoint.h"
-#include "gateway/gateway.h"
+#include "gateway/settings.h"
 #include "policy/allow.h"
 
 /* Those for IPv6 are -1 where it is switched off. */
@@ -13,12 +13,10 @@ struct inner_sockets {
     int drops;
 };
 
-/* The first step of netns_helper_start, for a caller that is in the inner namespace. It can be
- * repeated.
- */
+/* The first step of netns_helper_start, for a caller in the inner namespace. Safe to repeat. */
 int netns_helper_lay_routes(void);
 
-int netns_helper_start(const struct gateway_namespaces *namespaces, allow_list rules, bool ingress,
+int netns_helper_start(const struct gateway_settings *settings, allow_list rules,
                        struct inner_sockets *sockets);
 
 /* A TCP socket for dialling the workload, or -1 with errno set. Its address is not a loopback one,

@@ -11,13 +11,14 @@
 
 #include "base/arena.h"
 #include "base/fd.h"
+#include "base/library.h"
 #include "base/list.h"
-#include "gateway/netlink.h"
+#include "linux/netlink.h"
 
 #define TABLE_NAME "agentsbx"
 
 /* A batch must fit in a netlink socket's default buffer. */
-enum { BATCH_LIMIT = 192 * 1024 };
+enum { BATCH_LIMIT = 192 * 1024, MESSAGE_LIMIT = 8192 };
 
 static LAZY(nftnl_batch_begin);
 static LAZY(nftnl_batch_end);
@@ -67,7 +68,7 @@ int nftables_load(void)
     return library_load("libnftnl.so.11", "libnftnl11", symbols, ARRAY_SIZE(symbols));
 }
 
-/* As with the arena, there is no going on without memory. */
+/* Aborts when libnftnl is out of memory, as the arena does. */
 static void *made(void *object)
 {
     if (!object)
@@ -95,7 +96,7 @@ void nftables_begin_table(const struct ip_family *family)
     struct nftnl_table *table = made(lazy_nftnl_table_alloc());
 
     batch.family = family;
-    batch.bytes = arena_alloc(BATCH_LIMIT + NETLINK_BUFFER_SIZE);
+    batch.bytes = arena_alloc(BATCH_LIMIT + MESSAGE_LIMIT);
     batch.size = 0;
     batch.last = lazy_nftnl_batch_begin(batch.bytes, 0);
     lazy_nftnl_table_set_str(table, NFTNL_TABLE_NAME, TABLE_NAME);
@@ -128,7 +129,7 @@ int nftables_commit(void)
     batch.last = lazy_nftnl_batch_end(next_message(), 0);
     if (batch.size >= BATCH_LIMIT)
         return error_new("allow has too many loopback entries: use a range, or :* for the port");
-    if (netlink_ask(netlink, batch.bytes, batch.size + batch.last->nlmsg_len, NULL, NULL) < 0)
+    if (netlink_ask_batch(netlink, batch.bytes, batch.size + batch.last->nlmsg_len) < 0)
         return error_new(
             "the kernel refused its nftables rules (errno %d): it needs nf_tables, "
             "nft_chain_nat, nft_nat, nft_ct, nft_socket, nft_tproxy, nft_log and nft_reject_ipv6",

@@ -1,7 +1,7 @@
 #include "gateway/permit.h"
 
-#include "gateway/netlink.h"
 #include "gateway/routes.h"
+#include "linux/netlink.h"
 
 static allow_list allowed;
 static LIST(int) protected_namespaces;

@@ -31,12 +31,19 @@ int report_await_outcome(int socket, int *fd)
     if (size < 0)
         return -1;
     if (size != sizeof(outcome))
-        return error_new("its process ended without a word");
+        return error_new("its process died");
     if (!outcome.message[0])
         return 0;
     outcome.message[sizeof(outcome.message) - 1] = '\0';
     error_restore(&outcome);
     return -1;
+}
+
+int report_outcome(int socket, int result)
+{
+    struct error outcome = result < 0 ? error_save() : (struct error){0};
+
+    return fd_send(socket, &outcome, sizeof(outcome), NULL, 0) < 0 ? -1 : result;
 }
 
 void report_open(int socket)

@@ -39,6 +39,8 @@ bool report_accept(struct report *report, size_t size);
 /* While they start, the gateway's processes answer with a struct error, whose message is empty if
  * all went well. `fd`, which may be NULL, gets the descriptor that came with it, or -1. */
 int report_await_outcome(int socket, int *fd);
+/* Sends the current error if `result` is -1. Fails then too. */
+int report_outcome(int socket, int result);
 
 void report_open(int socket);
 /* Waits for room, so that a slow supervisor slows the gateway and nothing goes unrecorded. */

@@ -3,6 +3,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -40,7 +41,8 @@ struct tunnel {
 static struct tunnel *tunnels;
 /* Apart from the tunnels, so that the pages which no greeting reached are never touched. */
 static uint8_t (*requests)[SERVER_NAME_LIMIT];
-static size_t tunnel_count;
+static size_t tunnel_count, open_count;
+static int busy_event;
 
 static void *reserve(size_t size)
 {
@@ -53,10 +55,11 @@ static void *reserve(size_t size)
     return memory;
 }
 
-int tunnels_open(uint64_t limit)
+int tunnels_open(uint64_t limit, int busy)
 {
     struct rlimit files;
 
+    busy_event = busy;
     if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
         return error_errno("raise the limit on open files");
@@ -85,6 +88,8 @@ static void release(struct tunnel *tunnel, void (*close_socket)(int *fd))
     close_socket(&tunnel->client.fd);
     close_socket(&tunnel->server.fd);
     tunnel->in_use = false;
+    if (--open_count == 0)
+        eventfd_read(busy_event, &(eventfd_t){0});
 }
 
 static void finish(struct tunnel *tunnel, void (*close_socket)(int *fd))
@@ -290,6 +295,8 @@ static struct tunnel *begin(int client, enum report_kind kind, const char *name,
                               .report = {.kind = kind, .port = at.port, .address = at.address},
                               .start = clock_monotonic()};
     snprintf(tunnel->report.name, sizeof(tunnel->report.name), "%s", name ?: "");
+    if (open_count++ == 0)
+        eventfd_write(busy_event, 1);
     tune(client);
     if (poller_add(&tunnel->client, ALL_EDGES) == 0)
         return tunnel;

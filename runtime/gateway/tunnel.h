@@ -4,8 +4,9 @@
 
 #include "gateway/names.h"
 
-/* `limit` may be POLICY_NONE. The limit on open files can lower it. */
-int tunnels_open(uint64_t limit);
+/* `limit` may be POLICY_NONE. The limit on open files can lower it. The eventfd `busy` is kept
+ * readable while any is open. */
+int tunnels_open(uint64_t limit, int busy);
 /* Whether some of what the workload sent may not have gone out yet. */
 bool tunnels_are_delivering(void);
 /* Ends and reports them all. */

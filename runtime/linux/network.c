@@ -31,7 +31,7 @@ static int enter_fresh(void)
     return network_bring_up("lo");
 }
 
-/* A failure leaves the stock short. Whoever needs the namespace then tries, and reports it. */
+/* A failure is not reported here: network_make then tries for itself, and reports it. */
 static _Noreturn void prefetch_namespaces(int socket, size_t count)
 {
     while (count-- > 0 && enter_fresh() == 0) {
@@ -43,7 +43,7 @@ static _Noreturn void prefetch_namespaces(int socket, size_t count)
     _exit(0);
 }
 
-/* If the other processors are busy at the fork, it would queue behind us until we next sleep. */
+/* If the other processors are busy at the fork, the child would wait on ours until we sleep. */
 static void move_off_our_processor(pid_t maker)
 {
     cpu_set_t others;

@@ -17,11 +17,11 @@ struct netns_prefetch {
 };
 
 void netns_prefetch_start(struct netns_prefetch *prefetch, size_t count);
-/* For the process that ordered it. */
+/* Only for the process that called netns_prefetch_start. */
 void netns_prefetch_close(struct netns_prefetch *prefetch);
 
-/* Moves the caller to a new namespace that has loopback, up, and nothing else: one from the stock,
- * if it has any. */
+/* Moves the caller to a new namespace that has loopback, up, and nothing else: a prefetched one,
+ * if any is left. */
 int network_make(const struct netns_prefetch *prefetch);
 
 /* Moves linux.netDevices into the namespace of a process, with their lasting global addresses. */

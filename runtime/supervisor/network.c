@@ -9,6 +9,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/safepath.h"
 #include "base/text.h"
 #include "gateway/gateway.h"
 #include "gateway/report.h"
@@ -16,6 +17,9 @@
 #include "supervisor/client.h"
 #include "supervisor/redaction.h"
 #include "supervisor/supervisor.h"
+
+#define HOSTS "/etc/hosts"
+#define RESOLV_CONF "/etc/resolv.conf"
 
 /* For the gateway to deliver what is left, report its open connections and leave. */
 #define GATEWAY_PATIENCE (GATEWAY_LEAVING_TIME + SECOND)
@@ -119,6 +123,7 @@ static bool take_report(struct supervisor *supervisor)
     struct arena_block *mark = arena_mark();
 
     if (report.kind == REPORT_OUTBOUND || report.kind == REPORT_INBOUND) {
+        supervisor->gateway.last_closed = clock_monotonic();
         audit_connection(supervisor, &report);
     } else {
         announce_refusal(supervisor, &report);
@@ -136,6 +141,7 @@ static void end_gateway(struct held_gateway *gateway)
     process_reap(gateway->pid, &status);
     gateway->pid = 0;
     fd_close(&gateway->reports.fd);
+    fd_close(&gateway->busy);
 }
 
 static void on_report(void *context, short ready)
@@ -150,22 +156,56 @@ static void on_report(void *context, short ready)
              "the gateway has died, so this sandbox has no network: allow and ingress are closed");
 }
 
-int network_start(struct supervisor *supervisor)
+/* What the engine mounts at the path, or NULL. Never the image's file. */
+static const char *engine_file(const struct oci_config *config, const char *path)
+{
+    const char *source = NULL;
+
+    FOR_EACH(mount, config->mounts)
+        if (oci_mount_is_bind(mount) && text_equal(path_clean(mount->destination), path))
+            source = mount->source;
+    return source;
+}
+
+static int start_gateway(struct supervisor *supervisor)
 {
     const struct supervisor_job *job = &supervisor->job;
-    struct gateway_namespaces namespaces = {supervisor->inner, supervisor->outer,
-                                            supervisor->users};
+    const struct gateway_settings settings = {
+        .allow = job->policy->allow,
+        .ingress = job->policy->ingress,
+        .connections = job->policy->connections,
+        .connection_rate = job->policy->connection_rate,
+        .generation = job->budget.generation,
+        .hostname = job->config->hostname,
+        .hosts = engine_file(job->config, HOSTS) ?: HOSTS,
+        .resolv_conf = engine_file(job->config, RESOLV_CONF) ?: RESOLV_CONF,
+        .inner = supervisor->inner,
+        .outer = supervisor->outer,
+        .user = supervisor->users,
+    };
     struct gateway gateway;
 
-    if (job->exec_name || !job->first_in_network || !job->plan->isolated ||
-        !gateway_wanted(job->policy))
-        return 0;
-    if (gateway_start(job->policy, job->config, &namespaces, job->budget.generation, &gateway) < 0)
+    if (gateway_start(settings, &gateway) < 0)
         return -1;
     loop_add(&supervisor->loop, &supervisor->gateway.reports, on_report, supervisor);
     supervisor->gateway.pid = gateway.pid;
     supervisor->gateway.reports.fd = gateway.reports;
+    supervisor->gateway.busy = gateway.busy;
     return 0;
+}
+
+int network_start(struct supervisor *supervisor)
+{
+    const struct supervisor_job *job = &supervisor->job;
+
+    if (job->exec_name || !job->first_in_network || !job->plan->isolated)
+        return 0;
+    return gateway_wanted(job->policy) ? start_gateway(supervisor) : 0;
+}
+
+bool network_has_connections(const struct supervisor *supervisor)
+{
+    return supervisor->gateway.pid && fd_wait_readable(supervisor->gateway.busy, 0) > 0;
 }
 
 /* Our own execs end with us, and need no telling. */

@@ -1,0 +1,134 @@
+/* The gateway's process: set up with privilege, give it up, serve. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "gateway/confine.h"
+#include "gateway/drops.h"
+#include "gateway/gateway.h"
+#include "gateway/hosts.h"
+#include "gateway/listeners.h"
+#include "gateway/names.h"
+#include "gateway/nameserver.h"
+#include "gateway/netns_helper.h"
+#include "gateway/permit.h"
+#include "gateway/poller.h"
+#include "gateway/report.h"
+#include "gateway/resolver.h"
+#include "gateway/tunnel.h"
+
+enum { SETTINGS_LIMIT = 1 << 20 };
+
+static int read_settings(struct gateway_settings *settings)
+{
+    size_t size;
+    const char *text = file_read_fd(STDIN_FILENO, SETTINGS_LIMIT, &size);
+    const struct json *json = text ? json_parse(text, size, false) : NULL;
+
+    return json ? schema_decode(&gateway_settings_schema, json, settings) : -1;
+}
+
+static int detach(void)
+{
+    process_reset_signals();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_IGN);
+    prctl(PR_SET_NAME, "agentsbx-gate");
+    return setsid() < 0 ? error_errno("start a session") : fd_detach_stdio();
+}
+
+/* Only a netlink socket made before the setns can tell the host's addresses. */
+static int enter_outer_network(const struct gateway_settings *settings)
+{
+    if (permit_protect_namespace() < 0 || confine_enter(settings->outer, settings->user) < 0 ||
+        permit_protect_namespace() < 0)
+        return -1;
+    close(settings->inner);
+    close(settings->outer);
+    if (settings->user >= 0)
+        close(settings->user);
+    return 0;
+}
+
+static int prepare(const struct gateway_settings *settings)
+{
+    struct inner_sockets inner;
+    allow_list rules;
+
+    if (detach() < 0 || gateway_check() < 0 || allow_parse_list(settings->allow, &rules) < 0)
+        return -1;
+    permit_set_rules(rules);
+    names_follow(settings->generation);
+    if (netns_helper_start(settings, rules, &inner) < 0 || hosts_read(settings->hosts) < 0 ||
+        resolver_open(settings->resolv_conf) < 0)
+        return -1;
+    if (enter_outer_network(settings) < 0 || poller_open() < 0 ||
+        tunnels_open(settings->connections, settings->busy) < 0 ||
+        listeners_open(settings, &inner) < 0 ||
+        nameserver_open(&inner, rules, settings->hostname) < 0 || drops_watch(inner.drops) < 0)
+        return -1;
+    return confine_to_sockets();
+}
+
+static bool dismissed;
+
+static void on_supervisor(struct poller_watch *watch, uint32_t events)
+{
+    (void)events;
+    dismissed = true;
+    poller_change(watch, 0);
+}
+
+static int sooner(int left, int right)
+{
+    return left < 0 || (right >= 0 && right < left) ? right : left;
+}
+
+/* With no look-up under way and no connection held back, nothing cuts the wait short. */
+static bool take_turn(int milliseconds)
+{
+    int handled =
+        poller_dispatch(sooner(milliseconds, sooner(resolver_wait_time(), listeners_wait_time())));
+
+    if (handled < 0)
+        _exit(1);
+    resolver_expire();
+    listeners_reopen();
+    return handled;
+}
+
+/* A program may write and exit at once, and count on the kernel to deliver. Here that is our job,
+ * and some of its connections may not even have been accepted yet. */
+static void deliver_rest(void)
+{
+    int64_t limit = clock_monotonic() + GATEWAY_LEAVING_TIME;
+
+    for (int left; (left = clock_milliseconds_until(limit));) {
+        if (tunnels_are_delivering() || listeners_wait_time() >= 0)
+            take_turn(left);
+        else if (!take_turn(0))
+            return;
+    }
+}
+
+void gateway_main(void)
+{
+    static struct gateway_settings settings;
+
+    if (read_settings(&settings) < 0)
+        _exit(1);
+    struct poller_watch supervisor = {settings.reports, on_supervisor};
+    report_open(settings.reports);
+    if (report_outcome(settings.reports, prepare(&settings) ?: poller_add(&supervisor, EPOLLIN)) <
+        0)
+        _exit(1);
+    while (!dismissed)
+        take_turn(-1);
+    deliver_rest();
+    tunnels_close();
+    _exit(0);
+}

@@ -1,0 +1,24 @@
+#include "gateway/settings.h"
+
+#include <limits.h>
+
+#define A_DESCRIPTOR AN_INTEGER(int, -1, INT_MAX)
+
+// clang-format off
+#define THIS struct gateway_settings
+const struct schema gateway_settings_schema = STRUCT(
+    FIELD("allow", allow, &schema_strings),
+    FIELD("ingress", ingress, &schema_strings),
+    FIELD("connections", connections, &schema_uint64),
+    FIELD("connectionRate", connection_rate, &schema_uint64),
+    FIELD("generation", generation, &schema_uint64),
+    FIELD("hostname", hostname, &schema_string),
+    FIELD("hosts", hosts, &schema_string),
+    FIELD("resolvConf", resolv_conf, &schema_string),
+    FIELD("inner", inner, A_DESCRIPTOR),
+    FIELD("outer", outer, A_DESCRIPTOR),
+    FIELD("user", user, A_DESCRIPTOR),
+    FIELD("reports", reports, A_DESCRIPTOR),
+    FIELD("busy", busy, A_DESCRIPTOR));
+#undef THIS
+// clang-format on

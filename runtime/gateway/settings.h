@@ -1,0 +1,17 @@
+/* All that the gateway's process is told. It is a new program image, so that nothing else of the
+ * runtime's memory reaches it: no variable, argument or secret of the caller or the workload. */
+#pragma once
+
+#include "oci/schema.h"
+
+struct gateway_settings {
+    string_list allow, ingress;
+    uint64_t connections, connection_rate;
+    uint64_t generation;             /* how many gateways a restored workload has had before */
+    const char *hostname;            /* or NULL */
+    const char *hosts, *resolv_conf; /* paths */
+    /* Descriptors. `user` is -1 if the container has no user namespace of its own. */
+    int inner, outer, user, reports, busy;
+};
+
+extern const struct schema gateway_settings_schema;
