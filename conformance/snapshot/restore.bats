@@ -69,6 +69,7 @@ files_survive() {
         in_store fork one "$id"
         inside "echo $id >>/note" "$id"
     done
+    SBX_FLAGS=()
     for id in a b c; do
         run -0 inside 'cat /note; ls /sys/class/net' "$id"
         assert_lines base "$id" lo

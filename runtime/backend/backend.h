@@ -36,6 +36,7 @@ struct launch_events {
     int (*spawned)(void *context);            /* launched.pid is final */
     int (*network)(void *context, int outer); /* a supervised sandbox has its network namespace */
     int (*mounted)(void *context);            /* between the mounts and the pivot */
+    int (*ready)(void *context); /* all is built, and no process has run the workload's code */
     void *context;
 };
 

@@ -197,17 +197,21 @@ static int take_terminal(struct launch *launch)
     return launch_give_terminal(launch, &master);
 }
 
-static int start_supervisor(struct launch *launch)
+static int hand_over(struct launch *launch)
 {
     const struct keeper_message ready = {.kind = KEEPER_READY};
     const struct supervisor_link *supervisor = &launch->launched.supervisor;
+    bool supervised = launch->plan->supervised;
 
-    /* The keeper said so to its first supervisor, and won't again. */
-    if (fd_write_all(supervisor->keeper.reports, &ready, sizeof(ready)) < 0 ||
-        launch_hand_over(launch) < 0)
+    /* The keeper sent KEEPER_READY to its first supervisor, and will not send it again. */
+    if ((supervised && fd_write_all(supervisor->keeper.reports, &ready, sizeof(ready)) < 0) ||
+        launch_hand_over(launch) < 0 || launch_inform_engine(launch) < 0 ||
+        launch->events.ready(launch->events.context) < 0)
         return -1;
-    return supervisor_ask((struct supervisor_address){launch->state_dir, supervisor->id},
-                          CONTROL(CONTROL_START), NULL);
+    return supervised
+               ? supervisor_ask((struct supervisor_address){launch->state_dir, supervisor->id},
+                                CONTROL(CONTROL_START), NULL)
+               : 0;
 }
 
 /* The last stage at which a failure ends the processes before they have run. The limits come only
@@ -217,12 +221,11 @@ static int confine(struct launch *launch)
     const struct oci_resources *resources = &launch->config->linux.resources;
 
     if (mounts_finish(launch) < 0 || cgroup_apply(launch->cgroup, resources) < 0 ||
-        cgroup_restrict_devices(launch->cgroup, resources) < 0 ||
-        (launch->plan->supervised && start_supervisor(launch) < 0))
+        cgroup_restrict_devices(launch->cgroup, resources) < 0 || hand_over(launch) < 0)
         return -1;
     if (unlinkat(launch->state_dir, START_FIFO, 0) < 0)
         return error_errno("mark %s as running", launch->state_path);
-    return launch_inform_engine(launch);
+    return 0;
 }
 
 static int on_stage(void *context, const char *stage, pid_t root)

@@ -1,6 +1,8 @@
 #include "container/container.h"
 
 #include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -13,6 +15,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "hooks/hooks.h"
+#include "linux/mount.h"
 
 #define ID_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+-."
 
@@ -57,26 +60,66 @@ static int open_folder(struct container *container)
     return 0;
 }
 
-int container_claim(const struct runtime *runtime, const char *id, struct container *container)
+static int make_folder(struct container *container, const char *name)
 {
-    if (begin(runtime, id, container) < 0)
-        return -1;
+    OWNED_FD int root = dir_make(AT_FDCWD, container->runtime->root, 0700);
 
-    OWNED_FD int root = dir_make(AT_FDCWD, runtime->root, 0700);
     if (root < 0)
         return error_wrap("--root");
-    if (mkdirat(root, id, 0700) < 0)
-        return errno == EEXIST ? error_new("container with given ID already exists: %s", id)
+    container->path = arena_printf("%s/%s", container->runtime->root, name);
+    if (mkdirat(root, name, 0700) < 0)
+        return errno == EEXIST ? error_new("container with given ID already exists: %s", name)
                                : error_errno("make %s", container->path);
     if (open_folder(container) == 0 && container_lock(container, LOCK_EXCLUSIVE) == 0)
         return 0;
-    unlinkat(root, id, AT_REMOVEDIR);
+    unlinkat(root, name, AT_REMOVEDIR);
     return -1;
+}
+
+int container_claim(const struct runtime *runtime, const char *id, struct container *container)
+{
+    return begin(runtime, id, container) < 0 ? -1 : make_folder(container, id);
+}
+
+int container_claim_hidden(const struct runtime *runtime, const char *id,
+                           struct container *container)
+{
+    if (begin(runtime, id, container) < 0)
+        return -1;
+    return make_folder(container, arena_printf(".@aside-%08x%08x", arc4random(), arc4random()));
+}
+
+static bool is_ancestor(pid_t pid)
+{
+    pid_t ancestor = getpid();
+
+    while (ancestor && ancestor != pid)
+        ancestor = process_parent(ancestor);
+    return ancestor;
+}
+
+/* True if it has waited for a rollback. A hook that the rollback runs must not wait for it. */
+static bool await_replacement(const struct container *container)
+{
+    OWNED_FD int marker = openat(container->dir, CONTAINER_REPLACING, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    pid_t replacer;
+
+    return marker >= 0 && read(marker, &replacer, sizeof(replacer)) == sizeof(replacer) &&
+           !is_ancestor(replacer) && flock(marker, LOCK_SH) == 0 && fstat(marker, &status) == 0 &&
+           status.st_nlink == 0;
 }
 
 int container_find(const struct runtime *runtime, const char *id, struct container *container)
 {
-    return begin(runtime, id, container) < 0 ? -1 : open_folder(container);
+    if (begin(runtime, id, container) < 0)
+        return -1;
+    while (open_folder(container) == 0) {
+        if (!await_replacement(container) && container_exists(container))
+            return 0;
+        fd_close(&container->dir);
+    }
+    return -1;
 }
 
 int container_lock(const struct container *container, enum container_lock lock)
@@ -99,9 +142,13 @@ int container_load_state(struct container *container)
 int container_open(const struct runtime *runtime, const char *id, enum container_lock lock,
                    struct container *container)
 {
-    if (container_find(runtime, id, container) < 0 || container_lock(container, lock) < 0)
-        return -1;
-    return container_load_state(container);
+    while (container_find(runtime, id, container) == 0 && container_lock(container, lock) == 0) {
+        /* The lock's holder may have been a rollback, which has put another in its place. */
+        if (container_exists(container))
+            return container_load_state(container);
+        fd_close(&container->dir);
+    }
+    return -1;
 }
 
 static int migrate_plan(struct container *container)
@@ -155,6 +202,20 @@ bool container_exists(const struct container *container)
     struct stat status;
 
     return fstat(container->dir, &status) < 0 || status.st_nlink > 0;
+}
+
+int container_step_aside(struct container *container)
+{
+    OWNED_FD int there = container->displaced ? open(container->path, O_PATH | O_CLOEXEC) : -1;
+
+    if (!container->displaced)
+        return 0;
+    if (same_file(there, container->dir) &&
+        renameat2(AT_FDCWD, container->path, AT_FDCWD, container->displaced, RENAME_EXCHANGE) < 0)
+        return error_errno("put %s back", container->path);
+    container->path = container->displaced;
+    container->displaced = NULL;
+    return 0;
 }
 
 int container_remove(const struct container *container)

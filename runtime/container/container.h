@@ -8,6 +8,8 @@
 #include "supervisor/client.h"
 
 #define CONTAINER_CONFIG "config.json"
+/* While a rollback replaces the container: it holds that process's pid, and its lock. */
+#define CONTAINER_REPLACING "replacing"
 /* What else is kept under ROOT has a name that no id can have. */
 #define ROOT_SECCOMP_CACHE ".@seccomp"
 #define ROOT_NETWORK_PREFIX ".@network-"
@@ -16,6 +18,8 @@ struct container {
     const struct runtime *runtime;
     const char *id, *path;
     int dir;
+    const char
+        *displaced; /* the folder of a container whose place this one has on trial, or NULL */
     struct state state;
     /* After container_load_config. */
     struct oci_config config;
@@ -38,7 +42,10 @@ bool container_id_is_valid(const char *id);
 
 /* Makes the folder, which must not exist, and locks it. */
 int container_claim(const struct runtime *runtime, const char *id, struct container *container);
-/* Opens the folder alone. ENOENT if there is none. */
+/* The same under a name that no id can have, which is then its `path`. */
+int container_claim_hidden(const struct runtime *runtime, const char *id,
+                           struct container *container);
+/* Opens the folder alone, once no rollback is replacing it. ENOENT if there is none. */
 int container_find(const struct runtime *runtime, const char *id, struct container *container);
 int container_lock(const struct container *container, enum container_lock lock);
 int container_load_state(struct container *container);
@@ -57,6 +64,8 @@ static inline struct supervisor_address container_supervisor(const struct contai
 
 /* False once its folder is removed, even if another container has the id by now. */
 bool container_exists(const struct container *container);
+/* If it has displaced another, gives that one its place back. */
+int container_step_aside(struct container *container);
 int container_remove(const struct container *container);
 
 enum container_status container_status(const struct container *container);

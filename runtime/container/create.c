@@ -46,7 +46,7 @@ static int describe(struct creation *creation)
         .id = container->id,
         .bundle = creation->bundle->path,
         .rootfs = config->root.path,
-        .created = clock_format(clock_wall(), 9),
+        .created = creation->options->created ?: clock_format(clock_wall(), 9),
         .records = container->runtime->records,
         .annotations = config->annotations,
         .own_pids = oci_new_namespaces(config) & CLONE_NEWPID,
@@ -249,19 +249,29 @@ static int on_mounted(void *context)
     const struct creation *creation = context;
     const struct container *container = creation->container;
     const struct oci_config *config = &container->config;
+    const struct create_options *options = creation->options;
 
-    if (network_move_devices(config, container->state.init.pid) < 0 ||
+    if ((options->before_hooks && options->before_hooks(options->context) < 0) ||
+        network_move_devices(config, container->state.init.pid) < 0 ||
         container_run_hooks(container, "prestart", config->hooks.prestart, STATUS_CREATED) < 0)
         return -1;
     return container_run_hooks(container, "createRuntime", config->hooks.create_runtime,
                                STATUS_CREATED);
 }
 
+static int on_ready(void *context)
+{
+    const struct create_options *options = ((struct creation *)context)->options;
+
+    return options->when_ready ? options->when_ready(options->context) : 0;
+}
+
 static int spawn(struct creation *creation)
 {
     const struct backend *backend = container_backend(creation->options);
 
-    creation->launch.events = (struct launch_events){on_spawned, on_network, on_mounted, creation};
+    creation->launch.events =
+        (struct launch_events){on_spawned, on_network, on_mounted, on_ready, creation};
     return backend->spawn(backend, &creation->launch);
 }
 

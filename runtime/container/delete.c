@@ -58,7 +58,7 @@ int container_destroy(struct container *container)
 {
     const struct state *state = &container->state;
 
-    if (end_processes(container) < 0)
+    if (container_step_aside(container) < 0 || end_processes(container) < 0)
         return -1;
     end_supervisors(container);
     backing_sweep();
@@ -130,6 +130,9 @@ int container_delete(const struct runtime *runtime, const char *id, bool force)
         return force && error_number() == ENOENT ? 0 : -1;
     if (take_lock(&container, force) < 0)
         return -1;
+    /* The lock's holder may have been a rollback, which has put another in its place. */
+    if (!container_exists(&container))
+        return container_delete(runtime, id, force);
     if (container_load_state(&container) < 0 && (!force || recover_state(&container) < 0))
         return -1;
     if (!force && check_deletable(&container) < 0)

@@ -15,6 +15,10 @@ struct create_options {
     const char *origin;            /* see struct state */
     const struct json *budget;     /* what container_budget gave */
     const struct backend *backend; /* in place of the native one */
+    const char *created;           /* of the sandbox that this one continues */
+    /* Each may be NULL. Called before the first hook, and when the launch is ready. */
+    int (*before_hooks)(void *context), (*when_ready)(void *context);
+    void *context;
 };
 
 static inline const struct backend *container_backend(const struct create_options *options)

@@ -46,10 +46,21 @@ int shared_netns_join(const struct container *container, int outer)
     return fd_take(&folder);
 }
 
+/* During a rollback two containers have one id, and so one link. */
+static bool link_is_anothers(const struct container *container, int folder)
+{
+    OWNED_FD int named = openat(folder, container->id, O_PATH | O_CLOEXEC);
+    OWNED_FD int its_folder = openat(named, CONTROL_SHARED_NETNS, O_PATH | O_CLOEXEC);
+
+    return !same_file(named, container->dir) && same_file(its_folder, folder);
+}
+
 static int remove_link_and_folder(const struct container *container, const char *path)
 {
     OWNED_FD int folder = openat(container->dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
+    if (folder >= 0 && link_is_anothers(container, folder))
+        return 0;
     if (folder < 0 || (unlinkat(folder, container->id, 0) < 0 && errno != ENOENT))
         return errno == ENOENT ? 0 : -1;
     /* A `create` that holds the lock is about to add its link. */

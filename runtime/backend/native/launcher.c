@@ -275,14 +275,23 @@ static int build(struct launcher *launcher)
     return waits_for_hooks(launch) ? release(launcher, BARRIER_HOOKS_RAN) : 0;
 }
 
+static int hand_over(struct launcher *launcher)
+{
+    struct launch *launch = launcher->launch;
+
+    if (launch_hand_over(launch) < 0 || launch_inform_engine(launch) < 0 ||
+        (launch->kind == LAUNCH_CREATE && launch->events.ready(launch->events.context) < 0))
+        return -1;
+    return release(launcher, BARRIER_HANDED_OVER);
+}
+
 static int spawn(const struct backend *backend, struct launch *launch)
 {
     struct launcher launcher = {launch, .channel = -1, .pidfd = -1};
     bool creating = launch->kind == LAUNCH_CREATE;
     bool failed = enter(&launcher) < 0 ||
                   (creating ? build(&launcher) : release(&launcher, BARRIER_LIMITED)) < 0 ||
-                  serve(&launcher, CONFINING) < 0 || launch_hand_over(launch) < 0 ||
-                  launch_inform_engine(launch) < 0 || release(&launcher, BARRIER_HANDED_OVER) < 0 ||
+                  serve(&launcher, CONFINING) < 0 || hand_over(&launcher) < 0 ||
                   serve(&launcher, EXECUTING) < 0;
 
     (void)backend;

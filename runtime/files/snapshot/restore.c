@@ -1,4 +1,5 @@
-/* `fork` and `rollback`: a new container from a snapshot's config, policy, files and memory. */
+#include "files/snapshot/restore.h"
+
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,20 +11,6 @@
 #include "base/progress.h"
 #include "base/safepath.h"
 #include "base/text.h"
-#include "checkpoint/checkpoint.h"
-#include "files/snapshot/snapshot.h"
-#include "files/snapshot/store.h"
-
-struct restore {
-    struct runtime runtime;
-    const struct snapshot_restore_options *options;
-    struct snapshot snapshot;
-    struct oci_config config; /* as it is stored */
-    struct restore_options memory;
-    struct run_options run;
-    const char *cgroups_path;
-    int stdio[3];
-};
 
 static int check_root(const struct manifest *manifest)
 {
@@ -61,21 +48,20 @@ static int check_terminal(const struct restore *restore)
     return process->terminal && access(socket, W_OK) < 0 ? error_errno("%s", socket) : 0;
 }
 
-static int prepare_memory(struct restore *restore)
+int restore_use_memory(struct restore *restore, int folder, const char *name)
 {
     struct restore_options *memory = &restore->memory;
 
     /* Not in the state folder, which goes when a start fails, just as the log is wanted. */
     memory->settings = SNAPSHOT_CRIU(
         arena_printf("%s/.@criu-%.200s", restore->runtime.root, restore->options->id));
-    memory->images = openat(restore->snapshot.folder, SNAPSHOT_MEMORY,
-                            O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    memory->images = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (memory->images < 0)
-        return error_errno("open " SNAPSHOT_MEMORY);
+        return error_errno("open %s", name);
     return checkpoint_prepare_restore(memory, &restore->run.create);
 }
 
-static int open_snapshot(struct restore *restore)
+int restore_open(struct restore *restore)
 {
     const struct manifest *manifest = &restore->snapshot.manifest;
 
@@ -97,7 +83,8 @@ static int open_snapshot(struct restore *restore)
                                                   .volumes.writable_tmp = manifest->scratch,
                                                   .policy = manifest->policy,
                                                   .origin = manifest->origin};
-    return manifest->memory ? prepare_memory(restore) : 0;
+    return manifest->memory ? restore_use_memory(restore, restore->snapshot.folder, SNAPSHOT_MEMORY)
+                            : 0;
 }
 
 static int make_bundle(const struct restore *restore, const struct container *container,
@@ -119,25 +106,24 @@ static int make_bundle(const struct restore *restore, const struct container *co
     return bundle_from_text(manifest->bundle ?: container->path, text, strlen(text), bundle);
 }
 
-static int start(struct restore *restore)
+int restore_start(struct restore *restore, struct container *container)
 {
     const struct manifest *manifest = &restore->snapshot.manifest;
     int file = openat(restore->snapshot.folder, SNAPSHOT_FILES, O_RDONLY | O_CLOEXEC);
     OWNED_STREAM FILE *files = file < 0 ? NULL : archive_stream(file, "r");
-    struct container container;
     struct bundle bundle;
 
-    if (!files)
-        return error_errno("open " SNAPSHOT_FILES);
-    if (container_claim(&restore->runtime, restore->options->id, &container) < 0)
-        return -1;
+    if (!files) {
+        error_errno("open " SNAPSHOT_FILES);
+        return container_discard(container);
+    }
     progress_begin("restoring", manifest_size(manifest));
-    if (make_bundle(restore, &container, files, &bundle) < 0)
-        return container_discard(&container);
+    if (make_bundle(restore, container, files, &bundle) < 0)
+        return container_discard(container);
     restore->run.create.saved_layer = files;
-    if (detached_run(&container, &bundle, &restore->run, restore->stdio) < 0)
+    if (detached_run(container, &bundle, &restore->run, restore->stdio) < 0)
         return -1;
-    if (manifest->memory)
+    if (restore->memory.images >= 0)
         dir_remove(AT_FDCWD, restore->memory.settings.work);
     return 0;
 }
@@ -152,7 +138,9 @@ static const char *sibling_cgroup(const char *path, bool systemd, const char *id
 
 static int fork_from(struct restore *restore)
 {
-    if (open_snapshot(restore) < 0)
+    struct container container;
+
+    if (restore_open(restore) < 0)
         return -1;
     FOR_EACH(entry, restore->config.linux.namespaces)
         if (!text_empty(entry->path) && entry->type != CLONE_NEWUSER)
@@ -160,44 +148,14 @@ static int fork_from(struct restore *restore)
                              entry->path);
     restore->cgroups_path = sibling_cgroup(restore->config.linux.cgroups_path,
                                            restore->runtime.systemd_cgroup, restore->options->id);
-    return detached_open(&restore->options->files, restore->stdio) < 0 ? -1 : start(restore);
-}
-
-static int check_descent(const struct container *container, const struct manifest *manifest)
-{
-    if (text_equal(manifest->sandbox, container->id) ||
-        text_equal(manifest->origin, container->state.origin ?: container->id))
-        return 0;
-    return error_new("it is of %s, which is no relative of %s: use fork", manifest->sandbox,
-                     container->id);
-}
-
-static int replace(struct restore *restore)
-{
-    const struct snapshot_restore_options *options = restore->options;
-    struct container old;
-
-    if (open_snapshot(restore) < 0 ||
-        snapshot_open_container(&restore->runtime, options->id, &old) < 0 ||
-        check_descent(&old, &restore->snapshot.manifest) < 0)
+    if (detached_open(&restore->options->files, restore->stdio) < 0 ||
+        container_claim(&restore->runtime, restore->options->id, &container) < 0)
         return -1;
-    /* Whoever reads and writes the sandbox's streams goes on doing so, if it still has them. */
-    supervisor_ask(container_supervisor(&old), CONTROL(CONTROL_STDIO), restore->stdio);
-    restore->cgroups_path = old.config.linux.cgroups_path;
-    restore->runtime.systemd_cgroup = old.state.cgroup.unit;
-    restore->runtime.records = old.state.records ?: restore->runtime.records;
-    if (detached_open(&options->files, restore->stdio) < 0 || container_destroy(&old) < 0)
-        return -1;
-    fd_close(&old.dir);
-    if (start(restore) < 0)
-        return error_wrap("%s is ended, and `agentsbx fork %s %s` tries again to start it",
-                          options->id, options->name, options->id);
-    return 0;
+    return restore_start(restore, &container);
 }
 
-static int restore_with(const struct runtime *runtime,
-                        const struct snapshot_restore_options *options,
-                        int (*how)(struct restore *))
+int restore_with(const struct runtime *runtime, const struct snapshot_restore_options *options,
+                 int (*how)(struct restore *))
 {
     struct restore restore = {*runtime, options, .snapshot.folder = -1, .memory.images = -1,
                               .stdio = {-1, -1, -1}};
@@ -212,10 +170,4 @@ static int restore_with(const struct runtime *runtime,
 int snapshot_fork(const struct runtime *runtime, const struct snapshot_restore_options *options)
 {
     return restore_with(runtime, options, fork_from);
-}
-
-int snapshot_roll_back(const struct runtime *runtime,
-                       const struct snapshot_restore_options *options)
-{
-    return restore_with(runtime, options, replace);
 }

@@ -1,0 +1,95 @@
+/* `rollback`. The old sandbox ends only once the new one runs, or needs what the old one holds. */
+#include <string.h>
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "container/replace.h"
+#include "files/snapshot/restore.h"
+
+#define CGROUP_SUFFIX ".rollback"
+
+static int check_descent(const struct container *container, const struct manifest *manifest)
+{
+    if (text_equal(manifest->sandbox, container->id) ||
+        text_equal(manifest->origin, container->state.origin ?: container->id))
+        return 0;
+    return error_new("it is of %s, which is no relative of %s: use fork", manifest->sandbox,
+                     container->id);
+}
+
+/* The old one's is in use, so a config's own path gains a suffix, or loses it again. */
+static const char *other_cgroup(const char *path)
+{
+    if (text_empty(path))
+        return NULL;
+    if (text_ends_with(path, CGROUP_SUFFIX))
+        return arena_copy(path, strlen(path) - strlen(CGROUP_SUFFIX));
+    return arena_printf("%s" CGROUP_SUFFIX, path);
+}
+
+/* A poststop hook could undo what the new one's hooks do for the same id, and a network device
+ * is one container's at a time. */
+static int before_hooks(void *context)
+{
+    struct replacement *replacement = context;
+    const struct oci_config *old = &replacement->old->config;
+
+    return old->hooks.poststop.count || old->linux.net_devices.count ? replace_commit(replacement)
+                                                                     : 0;
+}
+
+/* The gateway is about to listen on the old one's ports, and lasting files to take their place. */
+static int when_ready(void *context)
+{
+    struct replacement *replacement = context;
+    const struct stored_plan *stored = &replacement->fresh->stored;
+
+    return stored->policy.ingress.count || volumes_last(stored->plan.volumes)
+               ? replace_commit(replacement)
+               : 0;
+}
+
+static int continue_from(const struct container *old, struct restore *restore)
+{
+    /* Whoever reads and writes the sandbox's streams goes on doing so, if it still has them. */
+    supervisor_ask(container_supervisor(old), CONTROL(CONTROL_STDIO), restore->stdio);
+    restore->cgroups_path = other_cgroup(old->config.linux.cgroups_path);
+    restore->runtime.systemd_cgroup = old->state.cgroup.unit;
+    restore->runtime.records = old->state.records ?: restore->runtime.records;
+    restore->run.create.created = old->state.created;
+    return detached_open(&restore->options->files, restore->stdio);
+}
+
+static int roll_back(struct restore *restore)
+{
+    const struct snapshot_restore_options *options = restore->options;
+    struct create_options *create = &restore->run.create;
+    struct replacement replacement;
+    struct container old, fresh;
+
+    if (restore_open(restore) < 0 ||
+        snapshot_open_container(&restore->runtime, options->id, &old) < 0 ||
+        check_descent(&old, &restore->snapshot.manifest) < 0 || continue_from(&old, restore) < 0)
+        return -1;
+    if (replace_begin(&replacement, &old, &fresh) < 0)
+        return -1;
+    create->before_hooks = before_hooks;
+    create->when_ready = when_ready;
+    create->context = &replacement;
+
+    /* An Intel RDT group is named after the id, so the two cannot exist side by side. */
+    bool failed = (old.state.rdt.group && replace_commit(&replacement) < 0) ||
+                  restore_start(restore, &fresh) < 0 || replace_commit(&replacement) < 0;
+    bool ended = replace_is_committed(&replacement);
+    replace_end(&replacement);
+    if (failed && ended)
+        return error_wrap("%s is ended, and `agentsbx fork %s %s` tries again to start it",
+                          options->id, options->name, options->id);
+    return failed ? error_wrap("%s is left as it was", options->id) : 0;
+}
+
+int snapshot_roll_back(const struct runtime *runtime,
+                       const struct snapshot_restore_options *options)
+{
+    return restore_with(runtime, options, roll_back);
+}
