@@ -108,3 +108,6 @@ struct cgroup_usage {
 };
 
 void cgroup_usage(const struct cgroup *cgroup, struct cgroup_usage *usage);
+/* v1 counts a memory kill or a refused fork only in the process's own cgroup. This moves a child's
+ * processes, all but `spared`, to the parent in those two trees. Best effort. */
+void cgroup_count_in_parent(const struct cgroup *child, pid_t spared);

@@ -175,6 +175,21 @@ int cgroup_signal(const struct cgroup *cgroup, int signal, pid_t spared)
     return cgroup_signal_except(cgroup, signal, (pid_list){&spared, spared != 0, 0});
 }
 
+void cgroup_count_in_parent(const struct cgroup *child, pid_t spared)
+{
+    FOR_EACH(tree, child->trees) {
+        pid_list pids = {0};
+
+        if (child->layout != CGROUP_V1 || tree->borrowed || tree_has(tree, "freezer") ||
+            (!tree_has(tree, "memory") && !tree_has(tree, "pids")))
+            continue;
+        collect_pids(AT_FDCWD, tree->path, &pids);
+        FOR_EACH(pid, pids)
+            if (*pid != spared)
+                control_write(tree->path, "../cgroup.procs", arena_printf("%d", *pid));
+    }
+}
+
 static int remove_folder(int parent, const char *name, void *context)
 {
     (void)context;

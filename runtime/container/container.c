@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "hooks/hooks.h"
 #include "linux/mount.h"
+#include "supervisor/disk/measure.h"
 
 #define ID_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+-."
 
@@ -231,7 +232,7 @@ enum container_status container_status(const struct container *container)
     OWNED_FD int init = process_open(container->state.init);
     if (init < 0 && error_number() == ESRCH)
         return STATUS_STOPPED;
-    if (cgroup_is_frozen(&container->state.cgroup))
+    if (disk_measure_is_paused(&container->state.cgroup, container->dir))
         return STATUS_PAUSED;
     return faccessat(container->dir, START_FIFO, F_OK, 0) == 0 ? STATUS_CREATED : STATUS_RUNNING;
 }
@@ -289,6 +290,7 @@ struct supervisor_job container_job(const struct container *container)
     return (struct supervisor_job){.records = container->state.records,
                                    .created = container->state.created,
                                    .state_file = arena_printf("%s/" STATE_FILE, container->path),
+                                   .main_supervisor = container->state.supervisor,
                                    .container_cgroup = &container->state.cgroup};
 }
 

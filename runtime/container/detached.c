@@ -1,6 +1,8 @@
 #include "container/detached.h"
+#include "supervisor/limits.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,5 +52,9 @@ int detached_run(struct container *container, const struct bundle *bundle,
         dup2(own[fd], fd);
         fd_close(&own[fd]);
     }
+    /* The supervisor's notice has gone where the caller is not looking. */
+    if (result == 0 && container->stored.plan.unenforced.count)
+        dprintf(STDERR_FILENO, "agentsbx: %s\n",
+                limits_unenforced_notice(container->stored.plan.unenforced));
     return result;
 }

@@ -22,6 +22,8 @@ enum control_kind {
     CONTROL_LAYER = 10, /* answered with the layer, and the user namespace if any */
     CONTROL_GUARD = 11, /* answered with a pipe: closed with nothing written, it resumes */
     CONTROL_STDIO = 12, /* answered with the engine's three streams, while it has them */
+    /* From an exec that ends. Answered with a pipe if a measurement of `disk` is under way. */
+    CONTROL_DISK = 40,
     /* For checkpoints and snapshots. The first two are answered with a socket. */
     CONTROL_BUDGET = 30,       /* it holds a struct spent */
     CONTROL_HOLD = 31,         /* the clock stands until it closes; it hangs up at the end */

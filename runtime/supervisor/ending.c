@@ -186,7 +186,8 @@ static void release(struct supervisor *supervisor)
 
 void ending_advance(struct supervisor *supervisor)
 {
-    if (supervisor->phase == PHASE_DRAINING && streams_drained(&supervisor->streams))
+    if (supervisor->phase == PHASE_DRAINING && streams_drained(&supervisor->streams) &&
+        disk_settled(supervisor))
         conclude(supervisor);
     if (supervisor->phase == PHASE_FLUSHING) {
         supervisor->patience.due = supervisor_awaits_execs(supervisor)

@@ -1,4 +1,4 @@
-/* The kernel enforces `memory`, `pids` and the size of scratch space in silence. We sample its
+/* The kernel enforces `memory`, `pids` and the size of volumes in silence. We sample its
  * counters, once a second and at the end, to say so. */
 #include <malloc.h>
 #include <signal.h>
@@ -8,6 +8,8 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "linux/backing.h"
+#include "supervisor/client.h"
 #include "supervisor/supervisor.h"
 
 /* From the kill to the end of a large process. */
@@ -27,6 +29,17 @@ static uint64_t increase(uint64_t *seen, optional_uint counter)
     return *seen - before;
 }
 
+/* On v1 the running execs cannot see the main command's counters, so they are told. */
+static void report(struct supervisor *supervisor, const char *key, const char *detail,
+                   uint64_t count, const char *text)
+{
+    const struct control_message notice = control_notice(key, detail, text);
+
+    violation_report(supervisor, key, detail, count, text);
+    if (!supervisor->job.exec_name && supervisor->job.cgroup->layout == CGROUP_V1)
+        supervisor_tell_all(supervisor->job.state_dir, &notice);
+}
+
 static void check_counters(struct supervisor *supervisor)
 {
     struct limit_watch *limits = &supervisor->limits;
@@ -40,34 +53,38 @@ static void check_counters(struct supervisor *supervisor)
     uint64_t forks = increase(&limits->refused_forks, counters.refused_forks);
     if (kills) {
         limits->oom_seen_at = clock_monotonic();
-        violation_report(supervisor, "memory", "process killed", kills,
-                         arena_printf("a process was killed: the sandbox ran out of %s",
-                                      violation_setting(supervisor, "memory")));
+        report(supervisor, "memory", "process killed", kills,
+               arena_printf("a process was killed: the sandbox ran out of %s",
+                            violation_setting(supervisor, "memory")));
     }
     if (forks)
-        violation_report(supervisor, "pids", "fork refused", forks,
-                         arena_printf("a new process or thread was refused: the sandbox is at %s",
-                                      violation_setting(supervisor, "pids")));
+        report(supervisor, "pids", "fork refused", forks,
+               arena_printf("a new process or thread was refused: the sandbox is at %s",
+                            violation_setting(supervisor, "pids")));
 }
 
-static bool space_is_full(const struct supervisor *supervisor)
+/* Only the main command's supervisor holds the volumes. It tells the execs when they fill up, and
+ * again when one ends. */
+static void check_space(struct supervisor *supervisor, bool exec_ends)
 {
-    const struct supervisor_job *job = &supervisor->job;
+    const struct volume *volume = supervisor->job.plan->volumes.items;
+    bool was_full = supervisor->limits.space_was_full;
 
-    /* An exec's plan doesn't say whether the container has scratch space. */
-    return job->policy->disk != POLICY_NONE && (job->exec_name || job->plan->volumes.count) &&
-           exact_space_of(supervisor->keeper, job->policy->disk).full;
-}
+    if (supervisor->layer.backing < 0 || volume->backing == BACKING_FOLDER)
+        return;
+    supervisor->limits.space_was_full = backing_space(supervisor->layer.backing, volume).full;
+    if (!supervisor->limits.space_was_full || (was_full && !exec_ends))
+        return;
 
-static void check_space(struct supervisor *supervisor)
-{
-    bool full = space_is_full(supervisor);
-
-    if (full && !supervisor->limits.space_was_full)
-        violation_report(supervisor, "disk", "no space left", 1,
-                         arena_printf("writes are refused: the sandbox's space is full at %s",
-                                      violation_setting(supervisor, "disk")));
-    supervisor->limits.space_was_full = full;
+    const struct control_message notice =
+        control_notice("disk", "no space left",
+                       supervisor->layer.host_is_short
+                           ? "writes are refused: the host's disk is full"
+                           : arena_printf("writes are refused: the sandbox's space is full at %s",
+                                          violation_setting(supervisor, "disk")));
+    if (!was_full)
+        violation_report(supervisor, notice.key, notice.detail, 1, notice.text);
+    supervisor_tell_all(supervisor->job.state_dir, &notice);
 }
 
 static void on_tick(void *context, short ready)
@@ -75,7 +92,6 @@ static void on_tick(void *context, short ready)
     struct supervisor *supervisor = context;
     struct limit_watch *limits = &supervisor->limits;
     uint64_t cpu_before = limits->usage.cpu_nanoseconds.value;
-    int64_t now = clock_monotonic(), elapsed = now - limits->sampled_at;
 
     (void)ready;
     if (supervisor->phase != PHASE_RUNNING)
@@ -83,22 +99,26 @@ static void on_tick(void *context, short ready)
     check_counters(supervisor);
     optional_uint cpu = limits->usage.cpu_nanoseconds;
     bool ran = !cpu.set || cpu.value != cpu_before;
-    bool busy = cpu.set && cpu.value - cpu_before > (uint64_t)elapsed / 200;
 
     if (ran)
-        check_space(supervisor);
+        check_space(supervisor, false);
     /* Most sandboxes wait for most of their lives, and need not hold what their start freed. */
     if (!ran && !limits->was_idle)
         malloc_trim(0);
     limits->was_idle = !ran;
-    limits->sampled_at = now;
-    limits->tick.due = now + disk_sample(supervisor, ran, busy);
+    limits->tick.due = clock_monotonic() + SECOND;
 }
 
-void limits_watch(struct supervisor *supervisor)
+int limits_watch(struct supervisor *supervisor)
 {
     loop_add(&supervisor->loop, &supervisor->limits.tick, on_tick, supervisor);
-    disk_watch(supervisor);
+    return disk_watch(supervisor);
+}
+
+const char *limits_unenforced_notice(string_list keys)
+{
+    return arena_printf("not enforced, since this user has no cgroup for them: %s",
+                        text_join(keys, ", "));
 }
 
 int limits_start(struct supervisor *supervisor)
@@ -107,18 +127,21 @@ int limits_start(struct supervisor *supervisor)
     string_list unenforced = supervisor->job.plan->unenforced;
     struct cgroup_usage before = {0};
 
-    if (disk_start(supervisor) < 0)
-        return -1;
     if (shares_counters(supervisor))
         cgroup_usage(supervisor->job.container_cgroup, &before);
     increase(&limits->oom_kills, before.oom_kills);
     increase(&limits->refused_forks, before.refused_forks);
-    limits->sampled_at = clock_monotonic();
-    limits->tick.due = limits->sampled_at + disk_interval(supervisor);
+    limits->tick.due = clock_monotonic() + SECOND;
     if (unenforced.count && !supervisor->job.exec_name)
-        supervisor_notice(supervisor, "not enforced, since this user has no cgroup for them: %s",
-                          text_join(unenforced, ", "));
+        supervisor_notice(supervisor, "%s", limits_unenforced_notice(unenforced));
     return 0;
+}
+
+void limits_answer(struct supervisor *supervisor, int answer)
+{
+    if (supervisor->phase <= PHASE_RUNNING)
+        check_space(supervisor, true);
+    disk_answer(supervisor, answer);
 }
 
 /* The kernel keeps no count of these, so only the command's own death tells of one. */
@@ -137,11 +160,13 @@ void limits_conclude(struct supervisor *supervisor)
     int status = supervisor->ending.value;
 
     limits->tick.due = 0;
-    disk_stop(supervisor);
     if (!supervisor->started)
         return;
+    /* What an exec leaves running is the main command's to report from now on. */
+    if (supervisor->job.exec_name)
+        cgroup_count_in_parent(supervisor->job.cgroup, supervisor->keeper);
     check_counters(supervisor);
-    check_space(supervisor);
+    check_space(supervisor, false);
     check_file_size(supervisor);
     if (supervisor->reason == END_SIGNALED && WTERMSIG(status) == SIGKILL &&
         (!supervisor->stopped || supervisor->keeper_killed) && limits->oom_seen_at &&

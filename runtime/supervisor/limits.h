@@ -10,11 +10,15 @@ struct limit_watch {
     struct event tick;
     struct cgroup_usage usage; /* of the command, at the last sample */
     uint64_t oom_kills, refused_forks;
-    int64_t sampled_at, oom_seen_at;
+    int64_t oom_seen_at;
     bool space_was_full, was_idle;
 };
 
-void limits_watch(struct supervisor *supervisor);
+int limits_watch(struct supervisor *supervisor);
 int limits_start(struct supervisor *supervisor);
+/* Answers CONTROL_DISK. */
+void limits_answer(struct supervisor *supervisor, int answer);
+/* For the keys of a plan's `unenforced`. */
+const char *limits_unenforced_notice(string_list keys);
 /* Takes the last sample, which may change the reason to `memory`. */
 void limits_conclude(struct supervisor *supervisor);

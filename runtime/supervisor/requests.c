@@ -51,7 +51,10 @@ static int obey(struct supervisor *supervisor, const struct control_message *req
             violation_hear(supervisor, request->key, request->detail, request->text);
         if (request->value == END_DISK || request->value == END_TIMEOUT) {
             supervisor->ends_with_sandbox = supervisor->phase <= PHASE_RUNNING;
-            supervisor_stop(supervisor, request->value);
+            if (request->value == END_DISK)
+                disk_stop(supervisor);
+            else
+                supervisor_stop(supervisor, END_TIMEOUT);
         }
         return 0;
     default:
@@ -70,6 +73,10 @@ static void on_request(void *context, short ready)
     if (control_receive(supervisor->requests.fd, &request, &answer, 1) <= 0 ||
         layer_answer(supervisor, &request, answer) || budget_answer(supervisor, &request, answer))
         return;
+    if (request.kind == CONTROL_DISK) {
+        limits_answer(supervisor, answer);
+        return;
+    }
     int result = obey(supervisor, &request);
     size_t count = request.kind == CONTROL_NETWORK ? 1 + (supervisor->inner >= 0) : 0;
     if (answer >= 0)

@@ -24,6 +24,7 @@ struct supervisor_job {
     const struct cgroup *container_cgroup; /* the same, but for an exec */
     const char *exec_name;                 /* an exec's id, which names its cgroup too; else NULL */
     bool ends_with_runtime;                /* a foreground exec, whose caller may be killed */
+    struct process_id main_supervisor;     /* for an exec */
     bool first_in_network;                 /* so the namespace's gateway is this one's to run */
     struct budget budget;                  /* by the sandbox that this one continues */
 };

@@ -119,7 +119,8 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
         return -1;
     layer_keep_root(supervisor);
     deadline_watch(supervisor);
-    limits_watch(supervisor);
+    if (limits_watch(supervisor) < 0)
+        return -1;
     overflow_watch(supervisor);
     ending_watch(supervisor, keeper);
     if (job->exec_name && supervisor_start(supervisor) < 0)

@@ -1,4 +1,4 @@
-# make bench-disk   the overshoot of the sampled `disk`; BENCH=--quick only shows that it runs
+# make bench-disk   the overshoot and the cost of the sampled `disk`; BENCH=--quick only shows that it runs
 
 .PHONY: bench-disk
 

@@ -1,25 +1,37 @@
-/* Enforces `disk` where no volume does. */
+/* Enforces `disk` over all that a sandbox can write to. docs/limits.md has the method. */
 #pragma once
 
 #include "base/loop.h"
-#include "supervisor/disk/writable_mounts.h"
+#include "supervisor/disk/measure.h"
 
 struct supervisor;
 
 struct disk_watch {
     struct writable_mounts mounts;
-    struct event measured;
-    pid_t walker; /* or 0 */
-    int baseline;
-    uint64_t added, growth; /* by the last walk, and by the file systems' word since it began */
-    bool ran_since_walk;
-    int64_t walk_began, walk_took, idle_from;
+    struct event tick;
+    struct event measured; /* the child's answer. In an exec's supervisor, `verdict` */
+    pid_t child;           /* that measures, or 0 */
+    enum measure_kind kind;
+    int verdict[2]; /* for the execs that end during a deciding measurement */
+    bool ending;
+
+    struct disk_usage usage;
+    struct space last_tick;
+    int64_t decided; /* the sandbox's total at the last deciding measurement */
+    int64_t rise;    /* the most that it can have added since, on shared file systems */
+    int64_t churn;   /* by how much they went up and down since any measurement */
+    uint64_t cpu, cpu_at_decision;
+    int64_t began, rest_until;
+    int64_t recheck_at; /* when a deciding measurement is due whatever the samples say, or 0 */
+    bool suspected;     /* of holding too much in deleted files that we cannot see */
 };
 
-void disk_watch(struct supervisor *supervisor);
-int disk_start(struct supervisor *supervisor);
-int64_t disk_interval(const struct supervisor *supervisor);
-/* Is told whether the sandbox ran since the last sample, and whether much. Returns the time until
- * the next. */
-int64_t disk_sample(struct supervisor *supervisor, bool ran, bool busy);
+/* From `create` on, since an exec can come before the start. */
+int disk_watch(struct supervisor *supervisor);
+/* Ends the command with the reason `disk`. */
 void disk_stop(struct supervisor *supervisor);
+/* For an exec that ends: samples now, and answers with `verdict` if there is one to wait for. */
+void disk_answer(struct supervisor *supervisor, int answer);
+/* After the workload's end: false until what it wrote last has been checked. Changes the reason
+ * to `disk` if that was too much. */
+bool disk_settled(struct supervisor *supervisor);

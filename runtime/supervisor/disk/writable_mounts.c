@@ -3,11 +3,12 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
@@ -15,10 +16,10 @@
 #include "base/mountinfo.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "linux/rootfs/rootfs.h"
 
 static const char *const kernel_types[] = {"proc",   "sysfs",   "devpts",   "mqueue",
                                            "cgroup", "cgroup2", "devtmpfs", "nsfs"};
-/* Their statfs can hang, and the supervisor must not. */
 static const char *const remote_types[] = {"nfs", "cifs", "smb", "ceph", "9p", "fuse", "virtiofs"};
 
 static bool is_storage(const struct mountinfo *mount)
@@ -37,49 +38,41 @@ static bool is_remote(const struct mountinfo *mount)
     return false;
 }
 
-static uint64_t used_bytes(const struct statfs *space)
+static bool is_own_tmpfs(const struct mountinfo *mount, const struct oci_config *config)
 {
-    return (space->f_blocks - space->f_bfree) * (uint64_t)space->f_bsize;
+    bool own = false;
+
+    if (!text_equal(mount->type, "tmpfs"))
+        return false;
+    FOR_EACH(entry, config->mounts)
+        if (text_equal(entry->destination, mount->point))
+            own = text_equal(entry->type, "tmpfs") && !oci_mount_is_bind(entry);
+    return own;
 }
 
-uint64_t filesystem_used(int fd)
+static dev_t device_of(const struct mountinfo *mount)
 {
-    struct statfs space;
+    char *colon;
+    unsigned long number = strtoul(mount->device, &colon, 10);
 
-    if (fstatfs(fd, &space) < 0)
-        return 0;
-    return used_bytes(&space) + (space.f_files - space.f_ffree) * DISK_BYTES_PER_FILE;
+    return makedev(number, strtoul(colon + 1, NULL, 10));
 }
 
-/* We made it if its size is the limit, and its inodes are in step with that. */
-static bool is_exact(int fd, uint64_t limit, struct statfs *space)
+static struct space space_used(int fd)
 {
-    enum { INODE_SLACK = 1024 };
+    struct statfs system;
 
-    return fstatfs(fd, space) == 0 &&
-           (space->f_type == TMPFS_MAGIC || space->f_type == OVERLAYFS_SUPER_MAGIC) &&
-           space->f_blocks == ((limit ?: 1) - 1) / (uint64_t)space->f_bsize + 1 &&
-           space->f_files - limit / DISK_BYTES_PER_FILE < INODE_SLACK;
+    if (fstatfs(fd, &system) < 0)
+        return (struct space){0};
+    return (struct space){(int64_t)(system.f_blocks - system.f_bfree) * system.f_bsize,
+                          (int64_t)(system.f_files - system.f_ffree)};
 }
 
-static int open_root(pid_t keeper)
+static int64_t tmpfs_used(int fd)
 {
-    return open(arena_printf("/proc/%d/root", keeper), O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
+    struct space used = space_used(fd);
 
-struct exact_space exact_space_of(pid_t keeper, uint64_t limit)
-{
-    static const char *const paths[] = {"/tmp", "/var/tmp", "/"};
-    OWNED_FD int root = open_root(keeper);
-    struct statfs space;
-
-    FOR_EACH_IN_ARRAY(path, paths) {
-        OWNED_FD int fd = safepath_open(root, *path, O_PATH);
-
-        if (is_exact(fd, limit, &space))
-            return (struct exact_space){used_bytes(&space), !space.f_bavail || !space.f_ffree};
-    }
-    return (struct exact_space){0};
+    return MAX(used.bytes, used.files * DISK_BYTES_PER_FILE);
 }
 
 /* All that is written to an overlay is in its upper folder, which is far smaller. */
@@ -100,34 +93,61 @@ static void prefer_upper_folder(const struct mountinfo *mount, int *fd)
     }
 }
 
-static int describe(int fd, struct statx *status)
+static int describe(int fd, struct statx *status, dev_t *device)
 {
-    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
-                 STATX_TYPE | STATX_BLOCKS | STATX_MNT_ID, status);
+    if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_TYPE | STATX_MNT_ID, status) < 0)
+        return -1;
+    *device = makedev(status->stx_dev_major, status->stx_dev_minor);
+    return 0;
 }
 
-static int add_mount(struct writable_mounts *writable, const struct mountinfo *mount, int *fd,
-                     uint64_t limit)
+/* Takes `fd`, unless the entry is of no use. */
+static void append(struct writable_mounts *writable, struct writable_mount entry, int *fd)
 {
+    entry.polled = entry.kind != MOUNT_REMOTE;
+    FOR_EACH(other, *writable) {
+        if (other->device == entry.device && other->kind == MOUNT_TMPFS)
+            return;
+        entry.polled &= other->device != entry.device;
+    }
+    entry.fd = fd_take(fd);
+    entry.at_start = entry.kind == MOUNT_TMPFS ? tmpfs_used(entry.fd) : 0;
+    writable->unpolled |= entry.kind == MOUNT_REMOTE;
+    writable->items[writable->count++] = entry;
+}
+
+static int add_mount(struct writable_mounts *writable, const struct mountinfo *mount, int root,
+                     const struct oci_config *config)
+{
+    OWNED_FD int fd = safepath_open(root, mount->point, O_PATH);
+    struct writable_mount entry = {.fd = -1, .mount_device = device_of(mount)};
     struct statx status;
-    struct statfs space;
 
-    if (describe(*fd, &status) < 0 || (!S_ISDIR(status.stx_mode) && !S_ISREG(status.stx_mode)) ||
-        (!is_remote(mount) && (is_exact(*fd, limit, &space) || (space.f_flags & ST_RDONLY))))
+    if (fd < 0)
+        return error_number() == EMFILE || error_number() == ENFILE ? -1 : 0;
+    if (describe(fd, &status, &entry.device) < 0 ||
+        (!S_ISDIR(status.stx_mode) && !S_ISREG(status.stx_mode)))
         return 0;
-    if (writable->count == DISK_MOUNT_LIMIT)
+    if (writable->count >= DISK_MOUNT_LIMIT)
         return error_new("more than %d writable mounts: use fewer, or disk=none", DISK_MOUNT_LIMIT);
-    struct writable_mount place = {.mount = status.stx_mnt_id, .polled = !is_remote(mount)};
+    entry.id = status.stx_mnt_id;
+    if (text_equal(mount->source, VOLUME_SOURCE)) {
+        entry.kind = MOUNT_VOLUMES;
+        writable->items[writable->count++] = entry;
+        return 0;
+    }
+    if (is_remote(mount))
+        entry.kind = MOUNT_REMOTE;
+    else if (entry.device == entry.mount_device && is_own_tmpfs(mount, config))
+        entry.kind = MOUNT_TMPFS;
 
-    place.first_size = (optional_uint){status.stx_blocks * S_BLKSIZE, S_ISREG(status.stx_mode)};
-    prefer_upper_folder(mount, fd);
-    describe(*fd, &status);
-    place.device = makedev(status.stx_dev_major, status.stx_dev_minor);
-    FOR_EACH(other, *writable)
-        place.polled &= other->device != place.device;
-    place.first_used = place.used = place.polled ? filesystem_used(*fd) : 0;
-    place.fd = fd_take(fd);
-    writable->items[writable->count++] = place;
+    /* The path leads to a read-only mount that covers this one. */
+    struct statfs system;
+    if (entry.kind != MOUNT_REMOTE && fstatfs(fd, &system) == 0 && (system.f_flags & ST_RDONLY))
+        return 0;
+    prefer_upper_folder(mount, &fd);
+    describe(fd, &status, &entry.device);
+    append(writable, entry, &fd);
     return 0;
 }
 
@@ -140,12 +160,35 @@ static bool shares_our_root(int root)
            ours.st_ino == its.st_ino;
 }
 
-int writable_mounts_find(pid_t keeper, const struct oci_config *config, uint64_t limit,
-                         struct writable_mounts *writable)
+/* The first entry, so that a walk has seen its folders before it comes to the binds of them. */
+static int add_backing(struct writable_mounts *writable, volume_list volumes, int backing,
+                       dev_t *exact_device)
 {
-    OWNED_FD int root = open_root(keeper);
+    struct writable_mount entry = {.kind = MOUNT_VOLUMES};
+    struct statx status;
+
+    if (describe(backing, &status, &entry.device) < 0)
+        return error_errno("stat the sandbox's volumes");
+    if (volumes.items->backing != BACKING_FOLDER) {
+        *exact_device = entry.device;
+        return 0;
+    }
+    OWNED_FD int fd = openat(backing, ".", O_PATH | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno("open the sandbox's volumes");
+    append(writable, entry, &fd);
+    writable->unpolled = volumes_last(volumes);
+    return 0;
+}
+
+int writable_mounts_find(pid_t keeper, const struct oci_config *config, volume_list volumes,
+                         int backing, struct writable_mounts *writable)
+{
+    OWNED_FD int root =
+        open(arena_printf("/proc/%d/root", keeper), O_PATH | O_DIRECTORY | O_CLOEXEC);
     mountinfo_list mounts;
     struct timespec now;
+    dev_t exact = 0;
 
     if (root < 0)
         return error_errno("open the sandbox's root");
@@ -158,16 +201,17 @@ int writable_mounts_find(pid_t keeper, const struct oci_config *config, uint64_t
                                  .since = now.tv_sec * SECOND + now.tv_nsec};
     if (!writable->items)
         return error_errno("list the sandbox's mounts");
+    if (backing >= 0 && add_backing(writable, volumes, backing, &exact) < 0)
+        return -1;
 
     const char *top =
         shares_our_root(root) ? realpath(config->root.path, arena_alloc(PATH_MAX)) : "/";
     FOR_EACH(mount, mounts) {
-        if (!is_storage(mount) || !path_within(mount->point, top ?: "/"))
-            continue;
-        OWNED_FD int fd = safepath_open(root, mount->point, O_PATH);
-        if (fd < 0 && (error_number() == EMFILE || error_number() == ENFILE))
-            return -1;
-        if (fd >= 0 && add_mount(writable, mount, &fd, limit) < 0)
+        bool is_exact =
+            exact && (device_of(mount) == exact || text_equal(mount->source, VOLUME_SOURCE));
+
+        if (!is_exact && is_storage(mount) && path_within(mount->point, top ?: "/") &&
+            add_mount(writable, mount, root, config) < 0)
             return -1;
     }
     return 0;
@@ -175,21 +219,33 @@ int writable_mounts_find(pid_t keeper, const struct oci_config *config, uint64_t
 
 void writable_mounts_close(struct writable_mounts *writable)
 {
-    FOR_EACH(place, *writable)
-        fd_close(&place->fd);
+    FOR_EACH(mount, *writable)
+        fd_close(&mount->fd);
     free(writable->items);
     *writable = (struct writable_mounts){0};
 }
 
-uint64_t writable_mounts_growth(struct writable_mounts *writable)
+struct space writable_mounts_shared(const struct writable_mounts *writable)
 {
-    uint64_t growth = 0;
+    struct space sum = {0};
 
-    FOR_EACH(place, *writable) {
-        uint64_t used = place->polled ? filesystem_used(place->fd) : 0;
+    FOR_EACH(mount, *writable) {
+        if (!mount->polled || mount->kind == MOUNT_TMPFS)
+            continue;
+        struct space used = space_used(mount->fd);
 
-        growth += used > place->used ? used - place->used : 0;
-        place->used = used;
+        sum.bytes += used.bytes;
+        sum.files += used.files;
     }
-    return growth;
+    return sum;
+}
+
+int64_t writable_mounts_tmpfs(const struct writable_mounts *writable)
+{
+    int64_t sum = 0;
+
+    FOR_EACH(mount, *writable)
+        if (mount->kind == MOUNT_TMPFS)
+            sum += MAX(0, tmpfs_used(mount->fd) - mount->at_start);
+    return sum;
 }
