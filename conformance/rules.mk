@@ -66,7 +66,7 @@ check-vm: all test-tools
 
 # Those that run on this host. Each needs the machine to itself, so use no -j.
 .PHONY: benchmarks
-benchmarks: bench bench-gateway bench-disk bench-snapshot
+benchmarks: bench bench-images bench-gateway bench-disk bench-snapshot
 
 include conformance/lint.mk $(wildcard conformance/bench/*/rules.mk)
 include conformance/network/rules.mk conformance/hardening/rules.mk conformance/fuzz/rules.mk

@@ -20,12 +20,18 @@ hide_library() {
     local check
     install /bin/false criu
     PATH=$WORK:$PATH run -0 "$AGENTSBX" doctor
-    for check in kernel cgroups seccomp policy sandbox nftables redaction; do
+    for check in kernel cgroups seccomp policy sandbox nftables redaction images; do
         assert_finding ok "$check"
     done
     assert_finding note criu 'optional.*fix: '
     assert_finding note docker 'not set up.*fix: .*agentsbx setup docker --apply'
     grep -rq sandboxed "$RECORDS"
+}
+
+@test "a tool for images that does not run is a note" {
+    install /bin/false umoci
+    PATH=$WORK:$PATH run -0 "$AGENTSBX" doctor
+    assert_finding note images 'umoci does not run.*fix: install'
 }
 
 @test "an engine passes once set up, and fails when it falls behind the policy or the binary" {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/host_program.h"
 #include "base/text.h"
 #include "cgroup/cgroup.h"
@@ -181,6 +182,29 @@ static struct finding check_criu(const struct runtime *runtime)
     return passed("`criu check` passes");
 }
 
+static struct finding check_images(const struct runtime *runtime)
+{
+    static const char *const tools[] = {"skopeo", "umoci"};
+    const char *namespaces = file_read(AT_FDCWD, "/proc/sys/user/max_user_namespaces", 64, NULL);
+    string_list versions = {0};
+
+    (void)runtime;
+    FOR_EACH_IN_ARRAY(name, tools) {
+        const char *tool = host_program(*name);
+        const char *version = tool ? host_run(ARGV(tool, "--version"), NULL) : NULL;
+
+        if (!version)
+            return noted(
+                arena_printf("%s %s; optional", *name, tool ? "does not run" : "is not installed"),
+                "install skopeo and umoci, to pull images");
+        LIST_APPEND(versions, text_trim(version));
+    }
+    if (!namespaces || text_equal(namespaces, "0\n"))
+        return noted("user namespaces are off, and unpacking needs one; optional",
+                     "raise the sysctl user.max_user_namespaces, to pull images");
+    return passed(text_join(versions, ", "));
+}
+
 static struct finding check_policy(const struct runtime *runtime)
 {
     string_list profiles = {0};
@@ -250,7 +274,8 @@ static bool examine(const struct runtime *runtime)
         {"kernel", check_kernel, false},      {"cgroups", check_cgroups, false},
         {"seccomp", check_seccomp, false},    {"policy", check_policy, false},
         {"sandbox", check_sandbox, false},    {"nftables", check_nftables, true},
-        {"redaction", check_redaction, true}, {"criu", check_criu, false},
+        {"redaction", check_redaction, true}, {"images", check_images, false},
+        {"criu", check_criu, false},
     };
     bool healthy = true, sandbox_runs = false;
 

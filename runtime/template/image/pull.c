@@ -19,15 +19,21 @@
 #include "template/image/tool.h"
 #include "template/template.h"
 
-/* Folders in the sandbox's root. */
+/* In the sandbox's root, where its scripts start. */
 #define DOWNLOAD "download"
 #define LAYOUT "layout"
 #define UNPACKED "unpacked"
+#define ARCHIVE "archive"
 
 /* umoci reads only OCI layouts, and no zstd. The host's signature policy has judged a download. */
 #define CONVERT \
     "exec \"$0\" --insecure-policy --tmpdir /tmp copy --quiet --remove-signatures " \
     "--dest-compress-format gzip --dest-compress-level 1 \"$1\" oci:/" LAYOUT ":image"
+/* skopeo 1.9 garbles a gzipped archive. */
+#define CONVERT_ARCHIVE \
+    "if [ \"$(od -An -N2 -tx1 " SANDBOX_SOURCE ")\" = ' 1f 8b' ]; then\n" \
+    "gzip -dc <" SANDBOX_SOURCE " >" ARCHIVE " || exit\n" \
+    "else ln -s " SANDBOX_SOURCE " " ARCHIVE "; fi\n" CONVERT
 /* An engine provides /etc/hosts and /etc/hostname, so images lack them. They go in as layers. */
 #define UNPACK \
     "set -e; umask 022; image=\"$1 --image /" LAYOUT ":image\"\n" \
@@ -88,11 +94,14 @@ static int convert(struct pull *pull)
 
     if (reference->source == SOURCE_LAYOUT)
         job.argument = arena_printf("oci:" SANDBOX_SOURCE "%s", tag);
-    if (reference->source == SOURCE_ARCHIVE)
-        job.argument = arena_printf("docker-archive:" SANDBOX_SOURCE "%s", tag);
+    if (reference->source == SOURCE_ARCHIVE) {
+        job.argument = arena_printf("docker-archive:" ARCHIVE "%s", tag);
+        job.script = CONVERT_ARCHIVE;
+    }
     if (sandbox_run(&pull->staging, &job) < 0)
         return explain(pull, "cannot read it");
-    return staging_remove(&pull->staging, SANDBOX_ROOT "/" DOWNLOAD);
+    return staging_remove(&pull->staging,
+                          reference->path ? SANDBOX_ROOT "/" ARCHIVE : SANDBOX_ROOT "/" DOWNLOAD);
 }
 
 static const char *read_from_sandbox(const struct pull *pull, const char *path)
