@@ -158,6 +158,9 @@ assert_refused() {
 # bats test_tags=cgroup
 @test "files that could never be restored are not saved" {
     SBX_FLAGS+=(--set memory=8m)
+    # Without loop devices, or a user's data folder, the files are in memory.
+    ((EUID != 0)) || host_mount --bind /dev/null /dev/loop-control
+    ((EUID == 0)) || export XDG_DATA_HOME=/dev/null
     start_idle
     head -c 9000000 /dev/zero >large
     sbx cp large "$ID:/"

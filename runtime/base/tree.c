@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,4 +47,18 @@ static int remove_entry(int top, int dir, const char *name, int depth)
 int tree_remove(int dir, const char *name)
 {
     return remove_entry(-1, dir, name, 0);
+}
+
+int tree_copy_file(int from, int to)
+{
+    off_t at = 0;
+
+    while ((at = lseek(from, at, SEEK_DATA)) >= 0) {
+        off_t hole = lseek(from, at, SEEK_HOLE);
+
+        if (hole < 0 || lseek(to, at, SEEK_SET) < 0 ||
+            sendfile(to, from, &at, (size_t)(hole - at)) < 0)
+            break;
+    }
+    return errno == ENXIO ? ftruncate(to, lseek(from, 0, SEEK_END)) : -1;
 }

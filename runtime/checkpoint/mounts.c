@@ -24,7 +24,7 @@ static bool is_internal(const struct mountinfo *mount, mountinfo_list hosts,
         if (text_equal(other->device, mount->device))
             return false;
     if (text_equal(mount->type, "tmpfs"))
-        return !text_equal(mount->source, SCRATCH_SOURCE) &&
+        return !text_equal(mount->source, VOLUME_SOURCE) &&
                !(text_listed(mount->super_options, "ro") &&
                  text_listed(config->linux.masked_paths, mount->point));
     return text_listed(text_split("proc devpts mqueue", " "), mount->type);

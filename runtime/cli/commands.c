@@ -25,6 +25,9 @@
     EACH(delete) \
     EACH(cp) \
     EACH(diff) \
+    EACH(apply) \
+    EACH(discard) \
+    EACH(drafts) \
     EACH(snapshot) \
     EACH(rollback) \
     EACH(fork) \

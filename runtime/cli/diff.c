@@ -4,11 +4,15 @@
 #include "base/text.h"
 #include "cli/flags.h"
 #include "files/diff.h"
+#include "files/draft/draft.h"
 
 static const char *format;
+static bool patch, rootfs;
 
 static const struct flag flags[] = {
     {"format", 'f', .text = &format, .value_name = "FORMAT", .help = "table or json"},
+    {"patch", .on = &patch, .help = "print a draft's changes as `git apply` takes them"},
+    {"rootfs", .on = &rootfs, .help = "list the ephemeral root of a sandbox that has a draft too"},
     {0},
 };
 
@@ -27,13 +31,26 @@ static void print_json(change_list changes)
 
 static int run(const struct runtime *runtime, string_list arguments)
 {
+    const char *id = arguments.items[0];
     struct container container;
     change_list changes;
     bool json;
 
-    if (flags_want_json(format, &json) < 0 ||
-        container_open(runtime, arguments.items[0], LOCK_NONE, &container) < 0 ||
-        container_load_config(&container) < 0 || container_diff(&container, &changes) < 0)
+    if (flags_want_json(format, &json) < 0)
+        return -1;
+    if (patch && (json || rootfs))
+        return error_new("--patch is a format of its own, for a draft: drop %s",
+                         json ? "--format" : "--rootfs");
+
+    bool found = container_open(runtime, id, LOCK_NONE, &container) == 0 &&
+                 container_load_config(&container) == 0;
+    struct error cause = error_save();
+    if (!rootfs && (found ? container.stored.volumes.draft != NULL : patch || draft_exists(id)))
+        return draft_diff(id, patch ? DRAFT_PATCH : json ? DRAFT_JSON : DRAFT_TABLE);
+    error_restore(&cause);
+    if (found && patch)
+        return error_new("%s has no draft: start it with --workspace DIR --draft", id);
+    if (!found || container_diff(&container, &changes) < 0)
         return -1;
     if (json) {
         print_json(changes);
@@ -47,7 +64,7 @@ static int run(const struct runtime *runtime, string_list arguments)
 const struct command command_diff = {
     .name = "diff",
     .usage = "ID",
-    .summary = "list what a sandbox has added, changed and deleted in its ephemeral root",
+    .summary = "list what a sandbox has added, changed and deleted in its draft or ephemeral root",
     .flags = flags,
     .min_arguments = 1,
     .max_arguments = 1,

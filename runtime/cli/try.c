@@ -8,6 +8,7 @@
 #include "cli/json_result.h"
 #include "cli/try_flags.h"
 #include "container/detached.h"
+#include "files/draft/draft.h"
 #include "linux/program.h"
 #include "template/image/image.h"
 
@@ -21,6 +22,8 @@ static const struct flag flags[] = {
      .help = "run in an image: NAME[:TAG], oci:DIR[:TAG] or an archive of `docker save`"},
     {"entrypoint", .text = &entrypoint, .value_name = "PROGRAM",
      .help = "with --image: in place of its Entrypoint and Cmd; \"\" for none"},
+    {"draft", .on = &try_options.draft,
+     .help = "keep its changes to the workspace aside, for `diff`, `apply` or `discard`"},
     {"name", .text = &name, .value_name = "ID", .help = "its id, for `exec` and `result`"},
     {"detach", 'd', .on = &detach, .help = "print its id and leave it running, until `delete`"},
     {"input", .text = &files.input, .value_name = "FILE",
@@ -42,7 +45,11 @@ static int read_flags(string_list arguments)
     try_options.args = arguments;
     try_options.terminal = !detach && !json_result_wanted && isatty(STDIN_FILENO) &&
                            isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
-    return try_flags_read(&try_options);
+    if (try_flags_read(&try_options) < 0)
+        return -1;
+    if (try_options.draft && !try_options.workspace)
+        return error_new("--draft needs a workspace: add --workspace DIR");
+    return 0;
 }
 
 static int use_image(const struct runtime *runtime)
@@ -74,7 +81,7 @@ static int make_bundle(const struct container *container, struct volume_request 
     /* JSON holds only UTF-8, but the command gets its arguments and variables as they are. */
     bundle->config.process->env = config.process->env;
     bundle->config.process->args = try_options.args;
-    return 0;
+    return draft_prepare(container->id, &bundle->config, DRAFT_CONTINUE, volumes);
 }
 
 static int run_detached(struct container *container, const struct bundle *bundle,
@@ -106,8 +113,12 @@ static int run(const struct runtime *runtime, string_list arguments)
     int exit_code =
         detach ? run_detached(&container, &bundle, &options, stdio)
                : json_result_end(&container, NULL, container_run(&container, &bundle, &options));
-    if (exit_code < 0)
+    if (exit_code < 0) {
         command_failure_code = program_failure_code();
+        draft_abandon();
+    } else if (try_options.draft && !name && !detach && !json_result_wanted) {
+        draft_announce(container.id);
+    }
     return exit_code;
 }
 

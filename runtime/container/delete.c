@@ -6,6 +6,7 @@
 #include "container/lifecycle.h"
 #include "container/shared_netns.h"
 #include "linux/backing.h"
+#include "supervisor/layer.h"
 
 enum { EXIT_MILLISECONDS = 10000 };
 
@@ -60,6 +61,7 @@ int container_destroy(struct container *container)
 
     if (container_step_aside(container) < 0 || end_processes(container) < 0)
         return -1;
+    layer_release(container_supervisor(container), container->stored.plan.volumes);
     end_supervisors(container);
     backing_sweep();
     if (cgroup_destroy(&state->cgroup) < 0 || rdt_destroy(&state->rdt) < 0 ||

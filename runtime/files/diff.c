@@ -153,7 +153,8 @@ int container_diff(const struct container *container, change_list *changes)
     struct layer *layers = arena_array(volumes.count + 1, sizeof(*layers));
 
     if (!volume_find(volumes, VOLUME_ROOT))
-        return error_new("%s has no ephemeral root: start it with --set root=ephemeral",
+        return error_new("%s has no ephemeral root: start it with --set root=ephemeral, or with "
+                         "--draft for its workspace",
                          container->id);
     for (size_t i = 0; i < volumes.count; i++)
         if (layer_open(container, (int)i, &layers[i]) < 0)

@@ -192,6 +192,11 @@ int backing_close(struct backing *backing, bool keep)
     return result;
 }
 
+bool backing_exists(const char *store)
+{
+    return access(arena_printf("%s/" FILES, store), F_OK) == 0;
+}
+
 int backing_read(const char *path)
 {
     OWNED_FD int store = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

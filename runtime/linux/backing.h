@@ -27,6 +27,7 @@ int backing_open(volume_list volumes, bool replace, struct backing *backing);
 /* With `keep`, a new lasting one takes the place of the old. Keeps the current error otherwise. */
 int backing_close(struct backing *backing, bool keep);
 
+bool backing_exists(const char *store);
 /* The top of the lasting one in a store, whether or not a sandbox has it. ENOENT if there is none.
  */
 int backing_read(const char *store);

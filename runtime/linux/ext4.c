@@ -15,6 +15,7 @@
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/tree.h"
 
 #define MEBIBYTES(count) ((uint64_t)(count) << 20)
 
@@ -58,22 +59,6 @@ static int run_mkfs(int image, uint64_t size, bool journal)
     return status ? error_new("mkfs.ext4 failed: check that the disk has space") : 0;
 }
 
-/* Only what is not a hole, which is a few blocks. */
-static int copy_sparse(int from, int to)
-{
-    off_t at = 0;
-
-    if (ftruncate(to, lseek(from, 0, SEEK_END)) < 0)
-        return error_errno("size the file");
-    while ((at = lseek(from, at, SEEK_DATA)) >= 0) {
-        off_t out = at, hole = lseek(from, at, SEEK_HOLE);
-
-        if (hole < 0 || copy_file_range(from, &at, to, &out, (size_t)(hole - at), 0) <= 0)
-            break;
-    }
-    return at < 0 && errno == ENXIO ? 0 : error_errno("copy an empty file system");
-}
-
 int ext4_format(int image, int templates, uint64_t size, bool journal)
 {
     const char *name = arena_printf("empty-%" PRIu64 "%s.ext4", size, journal ? "-journal" : "");
@@ -90,7 +75,7 @@ int ext4_format(int image, int templates, uint64_t size, bool journal)
             errno != EEXIST)
             return error_errno("keep %s", name);
     }
-    return copy_sparse(template, image);
+    return tree_copy_file(template, image) < 0 ? error_errno("copy an empty file system") : 0;
 }
 
 /* The device holds the open file, and with it the lock. Direct I/O keeps the data from being cached

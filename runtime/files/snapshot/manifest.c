@@ -29,6 +29,7 @@ static const struct schema manifest_schema = STRUCT(
     FIELD("rootIdentity", root_identity, &schema_string),
     FIELD("memory", memory, &schema_bool),
     FIELD("scratch", scratch, &schema_bool),
+    FIELD("volumes", volumes, &volume_request_schema),
     FIELD("noPivot", no_pivot, &schema_bool),
     FIELD("noNewKeyring", no_new_keyring, &schema_bool),
     FIELD("systemdCgroup", systemd_cgroup, &schema_bool),
@@ -61,8 +62,7 @@ static int add_file(int file, const char *path, struct manifest *manifest)
 }
 
 /* `prefix` is "" or ends with a slash. `paths` gets the folders too. */
-static int take_prefetched(int folder, const char *prefix, struct manifest *manifest,
-                           string_list *paths)
+static int add_folder(int folder, const char *prefix, struct manifest *manifest, string_list *paths)
 {
     string_list names;
 
@@ -79,7 +79,7 @@ static int take_prefetched(int folder, const char *prefix, struct manifest *mani
         if (fchmod(file, status.st_mode & S_IRWXU) < 0)
             return error_errno("make %s private", path);
         if ((S_ISDIR(status.st_mode)
-                 ? take_prefetched(folder, arena_printf("%s/", path), manifest, paths)
+                 ? add_folder(folder, arena_printf("%s/", path), manifest, paths)
                  : add_file(file, path, manifest)) < 0)
             return -1;
         LIST_APPEND(*paths, path);
@@ -106,7 +106,7 @@ int manifest_seal(int folder, struct manifest *manifest)
 {
     string_list paths = {0};
 
-    if (take_prefetched(folder, "", manifest, &paths) < 0)
+    if (add_folder(folder, "", manifest, &paths) < 0)
         return -1;
 
     const char *text = format_document(manifest);
@@ -134,6 +134,7 @@ static int decode_document(const struct json *document, struct manifest *manifes
     *manifest = (struct manifest){0};
     if (schema_decode(&manifest_schema, body, manifest) < 0)
         return error_wrap(SNAPSHOT_MANIFEST);
+    manifest->volumes.writable_tmp |= manifest->scratch;
     if (!text_equal(sum->text, checksum_text(json_format(body, false))))
         return error_new(SNAPSHOT_MANIFEST " does not match its checksum");
     return 0;

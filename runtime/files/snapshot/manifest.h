@@ -3,6 +3,7 @@
 #pragma once
 
 #include "oci/schema.h"
+#include "policy/volumes.h"
 
 #define SNAPSHOT_MANIFEST "snapshot.json"
 /* The root's frame if the sandbox has one of its own, then the writable layer. */
@@ -22,6 +23,7 @@ struct manifest {
     /* NULL for what lay in the state folder, as for `try`. Such a root is in `files`. */
     const char *bundle, *root, *root_identity;
     struct json *config, *policy;
+    struct volume_request volumes; /* without its folders, which a restore chooses */
     bool memory, scratch, no_pivot, no_new_keyring, systemd_cgroup;
     LIST(struct stored_file) contents;
 };

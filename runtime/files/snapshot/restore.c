@@ -11,6 +11,7 @@
 #include "base/progress.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "files/draft/draft.h"
 
 static int check_root(const struct manifest *manifest)
 {
@@ -80,7 +81,7 @@ int restore_open(struct restore *restore)
     restore->run.create = (struct create_options){.launch = restore->options->launch,
                                                   .no_pivot = manifest->no_pivot,
                                                   .no_new_keyring = manifest->no_new_keyring,
-                                                  .volumes.writable_tmp = manifest->scratch,
+                                                  .volumes = manifest->volumes,
                                                   .policy = manifest->policy,
                                                   .origin = manifest->origin};
     return manifest->memory ? restore_use_memory(restore, restore->snapshot.folder, SNAPSHOT_MEMORY)
@@ -151,7 +152,12 @@ static int fork_from(struct restore *restore)
     if (detached_open(&restore->options->files, restore->stdio) < 0 ||
         container_claim(&restore->runtime, restore->options->id, &container) < 0)
         return -1;
-    return restore_start(restore, &container);
+    if (draft_prepare(container.id, &restore->config, DRAFT_NEW, &restore->run.create.volumes) < 0)
+        return container_discard(&container);
+    if (restore_start(restore, &container) == 0)
+        return 0;
+    draft_abandon();
+    return -1;
 }
 
 int restore_with(const struct runtime *runtime, const struct snapshot_restore_options *options,

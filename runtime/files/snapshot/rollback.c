@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "container/replace.h"
+#include "files/draft/draft.h"
 #include "files/snapshot/restore.h"
 
 #define CGROUP_SUFFIX ".rollback"
@@ -71,7 +72,8 @@ static int roll_back(struct restore *restore)
         snapshot_open_container(&restore->runtime, options->id, &old) < 0 ||
         check_descent(&old, &restore->snapshot.manifest) < 0 || continue_from(&old, restore) < 0)
         return -1;
-    if (replace_begin(&replacement, &old, &fresh) < 0)
+    if (draft_prepare(options->id, &restore->config, DRAFT_REPLACE, &create->volumes) < 0 ||
+        replace_begin(&replacement, &old, &fresh) < 0)
         return -1;
     create->before_hooks = before_hooks;
     create->when_ready = when_ready;

@@ -70,6 +70,8 @@ static int describe(struct taking *taking)
     manifest->bundle = state->own_bundle ? NULL : state->bundle;
     manifest->policy = policy_save(&container->stored.policy);
     manifest->scratch = state->scratch;
+    manifest->volumes = container->stored.volumes;
+    manifest->volumes.draft = manifest->volumes.lasting = NULL;
     manifest->no_pivot = state->no_pivot;
     manifest->no_new_keyring = state->no_new_keyring;
     manifest->systemd_cgroup = state->cgroup.unit;

@@ -1,5 +1,6 @@
 /* The backing of a sandbox's volumes, and the overlays on it. All is mounted in the container's
  * namespace, the backing beneath the root, so it ends with its last descriptor. */
+#include <endian.h>
 #include <inttypes.h>
 #include <sys/file.h>
 #include <sys/param.h>
@@ -22,6 +23,7 @@
  * sandbox sees it, so that the layer can be compared and saved as a plain tree. */
 #define PLAIN_LAYER "index=off,metacopy=off,redirect_dir=nofollow"
 #define BALLAST "ballast"
+#define UNBALLASTED "user.space"
 
 /* An overlay makes a few trial files as it is mounted, for which saved files may leave no room. */
 enum { ROOM_FOR_TRIALS = 256 << 10, BYTES_PER_INODE = 4096, SPARE_INODES = 64 };
@@ -88,18 +90,24 @@ int rootfs_mount_backing(struct rootfs *rootfs, int image)
 }
 
 /* No ext4 can be made with just so many free blocks, so a file takes up the excess. One block stays
- * for the extent tree of a file that fills it. */
+ * for the extent tree of a file that fills it. The file notes the space without it, since the next
+ * sandbox may have another `disk`. */
 static int add_ballast(const struct rootfs *rootfs)
 {
     uint64_t size = rootfs->volumes.items->size, free = free_space(rootfs->top);
-    uint64_t wanted = size - MIN(size, rootfs->restored);
-    OWNED_FD int ballast =
-        openat(rootfs->top, BALLAST, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    OWNED_FD int ballast = openat(rootfs->top, BALLAST, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    uint64_t whole = htole64(free + rootfs->restored - MIN(free, EXT4_BLOCK));
+    struct stat status;
 
-    if (ballast < 0)
-        return errno == EEXIST ? 0 : error_errno("size the sandbox's files");
-    if (free > EXT4_BLOCK && free - EXT4_BLOCK > wanted &&
-        fallocate(ballast, 0, 0, (off_t)(free - EXT4_BLOCK - wanted)) < 0)
+    if (ballast < 0 || fstat(ballast, &status) < 0 ||
+        (fgetxattr(ballast, UNBALLASTED, &whole, sizeof(whole)) < 0 &&
+         fsetxattr(ballast, UNBALLASTED, &whole, sizeof(whole), 0) < 0))
+        return error_errno("size the sandbox's files");
+
+    off_t wanted = (off_t)(le64toh(whole) - MIN(size, le64toh(whole)));
+    /* ENOSPC: its files already take more than the size. */
+    if ((wanted < status.st_size && ftruncate(ballast, wanted) < 0) ||
+        (wanted > status.st_size && fallocate(ballast, 0, 0, wanted) < 0 && errno != ENOSPC))
         return error_errno("size the sandbox's files");
     return 0;
 }
