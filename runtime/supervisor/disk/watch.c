@@ -19,7 +19,7 @@
 #include "supervisor/supervisor.h"
 
 /* The next sample comes before a writer of this speed could pass the limit. */
-enum { FASTEST_BYTES_PER_NANOSECOND = 8 };
+enum { FASTEST_BYTES_PER_NANOSECOND = 4 };
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 #define SHORTEST_INTERVAL_WHILE_GROWING (2 * MILLISECOND)
 /* A measurement that is not urgent waits this long after the last, and this many times as long as
@@ -180,6 +180,17 @@ static bool is_urgent(const struct supervisor *supervisor, int64_t most)
             used >= needed);
 }
 
+static int64_t next_sample(const struct supervisor *supervisor, int64_t now, int64_t room,
+                           bool growing)
+{
+    int64_t interval = (MAX(room, 0) + tolerance(supervisor)) / FASTEST_BYTES_PER_NANOSECOND;
+
+    /* An idle sandbox wakes us only once a second, for this and the other limits together. */
+    if (interval >= SECOND)
+        return supervisor->limits.tick.due > now ? supervisor->limits.tick.due : now + SECOND;
+    return now + MAX(interval, growing ? SHORTEST_INTERVAL_WHILE_GROWING : SHORTEST_INTERVAL);
+}
+
 static void on_tick(void *context, short ready)
 {
     struct supervisor *supervisor = context;
@@ -207,11 +218,8 @@ static void on_tick(void *context, short ready)
         /* It finds the baseline early, and growth that a neighbour's deletions hide. */
         begin_measurement(supervisor, MEASURE_ROUTINE);
     }
-    int64_t interval = (MAX(room, 0) + tolerance(supervisor)) / FASTEST_BYTES_PER_NANOSECOND;
-    int64_t shortest =
-        disk->rise > rise_before ? SHORTEST_INTERVAL_WHILE_GROWING : SHORTEST_INTERVAL;
     if (!is_deciding(disk))
-        disk->tick.due = now + MAX(shortest, MIN(interval, SECOND));
+        disk->tick.due = next_sample(supervisor, now, room, disk->rise > rise_before);
 }
 
 void disk_stop(struct supervisor *supervisor)
