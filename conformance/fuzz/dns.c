@@ -16,4 +16,6 @@ static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
     size_t length = dns_write_answer(&query, 0, &(struct in6_addr){0}, answer);
     assert(length >= query.question_size && length <= sizeof(answer));
     assert(memcmp(answer, bytes, 2) == 0);
+    /* The same bytes as a server's answer to that question. */
+    assert(dns_relay_answer(&query, bytes, size, answer, sizeof(answer)) <= sizeof(answer));
 }

@@ -1,20 +1,28 @@
-/* The head of a TLS or HTTP connection. */
-#include "gateway/server_name.h"
-
+/* What a client sends on a connection: TLS, HTTP/1 or HTTP/2. */
 #include "conformance/fuzz/fuzz.h"
+#include "gateway/inspector.h"
 
+static enum host_access judge(const char *host, uint16_t port)
+{
+    assert(is_printable_ascii(host));
+    return *host == 'b' || !port ? HOST_REFUSED : HOST_BY_NAME;
+}
+
+static enum inspection inspect(const uint8_t *bytes, size_t size, size_t first_size)
+{
+    static struct inspector inspector;
+    enum inspection result = INSPECTION_PASSED;
+
+    inspector_start(&inspector, judge, 80, size % 2);
+    if (first_size)
+        result = inspector_feed(&inspector, arena_copy(bytes, first_size), first_size);
+    if (!result && size > first_size)
+        result = inspector_feed(&inspector, bytes + first_size, size - first_size);
+    return result ?: inspector_feed(&inspector, bytes, 0);
+}
+
+/* How the client splits its writes must not change the result. */
 static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
 {
-    char name[HOST_NAME_SIZE], early_name[HOST_NAME_SIZE];
-    enum server_name verdict = server_name_read(bytes, size, false, name);
-
-    if (verdict == SERVER_NAME_FOUND)
-        assert(is_printable_ascii(name));
-    assert(server_name_read(bytes, size, true, early_name) != SERVER_NAME_FOUND ||
-           is_printable_ascii(early_name));
-    /* How the client splits its writes must not hide a name. */
-    enum server_name early =
-        server_name_read(arena_copy(bytes, size / 2), size / 2, false, early_name);
-    if (verdict == SERVER_NAME_FOUND && early != SERVER_NAME_UNFINISHED)
-        assert(early == SERVER_NAME_FOUND && strcmp(name, early_name) == 0);
+    assert(inspect(bytes, size, 0) == inspect(bytes, size, size / 2));
 }

@@ -32,7 +32,7 @@ setup_file() {
                  echo "${server:+nameserver $server}" >/etc/resolv.conf
                  echo $(get http://web.test) $(/world/musl-resolve web.test)
              done | uniq -c'
-    assert_matches "$output" '^ *7 hello 198\.18\.16\.0$'
+    assert_matches "$output" '^ *7 hello 203\.0\.113\.10$'
     assert_notices
 }
 
@@ -43,7 +43,7 @@ setup_file() {
     sandbox 'get http://web.test; /world/musl-resolve web.test
              get http://other.test; /world/musl-resolve evilpypi.org || true
              get http://db.team.svc.cluster.test'
-    assert_lines hello 198.18.16.0 failed 'no such name' failed
+    assert_lines hello 203.0.113.10 failed 'no such name' failed
     assert_notices 'refused '{other.test,evilpypi.org,db.team.svc.cluster.test}': it is not in allow'
     assert_resolver_saw web.test
 }
@@ -67,6 +67,73 @@ setup_file() {
     sandbox 'get http://six.test; get http://two.test'
     assert_lines hello hello
     assert_equal "$(<"$WORLD/web.log")" "$(printf '2001:db8:1::10 %s /hello\n' six.test two.test)"
+}
+
+@test "a public name has its real address inside, which opens that name's ports alone" {
+    allow web.test,git.test:7,private.test
+    sandbox 'get http://203.0.113.10
+             for name in web private; do /world/musl-resolve $name.test; done
+             get http://web.test:8080; probe send 203.0.113.10 x 2>/dev/null || true
+             /world/musl-resolve git.test; probe send 203.0.113.10 x; get http://web.test'
+    assert_equal "$(grep -v ECONNRESET <<<"$output" | xargs)" \
+        'failed 203.0.113.10 198.18.16.1 failed 203.0.113.10 True hello'
+    assert_notices 'refused '{203.0.113.10:80,web.test:8080,web.test:7}': it is not in allow'
+}
+
+@test "names at one address are logged by the name that the client gave" {
+    allow web.test,git.test
+    sandbox '/world/musl-resolve web.test; /world/musl-resolve git.test
+             get https://web.test --resolve web.test:443:203.0.113.10'
+    assert_audit 'map(select(.event == "connection") | .name) == ["web.test"]'
+}
+
+@test "SRV and TXT records of an allowed name are the real ones, however many" {
+    printf '%s\n' 'web.test TXT:hello' '_ldap._tcp.web.test SRV:other.test' \
+        '_http._tcp.web.test SRV:git.test' '_http._tcp.git.test SRV:other.test' >>"$WORLD/zone"
+    printf 'git.test TXT:%0200d\n' {1..20} >>"$WORLD/zone"
+    allow web.test,git.test
+    sandbox 'ask() { dig +short +tries=1 "$@"; }
+             ask TXT web.test; ask TXT git.test | wc -l
+             for name in _ldap._tcp.web _http._tcp.web _http._tcp.git _x._tcp.web _x._tcp.other; do
+                 echo "[$(ask SRV $name.test)]"
+             done'
+    assert_lines '"hello"' 20 '[0 0 80 other.test.]' '[0 0 80 git.test.]' '[]' '[]' '[]'
+    assert_notices 'refused other.test: it is not in allow'
+    assert_lacks "$(<"$WORLD/dns.log")" other.test
+}
+
+@test "apt gets no refusal on an allowed mirror, whatever its SRV record says" {
+    echo '_http._tcp.git.test SRV:other.test' >>"$WORLD/zone"
+    printf '%s\n' 'search cluster.test' 'options ndots:5' >>resolv.conf
+    mkdir -p "$ROOTFS/etc/apt/apt.conf.d"
+    allow web.test,git.test
+    sandbox 'cd "$(mktemp -d)"
+             for host in web git; do
+                 /usr/lib/apt/apt-helper -qq -o APT::Sandbox::User=root \
+                     download-file http://$host.test/hello $PWD/$host >/dev/null
+                 cat $PWD/$host
+             done'
+    assert_lines hello hello
+    assert_notices
+}
+
+@test "the gateway resolves a name under each resolv.conf with which the host does" {
+    local text
+    printf '%s\n' 'db.team.corp.test 203.0.113.10' '*.broken.test SERVFAIL' >>"$WORLD/zone"
+    allow db.team
+    for text in 'nameserver 203.0.28981\nsearch broken.test corp.test.' \
+        'nameserver 0313.0.0161.065 # octal' \
+        'nameserver fe80::53%near' 'nameserver ::ffff:203.0.113.53' \
+        'nameserver 203.0.113.10\noptions use-vc' 'nameserver 127.0.0.9\nnameserver\t203.0.113.53' \
+        'nameserver none\nnameserver 203.0.113.53\nsortlist 1.2\noptions timeout:3 unknown'; do
+        printf '%b\n' 'domain corp.test' "$text" >resolv.conf
+        # shellcheck disable=SC2016 # for the inner shell
+        run -0 within "$NEAR" unshare --mount sh -c \
+            'mount --bind "$1" /etc/resolv.conf && getent hosts db.team' - "$WORK/resolv.conf"
+        # The sandbox has no such interface.
+        sandbox 'if grep -q % /etc/resolv.conf; then : >/etc/resolv.conf; fi; get http://db.team'
+        assert_equal "$text: $output" "$text: hello"
+    done
 }
 
 @test "the engine's hosts file counts, and what the workload writes there doesn't" {

@@ -66,6 +66,11 @@ serve() {
     run -7 within "$FAR" curl -s http://203.0.113.1:18000
 }
 
+@test "a container binds the address of its own host name, as under runc" {
+    run -0 on_network agentsbx --rm --ip 172.30.0.99 "$IMAGE" python3 -IS /world/probe.py own-name
+    assert_lines '172.30.0.99 reached'
+}
+
 @test "--network none stays closed, whatever is allowed" {
     reset_zone
     shared_folders

@@ -8,6 +8,7 @@ import socket
 import struct
 import sys
 import threading
+import time
 from collections.abc import Callable
 
 
@@ -130,6 +131,32 @@ def many_names(domain: str, count: str) -> None:
     first = socket.gethostbyname(f"first.{domain}")
     addresses = {socket.gethostbyname(f"n{number}.{domain}") for number in range(int(count))}
     print(len(addresses), first in addresses, connects(first), connects(f"first.{domain}"))
+
+
+def flood(domain: str, seconds: str) -> None:
+    """Asks for new names as fast as it can, and prints how many."""
+    end, count = time.monotonic() + float(seconds), 0
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        while time.monotonic() < end:
+            count += 1
+            udp.sendto(question(f"n{count}.{domain}", 1), ("127.0.0.1", 53))
+    print(count)
+
+
+def stalled_downloads(host: str, count: str) -> None:
+    """Reads fast, so that the kernel would enlarge its buffers, and then stops."""
+    peers = []
+    for _ in range(int(count)):
+        peers.append(dial(host, 19))
+        peers[-1].makefile("rb").read(8 << 20)
+    print("ready", flush=True)
+    threading.Event().wait()
+
+
+def own_name() -> None:
+    with socket.create_server((socket.gethostname(), 0)) as server:
+        dial(socket.gethostname(), server.getsockname()[1]).sendall(b"reached")
+        print(server.getsockname()[0], server.accept()[0].recv(7).decode())
 
 
 def burst(host: str, count: str) -> None:

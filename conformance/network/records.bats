@@ -13,7 +13,7 @@ load network
     assert_notices 'refused '{other.test,web.test:8080}': it is not in allow'
     assert_record '.violations == [{key: "allow", detail: "other.test", count: 1},
         {key: "allow", detail: "web.test:8080", count: 3}]'
-    assert_audit 'map(.event) == ["start", "violation", "violation", "end"]'
+    assert_audit 'map(.event) == ["start", "violation", "violation", "lookups", "end"]'
     await text heard '"detail":"web.test:8080"'
 }
 

@@ -9,11 +9,11 @@ NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
 # bats test_tags=gateway
 @test "another name, a look-alike, another port and a bare address are refused, with a notice" {
     allow 'pypi.org,*.wild.test'
-    sandbox 'for url in other.test evilpypi.org wild.test pypi.org:8080 203.0.113.10 \
-                 "[::ffff:203.0.113.10]:8080" "[2001:db8:1::10]"; do get "http://$url"; done | uniq -c'
+    sandbox 'for url in other.test evilpypi.org wild.test pypi.org:8080 198.51.100.7 \
+                 "[::ffff:198.51.100.7]:8080" "[2001:db8:1::10]"; do get "http://$url"; done | uniq -c'
     assert_matches "$output" '^ *7 failed$'
     assert_notices 'refused '{other.test,evilpypi.org,wild.test,pypi.org:8080}': it is not in allow' \
-        'refused '{203.0.113.10:80,203.0.113.10:8080,'[2001:db8:1::10]:80'}': it is not in allow'
+        'refused '{198.51.100.7:80,198.51.100.7:8080,'[2001:db8:1::10]:80'}': it is not in allow'
     assert_resolver_saw pypi.org
     assert_no_server_reached
 }
@@ -48,12 +48,12 @@ NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
     assert_contains "$(<"$WORLD/web.log")" '203.0.113.10 mixed.test'
 }
 
-@test "a name that changes to a private address after its look-up is refused" {
+@test "a name that changes to a private address is refused" {
     allow web.test
     start_idle
     run -0 sbx exec "$ID" curl -sS http://web.test/hello
     echo 'web.test 10.9.0.10' >"$WORLD/zone"
-    run ! sbx exec "$ID" curl -s --resolve web.test:80:198.18.16.0 http://web.test/hello
+    run ! sbx exec "$ID" curl -s http://web.test/hello
     assert_lines "agentsbx: refused web.test:80: 10.9.0.10 $NOT_PUBLIC"
 }
 
@@ -66,7 +66,7 @@ NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
     ip address add 198.51.100.7/32 dev lo
     defer ip address delete 198.51.100.7/32 dev lo
     run ! sbx exec "$ID" curl -s http://host.test http://198.51.100.7 http://outer.test
-    assert_lines "agentsbx: refused "{host.test,198.51.100.7}":80: 198.51.100.7 $NOT_PUBLIC" \
+    assert_lines "agentsbx: refused host.test:80: 198.51.100.7 $NOT_PUBLIC" \
         "agentsbx: refused outer.test:80: 203.0.113.1 $NOT_PUBLIC"
 }
 
@@ -94,11 +94,51 @@ NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
 
 @test "a request sent in pieces is stopped at its last, and other text is never held back" {
     allow web.test:7
-    sandbox 'probe send web.test "GET / HT" "TP/1.1\r\nHo" "st: other.test\r\n" "\r\n"
-             probe send web.test "GET / HTTP/1.1\r\nHost: web.test\r\nHost: other.test\r\n\r\n"
+    sandbox 'probe send web.test "GET / HT" "TP/1.1\r\nHo" "st: other.test" "\r\n"
+             probe send web.test "GET / HTTP/1.1\r\nHost: web.test\r\n other.test\r\n\r\n"
              probe send web.test "no newline" " yet\n" "Host: other.test\r\n\r\n"'
     assert_lines True True True ECONNRESET ECONNRESET True True True
     assert_contains "$stderr" 'refused other.test:7' 'refused web.test:7: its TLS server name'
+}
+
+@test "cleartext HTTP/2 and CONNECT are judged, and a long line that is no HTTP passes" {
+    allow web.test:7
+    sandbox 'h2() { curl -s --http2-prior-knowledge --connect-to ::web.test:7 "http://$1" || true; }
+             h2 web.test; h2 other.test
+             probe send web.test "CONNECT git.test:443 HTTP/1.1\r\n\r\n"
+             probe send web.test "{\"a\": [$(seq -s ", " 9000)]}\n"
+             probe send web.test "say $(seq -s " " 9000)\n"'
+    assert_lines ECONNRESET True True
+    assert_notices 'refused other.test:7: this TLS server name or HTTP Host is not in allow' \
+        'refused git.test:443: it is not in allow, which holds through a proxy too'
+}
+
+@test "a proxy at an allowed address opens only what allow lists" {
+    printf '%s\n' 'Port 3128' 'Listen 203.0.113.10' 'Allow 203.0.113.0/24' >proxy.conf
+    echo '203.0.113.10 web.test git.test other.test' >far-hosts
+    enter_command "$FAR"
+    background "${ENTER[@]}" unshare --mount sh -c \
+        'mount --bind far-hosts /etc/hosts && exec stdbuf -oL tinyproxy -d -c proxy.conf' >proxy.out 2>&1
+    await text proxy.out 'Accepting connections'
+    allow web.test,203.0.113.10:3128
+    sandbox 'export all_proxy=203.0.113.10:3128
+             for url in http://web.test https://web.test http://other.test https://git.test \
+                 http://web.test:8080 http://10.9.0.10; do get $url; done
+             get https://other.test --connect-to ::web.test:'
+    assert_lines hello hello failed failed failed failed failed
+    assert_notices \
+        'refused '{other.test:80,git.test:443,web.test:8080,10.9.0.10:80}': it is not in allow, which holds through a proxy too' \
+        'refused other.test:443: this TLS server name or HTTP Host is not in allow'
+    assert_equal "$(cut -d' ' -f2 "$WORLD/web.log" | xargs)" 'web.test web.test'
+}
+
+@test "a later request on a connection is judged too, and a body of any size is not" {
+    allow web.test:7
+    sandbox 'probe send web.test "PUT / HTTP/1.1\r\nHost: web.test\r\nContent-Length: 100018\r\n\r\n" \
+                 "$(printf %050000d 0)" "$(printf %050000d 0)Host: other.test\r\n" \
+                 "GET / HTTP/1.1\r\nHost: web.test\r\n\r\n" "GET / HTTP/1.1\r\nHost: git.test\r\n\r\n"'
+    assert_lines True True True True ECONNRESET
+    assert_notices 'refused git.test:7: this TLS server name or HTTP Host is not in allow'
 }
 
 @test "a name of stray bytes stays one line of text" {

@@ -1,7 +1,8 @@
 """servers.py FOLDER SSH-COMMAND...: all of the tests' far side, in one process.
 
 DNS answers from FOLDER/zone ("name address [seconds]" lines, read at each query; "*.name" covers
-subdomains) and logs to FOLDER/dns.log. HTTP and HTTPS serve FOLDER/www and log to FOLDER/web.log.
+subdomains; an address may be TXT:TEXT, SRV:TARGET, or SERVFAIL) and logs to FOLDER/dns.log.
+HTTP and HTTPS serve FOLDER/www and log to FOLDER/web.log.
 """
 
 import hashlib
@@ -18,13 +19,27 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 FOLDER = Path(sys.argv[1])
-FAMILIES = {1: socket.AF_INET, 28: socket.AF_INET6}
-NO_SUCH_NAME = 3
+A, TXT, AAAA, SRV = 1, 16, 28, 33
+SERVER_FAILURE, NO_SUCH_NAME = 2, 3
 
 
 def log(file: str, line: str) -> None:
     with open(FOLDER / file, "a") as opened:
         print(line, file=opened)
+
+
+def counted(text: str) -> bytes:
+    return bytes([len(text)]) + text.encode()
+
+
+def record(value: str) -> tuple[int, bytes]:
+    if value.startswith("TXT:"):
+        return TXT, counted(value[4:])
+    if value.startswith("SRV:"):
+        return SRV, struct.pack("!3H", 0, 0, 80) + b"".join(map(counted, f"{value[4:]}.".split(".")))
+    if ":" in value:
+        return AAAA, socket.inet_pton(socket.AF_INET6, value)
+    return A, socket.inet_aton(value)
 
 
 def dns_answer(query: bytes) -> bytes:
@@ -37,13 +52,15 @@ def dns_answer(query: bytes) -> bytes:
     log("dns.log", name)
     zone = [line.split() for line in (FOLDER / "zone").read_text().splitlines()]
     known = [entry for entry in zone if fnmatch(name, entry[0])]
+    code = 0 if known else NO_SUCH_NAME
     records = []
-    for _, address, *seconds in known:
-        if FAMILIES.get(kind) == (socket.AF_INET6 if ":" in address else socket.AF_INET):
-            data = socket.inet_pton(FAMILIES[kind], address)
-            life = int(seconds[0]) if seconds else 0
+    for _, value, *seconds in known:
+        if value == "SERVFAIL":
+            code = SERVER_FAILURE
+        elif record(value)[0] == kind:
+            data, life = record(value)[1], int(seconds[0]) if seconds else 0
             records.append(struct.pack("!HHHIH", 0xC00C, kind, 1, life, len(data)) + data)
-    header = struct.pack("!5H", 0x8180 | (0 if known else NO_SUCH_NAME), 1, len(records), 0, 0)
+    header = struct.pack("!5H", 0x8180 | code, 1, len(records), 0, 0)
     return query[:2] + header + query[12:at + 5] + b"".join(records)
 
 
@@ -83,6 +100,25 @@ def sink(peer: socket.socket) -> None:
     log("web.log", f"took {len(peer.makefile('rb').read())}")
 
 
+def source(peer: socket.socket) -> None:
+    while True:
+        peer.sendall(bytes(1 << 20))
+
+
+def dns_over_tcp(peer: socket.socket) -> None:
+    while size := peer.recv(2, socket.MSG_WAITALL):
+        answer = dns_answer(peer.recv(int.from_bytes(size, "big"), socket.MSG_WAITALL))
+        peer.sendall(struct.pack("!H", len(answer)) + answer)
+
+
+def dns_over_udp(server: socket.socket) -> None:
+    while True:
+        query, client = server.recvfrom(512)
+        answer = dns_answer(query)
+        truncated = query[:2] + b"\x83\x80" + query[4:]
+        server.sendto(answer if len(answer) <= 512 else truncated, client)
+
+
 def attend(handler: Callable[[socket.socket], None], peer: socket.socket) -> None:
     with peer:
         try:
@@ -98,17 +134,19 @@ def accept(listener: socket.socket, handler: Callable[[socket.socket], None]) ->
 
 def main() -> None:
     os.chdir(FOLDER)
-    handlers = {7: echo, 9: digest, 11: sink, 22: ssh, 80: web, 443: secure_web, 8080: web}
+    handlers = {7: echo, 9: digest, 11: sink, 19: source, 22: ssh, 53: dns_over_tcp, 80: web,
+                443: secure_web, 8080: web}
     for port, handler in handlers.items():
         listener = socket.create_server(
             ("::", port), family=socket.AF_INET6, dualstack_ipv6=True, backlog=1024)
         threading.Thread(target=accept, args=(listener, handler)).start()
-    dns = socket.socket(type=socket.SOCK_DGRAM)
-    dns.bind(("203.0.113.53", 53))
+    for family, _, _, _, address in (socket.getaddrinfo(host, 53, type=socket.SOCK_DGRAM)[0]
+                                     for host in ("203.0.113.53", "fe80::53%far")):
+        server = socket.socket(family, socket.SOCK_DGRAM)
+        server.bind(address)
+        threading.Thread(target=dns_over_udp, args=(server,)).start()
     print("ready", flush=True)
-    while True:
-        query, client = dns.recvfrom(512)
-        dns.sendto(dns_answer(query), client)
+    threading.Event().wait()
 
 
 main()

@@ -46,6 +46,7 @@ link set lo up
 link add near type veth peer name far netns $FAR
 address add 203.0.113.1/24 dev near
 address add 2001:db8:1::1/64 dev near nodad
+address add fe80::1/64 dev near nodad
 link set near up
 route add default via 203.0.113.10
 END
@@ -54,6 +55,7 @@ link set lo up
 address add 203.0.113.10/24 dev far
 address add 203.0.113.53/24 dev far
 address add 2001:db8:1::10/64 dev far nodad
+address add fe80::53/64 dev far nodad
 address add 10.9.0.10/32 dev far
 address add 198.51.100.7/32 dev far
 link set far up

@@ -7,6 +7,7 @@
 #include <arpa/nameser.h>
 #include <cmocka.h>
 
+#include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "gateway/names.h"
@@ -109,6 +110,45 @@ static void a_look_up_is_reported_once_by_the_name_that_was_meant(void **state)
     assert_string_equal(reported("a.test b.test", 1, "db.a.test"), "");
 }
 
+static void a_relayed_answer_keeps_the_servers_records_alone(void **state)
+{
+#define RECORD "\xc0\x0c\0\x10\0\1\0\0\0\7\0\3\2hi"
+    static const uint8_t message[] =
+        "\0\7\x85\x80\0\1\0\1\0\0\0\1\3web\4test\0\0\1\0\1" RECORD RECORD;
+    static const char expected[] = "\x12\x34\x81\x80\0\1\0\1\0\0\0\0" QUESTION RECORD;
+    uint8_t answer[DNS_MESSAGE_SIZE];
+    struct dns_query query;
+
+    (void)state;
+    assert_true(PARSE(HEADER QUESTION, &query));
+    assert_int_equal(dns_relay_answer(&query, message, sizeof(message) - 1, answer, sizeof(answer)),
+                     sizeof(expected) - 1);
+    assert_memory_equal(answer, expected, sizeof(expected) - 1);
+    for (size_t size = 0; size < sizeof(expected) - 1; size++)
+        assert_int_equal(dns_relay_answer(&query, message, size, answer, sizeof(answer)), 0);
+}
+
+static const char *settings_in(const char *text)
+{
+    struct resolv_conf conf = resolv_conf_parse(text, "host.own.test");
+
+    return arena_printf("%s|%s|%s|%u", text_join(conf.servers, " "), conf.zone ?: "",
+                        text_join(conf.search.domains, " "), conf.search.dots);
+}
+
+static void resolv_conf_is_read_as_glibc_reads_it(void **state)
+{
+    (void)state;
+    assert_string_equal(settings_in(""), "127.0.0.1||own.test|1");
+    assert_string_equal(settings_in("nameserver\t10.1 # a\r\nnameserver x\nnameserver 0.0.0.0;b\n"
+                                    "nameserver ::ffff:10.0.0.2\nnameserver 10.0.0.3"),
+                        "10.0.0.1 127.0.0.1 10.0.0.2||own.test|1");
+    assert_string_equal(settings_in("nameserver FE80::1%eth0\nsearch .\noptions x ndots:99"),
+                        "fe80::1|eth0||15");
+    assert_string_equal(settings_in("domain a.test\nsearch b.test. c.test\nsearch\n#search d.test"),
+                        "127.0.0.1||b.test c.test|1");
+}
+
 static void a_name_in_use_outlasts_a_flood_of_others(void **state)
 {
     struct in6_addr kept = names_address(names_get("kept.test"));
@@ -180,6 +220,8 @@ int main(void)
         cmocka_unit_test(only_a_whole_plain_query_is_read),
         cmocka_unit_test(a_name_has_at_most_253_letters),
         cmocka_unit_test(a_look_up_is_reported_once_by_the_name_that_was_meant),
+        cmocka_unit_test(a_relayed_answer_keeps_the_servers_records_alone),
+        cmocka_unit_test(resolv_conf_is_read_as_glibc_reads_it),
         cmocka_unit_test(a_name_in_use_outlasts_a_flood_of_others),
         cmocka_unit_test(only_public_addresses_are_public_in_any_spelling),
         cmocka_unit_test(a_dropped_packet_gives_its_destination),

@@ -102,6 +102,10 @@ TEST(the_tightest_request_wins)
     assert_resolves("allow=a.example:443", .profile = "light",
                     .annotations = "io.agentsbx.allow=*.example:443",
                     .env = "AGENTSBX_ALLOW=a.example,b.test");
+    assert_resolves("ingress=127.0.0.1:80", .set = "ingress=80",
+                    .env = "AGENTSBX_INGRESS=127.0.0.1:80");
+    assert_refused(RESOLVE(.set = "ingress=80", .env = "AGENTSBX_INGRESS=0.0.0.0:80"), "ceiling");
+    assert_refused(RESOLVE(.set = "ingress=80", .env = "AGENTSBX_INGRESS=22:80"), "ceiling");
     assert_resolves("ingress=80", .set = "ingress=80,81,82",
                     .annotations = "io.agentsbx.ingress=80,81", .env = "AGENTSBX_INGRESS=82,80");
 }

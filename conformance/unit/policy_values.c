@@ -85,7 +85,11 @@ TEST(lists_by_commas_or_as_json)
     assert_spellings("allow", "none", "[]|['none']|NONE");
     assert_spellings("ingress", "80,8080", "[80, 8080]|['80','8080']|80/tcp, 08080");
     assert_spellings("redact", "secrets,pii", "Secrets , PII");
-    assert_bad("ingress", "1 to 65535", "0|65536|http|53/udp|8080:80|,|[true]");
+    assert_bad("ingress", "1 to 65535",
+               "0|65536|http|53/"
+               "udp|,|[true]|1:2:3|:80|80:|localhost:80|::1:80|[::1]|1.2.3:80|1.2.3.4::80");
+    assert_spellings("ingress", "8080:80,127.0.0.1:80,[::1]:81:80",
+                     "8080:80/tcp, 127.0.0.1:80:80, [0::1]:81:80");
     assert_bad("redact", "secrets, tokens or pii", "secret");
     assert_bad("allow", "beside other entries", "none,a.example");
 }

@@ -1,32 +1,10 @@
 #include "gateway/confine.h"
 
 #include <fcntl.h>
-#include <sched.h>
-#include <stdbool.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
-#include "base/error.h"
 #include "base/list.h"
 #include "linux/confine.h"
-
-static bool already_in(int network)
-{
-    struct stat ours, wanted;
-
-    return stat("/proc/self/ns/net", &ours) == 0 && fstat(network, &wanted) == 0 &&
-           ours.st_dev == wanted.st_dev && ours.st_ino == wanted.st_ino;
-}
-
-int confine_enter(int network, int user)
-{
-    if (already_in(network) || setns(network, CLONE_NEWNET) == 0)
-        return 0;
-    if (errno != EPERM || user < 0 || setns(user, CLONE_NEWUSER) < 0 ||
-        setns(network, CLONE_NEWNET) < 0)
-        return error_errno("join the network namespace");
-    return 0;
-}
 
 static const struct confine_call calls[] = {
     CONFINE_ANY(splice),

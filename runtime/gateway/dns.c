@@ -9,10 +9,13 @@
 enum {
     FLAG_ANSWER = 0x8000,
     FLAG_OPCODE = 0x7800,
+    FLAG_TRUNCATED = 0x0200,
     FLAG_RECURSION_DESIRED = 0x0100,
     FLAG_RECURSION_AVAILABLE = 0x0080,
     POINTER_TO_QUESTION = 0xc000 | NS_HFIXEDSZ,
     TIME_TO_LIVE = 30,
+    ANSWER_COUNT_OFFSET = 6,
+    SERVICE_LABELS = 2,
 };
 
 /* A question comes first, so it has nothing to point back to: a pointer is an error. */
@@ -76,4 +79,44 @@ size_t dns_write_answer(const struct dns_query *query, unsigned code,
     at = put_16(put_16(at, 0), TIME_TO_LIVE);
     at = mempcpy(put_16(at, NS_INADDRSZ), ip_bytes(address), NS_INADDRSZ);
     return (size_t)(at - answer);
+}
+
+static void skip_record(struct reader *reader)
+{
+    uint32_t length;
+
+    while ((length = reader_number(reader, 1)) && length < NS_CMPRSFLGS)
+        reader_take(reader, length);
+    /* The rest of a pointer, then type, class and time to live. */
+    reader_take(reader, (length != 0) + NS_RRFIXEDSZ - NS_INT16SZ);
+    reader_counted(reader, NS_INT16SZ);
+}
+
+/* The two questions have the same length, so the records' pointers stay right. */
+size_t dns_relay_answer(const struct dns_query *query, const uint8_t *message, size_t size,
+                        uint8_t *answer, size_t room)
+{
+    struct reader reader = {message, size, false};
+    struct reader head = reader_take(&reader, query->question_size);
+
+    reader_take(&head, ANSWER_COUNT_OFFSET);
+    uint32_t count = reader_number(&head, NS_INT16SZ);
+    for (uint32_t i = 0; i < count && !reader.failed; i++)
+        skip_record(&reader);
+    if (reader.failed)
+        return 0;
+    size -= reader.size;
+    if (size > room)
+        return dns_write_answer(query, FLAG_TRUNCATED, NULL, answer);
+    memcpy(answer, message, size);
+    dns_write_answer(query, ns_r_noerror, NULL, answer);
+    put_16(answer + ANSWER_COUNT_OFFSET, count);
+    return size;
+}
+
+const char *dns_service_host(const char *name)
+{
+    for (int i = 0; i < SERVICE_LABELS && *name == '_' && strchr(name, '.'); i++)
+        name = strchr(name, '.') + 1;
+    return name;
 }

@@ -25,3 +25,12 @@ bool dns_parse_query(const uint8_t *bytes, size_t size, struct dns_query *query)
  * given only if the question asks for one. */
 size_t dns_write_answer(const struct dns_query *query, unsigned code,
                         const struct in6_addr *address, uint8_t answer[DNS_MESSAGE_SIZE]);
+
+/* Makes a server's message the answer to the query, with its answer section alone. If that needs
+ * more than `room`, which is DNS_MESSAGE_SIZE at least, the answer is empty and marked as
+ * truncated. Returns its size, or 0 if the message is malformed. */
+size_t dns_relay_answer(const struct dns_query *query, const uint8_t *message, size_t size,
+                        uint8_t *answer, size_t room);
+
+/* What follows the one or two labels that name a service, as in _http._tcp.HOST or _dmarc.HOST. */
+const char *dns_service_host(const char *name);

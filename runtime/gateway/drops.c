@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "gateway/names.h"
+#include "gateway/leases.h"
 #include "gateway/packet.h"
 #include "gateway/poller.h"
 #include "gateway/report.h"
@@ -45,7 +45,8 @@ static void on_message(struct nlmsghdr *message, void *context)
     (void)context;
     if (!copy || !packet_parse(RTA_DATA(copy), RTA_PAYLOAD(copy), &packet))
         return;
-    const struct name *name = names_at(&packet.to.address);
+    const struct name *name =
+        names_at(&packet.to.address) ?: leases_find(&packet.to.address, packet.to.port);
     report_refusal(packet.is_udp ? REPORT_UDP : REPORT_OTHER_PROTOCOL, name ? name->text : NULL,
                    &packet.to.address, packet.to.port);
 }

@@ -6,13 +6,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/list.h"
+
 enum {
     HOST_NAME_SIZE = 256,
     ONE_ADDRESS = 128, /* as a prefix */
     DNS_PORT = 53,
     /* Where the gateway listens inside. IANA leaves it unassigned, and no client is given it. */
     GATEWAY_PORT = 4,
+    /* Each connection that waits to be accepted can hold a receive buffer. */
+    LISTEN_BACKLOG = 256,
 };
+
+typedef LIST(struct in6_addr) address_list;
 
 struct endpoint {
     struct in6_addr address;

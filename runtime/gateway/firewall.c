@@ -17,13 +17,32 @@ struct service {
     uint32_t port; /* or ALLOW_ALL_PORTS */
 };
 
-static void accept_if_staying_inside(const struct ip_family *family)
+static void accept_to(const struct in6_addr *network, unsigned prefix)
 {
     nftables_begin_rule();
-    nftables_match_address(PACKET_DESTINATION, &family->loopback, family->loopback_prefix);
+    nftables_match_address(PACKET_DESTINATION, network, prefix);
     nftables_end_rule(NF_ACCEPT);
+}
+
+static void accept_to_loopback(const struct ip_family *family)
+{
+    accept_to(&family->loopback, family->loopback_prefix);
+    accept_to(&family->gateway, family->gateway_prefix);
+}
+
+static void accept_to_own(address_list own)
+{
+    FOR_EACH(address, own)
+        accept_to(address, ONE_ADDRESS);
+}
+
+static void redirect(const struct ip_family *family, uint8_t protocol, uint32_t port)
+{
     nftables_begin_rule();
-    nftables_match_address(PACKET_DESTINATION, &family->gateway, family->gateway_prefix);
+    nftables_match_protocol(protocol);
+    if (port != ALLOW_ALL_PORTS)
+        nftables_match_port(PACKET_DESTINATION, (uint16_t)port);
+    nftables_dnat((struct endpoint){family->gateway, GATEWAY_PORT});
     nftables_end_rule(NF_ACCEPT);
 }
 
@@ -35,27 +54,26 @@ static void begin_udp_rule(enum packet_end end, uint16_t port)
 }
 
 /* NAT and not TPROXY, whose sockets would occupy port 443 against the workload's own servers. */
-static void add_outbound_chain(const struct ip_family *family)
+static void add_outbound_chain(const struct ip_family *family, address_list own)
 {
     nftables_begin_chain("outbound", "nat", NF_INET_LOCAL_OUT, NF_IP_PRI_NAT_DST);
-    accept_if_staying_inside(family);
-    nftables_begin_rule();
-    nftables_match_protocol(IPPROTO_TCP);
-    nftables_dnat((struct endpoint){family->gateway, GATEWAY_PORT});
-    nftables_end_rule(NF_ACCEPT);
-    begin_udp_rule(PACKET_DESTINATION, DNS_PORT);
-    nftables_dnat((struct endpoint){family->gateway, GATEWAY_PORT});
-    nftables_end_rule(NF_ACCEPT);
+    accept_to_loopback(family);
+    redirect(family, IPPROTO_UDP, DNS_PORT);
+    redirect(family, IPPROTO_TCP, DNS_PORT);
+    accept_to_own(own);
+    redirect(family, IPPROTO_TCP, ALLOW_ALL_PORTS);
 }
 
-static void add_guard_chain(const struct ip_family *family)
+static void add_guard_chain(const struct ip_family *family, address_list own)
 {
     nftables_begin_chain("guard", "filter", NF_INET_LOCAL_OUT, NF_IP_PRI_FILTER);
-    /* Only strays of closed connections are left by now, which are no cause for a notice. */
+    /* NAT has led all TCP inside, but for late packets of closed connections: those get no notice.
+     */
     nftables_begin_rule();
     nftables_match_protocol(IPPROTO_TCP);
     nftables_end_rule(NF_ACCEPT);
-    accept_if_staying_inside(family);
+    accept_to_loopback(family);
+    accept_to_own(own);
     nftables_begin_rule();
     nftables_log(DROPS_GROUP);
     /* An IPv6 ping socket is not told of a drop. */
@@ -64,7 +82,7 @@ static void add_guard_chain(const struct ip_family *family)
     nftables_end_rule(NF_DROP);
 }
 
-/* Whether a packet has a taker is known only on its way in, too late for NAT, so a query to
+/* Whether a packet has a socket is known only on its way in, too late for NAT, so a query to
  * loopback comes by TPROXY. Its answer needs NAT to seem to come from port 53, which works only if
  * the query left no entry for the same two ports. */
 static void add_answer_chains(const struct ip_family *family)
@@ -124,9 +142,10 @@ static void serve_dns(const struct ip_family *family, uint8_t protocol)
         family, (struct service){protocol, &family->loopback, family->loopback_prefix, DNS_PORT});
 }
 
-static void serve_loopback_entry(const struct ip_family *family, const struct allow_rule *rule)
+static void serve_entry(const struct ip_family *family, const struct allow_rule *rule,
+                        const struct in6_addr *network, unsigned prefix)
 {
-    struct service service = {IPPROTO_TCP, &rule->network, rule->prefix, rule->port};
+    struct service service = {IPPROTO_TCP, network, prefix, rule->port};
 
     if (rule->port == ALLOW_WEB_PORTS) {
         service.port = 80;
@@ -136,7 +155,7 @@ static void serve_loopback_entry(const struct ip_family *family, const struct al
     serve_unless_taken(family, service);
 }
 
-static void add_arrivals_chain(const struct ip_family *family, allow_list rules)
+static void add_arrivals_chain(const struct ip_family *family, allow_list rules, address_list own)
 {
     nftables_begin_chain("arrivals", "filter", NF_INET_PRE_ROUTING, NF_IP_PRI_MANGLE);
     /* What came in by `ingress` is for the workload alone. */
@@ -145,18 +164,29 @@ static void add_arrivals_chain(const struct ip_family *family, allow_list rules)
     nftables_end_rule(NF_ACCEPT);
     serve_dns(family, IPPROTO_UDP);
     serve_dns(family, IPPROTO_TCP);
-    FOR_EACH(rule, rules)
-        if (rule->kind == ALLOW_RANGE && rule->prefix >= family->loopback_prefix &&
+    FOR_EACH(rule, rules) {
+        if (rule->kind != ALLOW_RANGE || ip_family_of(&rule->network) != family)
+            continue;
+        if (rule->prefix >= family->loopback_prefix &&
             address_within(&rule->network, &family->loopback, family->loopback_prefix))
-            serve_loopback_entry(family, rule);
+            serve_entry(family, rule, &rule->network, rule->prefix);
+        FOR_EACH(address, own)
+            if (address_within(address, &rule->network, rule->prefix))
+                serve_entry(family, rule, address, ONE_ADDRESS);
+    }
 }
 
-int firewall_install(const struct ip_family *family, allow_list rules)
+int firewall_install(const struct ip_family *family, allow_list rules, address_list own)
 {
+    address_list of_family = {0};
+
+    FOR_EACH(address, own)
+        if (ip_family_of(address) == family)
+            LIST_APPEND(of_family, *address);
     nftables_begin_table(family);
-    add_outbound_chain(family);
-    add_guard_chain(family);
+    add_outbound_chain(family, of_family);
+    add_guard_chain(family, of_family);
     add_answer_chains(family);
-    add_arrivals_chain(family, rules);
+    add_arrivals_chain(family, rules, of_family);
     return nftables_commit();
 }

@@ -6,10 +6,12 @@
  *   all else to the outside     is logged and dropped, so that sending fails at once
  *   port 53 on loopback, and
  *   loopback entries of allow   go to the workload's own server if there is one, else the gateway
+ *
+ * The sandbox's own addresses count as loopback, except on port 53.
  */
 #pragma once
 
 #include "gateway/endpoint.h"
 #include "policy/allow.h"
 
-int firewall_install(const struct ip_family *family, allow_list rules);
+int firewall_install(const struct ip_family *family, allow_list rules, address_list own);

@@ -1,6 +1,7 @@
 #include "gateway/flow.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -58,6 +59,12 @@ static enum flow_state note_written(struct flow *flow, ssize_t written)
     return FLOW_WAITING;
 }
 
+/* How many more bytes may go without inspection. */
+static uint64_t clearance(const struct flow *flow)
+{
+    return flow->inspect ? flow->cleared - flow->passed : UINT64_MAX;
+}
+
 /* Peeks, and takes from the socket only what the other one accepted. */
 static enum flow_state copy(struct flow *flow)
 {
@@ -65,7 +72,9 @@ static enum flow_state copy(struct flow *flow)
 
     if (size < 0)
         return errno == EAGAIN ? FLOW_WAITING : FLOW_BROKEN;
-    if (flow->inspect && !flow->inspect(flow, scratch, (size_t)size))
+    uint64_t seen = clearance(flow);
+    if (seen < (size_t)size + (size == 0) &&
+        !flow->inspect(flow, scratch + seen, (size_t)size - seen))
         return FLOW_BROKEN;
     if (size == 0) {
         shutdown(flow->to, SHUT_WR);
@@ -98,9 +107,10 @@ static enum flow_state step(struct flow *flow)
         return empty_pipe(flow);
     while (pipe < pipes + PIPE_COUNT && pipe->borrowed)
         pipe++;
-    if (flow->inspect || pipe == pipes + PIPE_COUNT)
+    if (!clearance(flow) || pipe == pipes + PIPE_COUNT)
         return copy(flow);
-    ssize_t size = splice(flow->from, NULL, pipe->ends[1], NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
+    ssize_t size = splice(flow->from, NULL, pipe->ends[1], NULL, MIN(clearance(flow), PIPE_SIZE),
+                          SPLICE_F_NONBLOCK);
     if (size < 0 && errno != EAGAIN)
         return FLOW_BROKEN;
     /* splice also comes up empty at an urgent byte, which only recv gets past. */

@@ -8,11 +8,12 @@
 
 struct flow {
     int from, to;
-    /* If set, it sees the bytes from position `passed` on before they go, and none at the end of
-     * the stream. It may be shown the same bytes twice, and may unset itself. False stops them. */
+    /* Bytes from position `cleared` on go only once `inspect` has seen them, and it moves `cleared`
+     * past them at least. It sees none at the end of the stream. False stops them. */
     bool (*inspect)(struct flow *flow, const uint8_t *bytes, size_t size);
-    uint64_t passed;
-    bool blocked; /* it waits for room in `to` */
+    uint64_t passed, cleared;
+    uint64_t adapted_at; /* for buffers.c */
+    bool blocked;        /* it waits for room in `to` */
     bool ended;
     /* The flow's own. */
     struct flow_pipe *pipe;

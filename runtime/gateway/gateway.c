@@ -43,8 +43,7 @@ static char **loader_environment(void)
 
 static int execute(const struct gateway_settings *settings)
 {
-    const int kept[] = {settings->inner, settings->outer, settings->user, settings->reports,
-                        settings->busy};
+    const int kept[] = {settings->inner, settings->outer, settings->reports, settings->busy};
     const char *text = json_format(schema_encode(&gateway_settings_schema, settings), false);
 
     if (fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept)) < 0 || fd_detach_stdio() < 0)
@@ -54,7 +53,7 @@ static int execute(const struct gateway_settings *settings)
         dup2(file, STDIN_FILENO) < 0)
         return error_errno("write its settings");
     FOR_EACH_IN_ARRAY(fd, kept)
-        if (*fd >= 0 && fcntl(*fd, F_SETFD, 0) < 0)
+        if (fcntl(*fd, F_SETFD, 0) < 0)
             return error_errno("pass on descriptor %d", *fd);
     execve("/proc/self/exe", (char *[]){(char[]){GATEWAY_PROGRAM}, NULL}, loader_environment());
     return error_errno("execute /proc/self/exe");

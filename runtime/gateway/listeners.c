@@ -3,68 +3,43 @@
 #include <linux/netfilter_ipv4.h>
 
 #include "base/arena.h"
-#include "base/clock.h"
 #include "base/fd.h"
-#include "base/text.h"
 #include "gateway/hosts.h"
+#include "gateway/leases.h"
 #include "gateway/nameserver.h"
 #include "gateway/permit.h"
 #include "gateway/poller.h"
-#include "gateway/report.h"
+#include "gateway/rate.h"
 #include "gateway/tunnel.h"
+#include "policy/ingress.h"
 
 struct ingress {
     struct poller_watch watch;
     uint16_t port;
 };
 
-static struct poller_watch exits[IP_FAMILIES];
+static struct poller_watch outbound[IP_FAMILIES];
+static struct rate rate;
+static bool paused;
+static address_list own_addresses;
 
-/* Each connection is paid for with `cost` nanoseconds, and a second's worth may be owed. */
-static struct {
-    int64_t cost, paid_until;
-    int64_t last_delay;
-    bool closed;
-} rate;
-
-static int64_t next_opening(void)
+static void set_paused(bool pause)
 {
-    return rate.paid_until + rate.cost - SECOND;
-}
-
-static void pay(void)
-{
-    int64_t now = clock_monotonic();
-
-    rate.paid_until = (rate.paid_until > now ? rate.paid_until : now) + rate.cost;
-}
-
-static void set_closed(bool closed)
-{
-    rate.closed = closed;
-    FOR_EACH_IN_ARRAY(watch, exits)
+    paused = pause;
+    FOR_EACH_IN_ARRAY(watch, outbound)
         if (watch->fd >= 0)
-            poller_change(watch, closed ? 0 : EPOLLIN);
-}
-
-/* A run of delays is reported once. */
-static void delay(int64_t now)
-{
-    if (!rate.last_delay || now - rate.last_delay > 2 * SECOND)
-        report_refusal(REPORT_DELAYED, NULL, NULL, 0);
-    rate.last_delay = now;
-    set_closed(true);
+            poller_change(watch, pause ? 0 : EPOLLIN);
 }
 
 int listeners_wait_time(void)
 {
-    return rate.closed ? clock_milliseconds_until(next_opening()) : -1;
+    return paused ? rate_wait_time(&rate) : -1;
 }
 
 void listeners_reopen(void)
 {
     if (listeners_wait_time() == 0)
-        set_closed(false);
+        set_paused(false);
 }
 
 static void refuse(int client, enum report_kind kind, const char *name, struct endpoint to)
@@ -73,7 +48,7 @@ static void refuse(int client, enum report_kind kind, const char *name, struct e
     tunnel_reset(&client);
 }
 
-static void judge_name(int client, struct endpoint to)
+static void judge_stand_in(int client, struct endpoint to)
 {
     struct name *name = names_at(&to.address);
 
@@ -82,25 +57,28 @@ static void judge_name(int client, struct endpoint to)
     } else if (!permit_name(name->text, to.port)) {
         refuse(client, REPORT_DESTINATION, name->text, to);
     } else {
-        pay();
+        rate_pay(&rate);
         tunnel_to_name(client, name, to.port);
     }
 }
 
+/* The workload has the address from our DNS server, from the hosts file, or from elsewhere. */
 static void judge_address(int client, struct endpoint to)
 {
-    const char *name = hosts_name_at(&to.address, to.port);
+    const struct name *leased = leases_find(&to.address, to.port);
+    bool by_lease = leased && permit_name(leased->text, to.port);
+    const char *name = by_lease ? leased->text : hosts_name_at(&to.address, to.port);
     bool listed = permit_listed(&to.address, to.port);
 
-    if (to.port == DNS_PORT && !listed) {
+    if (to.port == DNS_PORT && !listed && !by_lease) {
         nameserver_adopt(client);
     } else if (!listed && !permit_any(to.port) && !(name && permit_name(name, to.port))) {
-        refuse(client, REPORT_DESTINATION, name, to);
+        refuse(client, REPORT_DESTINATION, leased ? leased->text : name, to);
     } else if (!permit_resolved(&to.address, to.port)) {
         refuse(client, REPORT_NOT_PUBLIC, name, to);
     } else {
-        pay();
-        tunnel_to_address(client, name, to);
+        rate_pay(&rate);
+        tunnel_to_address(client, name, to, by_lease ? &leased->known : NULL);
     }
 }
 
@@ -118,19 +96,18 @@ static int original_destination(int client, bool ipv4, struct endpoint *to)
 
 static void on_outbound(struct poller_watch *watch, uint32_t events)
 {
-    int64_t now = clock_monotonic();
     struct endpoint to;
 
     (void)events;
-    if (now < next_opening()) {
-        delay(now);
+    if (!rate_admits(&rate)) {
+        set_paused(true);
         return;
     }
     int client = accept4(watch->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (client < 0 || original_destination(client, watch == &exits[IPV4], &to) < 0)
+    if (client < 0 || original_destination(client, watch == &outbound[IPV4], &to) < 0)
         tunnel_reset(&client);
     else if (names_cover(&to.address))
-        judge_name(client, to);
+        judge_stand_in(client, to);
     else
         judge_address(client, to);
 }
@@ -144,46 +121,62 @@ static void on_inbound(struct poller_watch *watch, uint32_t events)
 
     (void)events;
     if (client >= 0)
-        tunnel_inward(client, &from.address, OWNER_OF(watch, struct ingress, watch)->port);
+        tunnel_inward(client, &from.address, OWNER_OF(watch, struct ingress, watch)->port,
+                      own_addresses);
 }
 
-static int listen_outside(const struct ip_family *family, uint16_t port)
+static int listen_outside(const struct ingress_rule *rule, struct in6_addr local)
 {
+    const struct ip_family *family = ip_family_of(&local);
     OWNED_FD int fd = socket(family->domain, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     struct ingress *ingress = arena_alloc(sizeof(*ingress));
-    struct endpoint local = {ip_from_bytes(&in6addr_any, family->size), port};
     union socket_address address;
+    socklen_t size = endpoint_to_socket((struct endpoint){local, rule->host_port}, &address);
 
-    if (fd < 0 && errno == EAFNOSUPPORT)
-        return 0;
-    if (fd < 0 || endpoint_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) < 0 ||
-        (family->domain == AF_INET6 && endpoint_option(fd, SOL_IPV6, IPV6_V6ONLY, 1) < 0) ||
-        bind(fd, &address.any, endpoint_to_socket(local, &address)) < 0 ||
-        listen(fd, SOMAXCONN) < 0) {
-        if (errno == EACCES)
-            return error_new("ingress: port %u needs root here: choose a higher one", port);
-        return error_errno("ingress: choose another port than %u", port);
+    if (fd >= 0 && endpoint_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) == 0 &&
+        (family->domain == AF_INET || endpoint_option(fd, SOL_IPV6, IPV6_V6ONLY, 1) == 0) &&
+        bind(fd, &address.any, size) == 0 && listen(fd, LISTEN_BACKLOG) == 0) {
+        *ingress = (struct ingress){{fd_take(&fd), on_inbound}, rule->port};
+        return poller_add(&ingress->watch, EPOLLIN);
     }
-    *ingress = (struct ingress){{fd_take(&fd), on_inbound}, port};
-    return poller_add(&ingress->watch, EPOLLIN);
+    if (errno == EACCES)
+        return error_new("ingress: port %u needs root here: choose a higher one, as in 8080:%u",
+                         rule->host_port, rule->port);
+    if (errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL)
+        return error_errno("ingress: choose another port than %u", rule->host_port);
+    /* The host may have IPv6 switched off. */
+    if (!rule->has_address && family->domain == AF_INET6)
+        return 0;
+    return error_new("ingress: %s is not an address of this host: use one that is, or 0.0.0.0",
+                     address_format(&local));
+}
+
+static int open_ingress(const char *entry, bool on_host)
+{
+    struct ingress_rule rule;
+
+    if (!ingress_parse(entry, &rule))
+        return error_new("ingress cannot have \"%.80s\"", entry);
+    if (rule.has_address)
+        return listen_outside(&rule, rule.address);
+    FOR_EACH_IN_ARRAY(family, ip_families)
+        if (listen_outside(&rule, on_host ? family->loopback
+                                          : ip_from_bytes(&in6addr_any, family->size)) < 0)
+            return -1;
+    return 0;
 }
 
 int listeners_open(const struct gateway_settings *settings, const struct inner_sockets *inner)
 {
-    rate.cost = (int64_t)((uint64_t)SECOND / (settings->connection_rate ?: 1));
+    rate = rate_new(settings->connection_rate, REPORT_DELAYED);
+    own_addresses = settings->own_addresses;
     for (size_t i = 0; i < IP_FAMILIES; i++) {
-        exits[i] = (struct poller_watch){inner->tcp[i], on_outbound};
-        if (exits[i].fd >= 0 && poller_add(&exits[i], EPOLLIN) < 0)
+        outbound[i] = (struct poller_watch){inner->tcp[i], on_outbound};
+        if (outbound[i].fd >= 0 && poller_add(&outbound[i], EPOLLIN) < 0)
             return -1;
     }
-    FOR_EACH(entry, settings->ingress) {
-        uint64_t port;
-
-        if (text_to_uint(*entry, UINT16_MAX, &port) < 0)
+    FOR_EACH(entry, settings->ingress)
+        if (open_ingress(*entry, settings->outer_is_hosts) < 0)
             return -1;
-        FOR_EACH_IN_ARRAY(family, ip_families)
-            if (listen_outside(family, (uint16_t)port) < 0)
-                return -1;
-    }
     return 0;
 }

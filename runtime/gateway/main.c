@@ -12,6 +12,7 @@
 #include "gateway/gateway.h"
 #include "gateway/hosts.h"
 #include "gateway/listeners.h"
+#include "gateway/lookup_counts.h"
 #include "gateway/names.h"
 #include "gateway/nameserver.h"
 #include "gateway/netns_helper.h"
@@ -20,6 +21,7 @@
 #include "gateway/report.h"
 #include "gateway/resolver.h"
 #include "gateway/tunnel.h"
+#include "linux/netns.h"
 
 enum { SETTINGS_LIMIT = 1 << 20 };
 
@@ -44,13 +46,11 @@ static int detach(void)
 /* Only a netlink socket made before the setns can tell the host's addresses. */
 static int enter_outer_network(const struct gateway_settings *settings)
 {
-    if (permit_protect_namespace() < 0 || confine_enter(settings->outer, settings->user) < 0 ||
+    if (permit_protect_namespace() < 0 || netns_enter(settings->outer) < 0 ||
         permit_protect_namespace() < 0)
         return -1;
     close(settings->inner);
     close(settings->outer);
-    if (settings->user >= 0)
-        close(settings->user);
     return 0;
 }
 
@@ -62,11 +62,12 @@ static int prepare(const struct gateway_settings *settings)
     if (detach() < 0 || gateway_check() < 0 || allow_parse_list(settings->allow, &rules) < 0)
         return -1;
     permit_set_rules(rules);
-    names_follow(settings->generation);
+    names_set_generation(settings->generation);
     if (netns_helper_start(settings, rules, &inner) < 0 || hosts_read(settings->hosts) < 0 ||
-        resolver_open(settings->resolv_conf) < 0)
+        resolver_configure(settings->resolv_conf) < 0)
         return -1;
     if (enter_outer_network(settings) < 0 || poller_open() < 0 ||
+        resolver_open(settings->connection_rate) < 0 ||
         tunnels_open(settings->connections, settings->busy) < 0 ||
         listeners_open(settings, &inner) < 0 ||
         nameserver_open(&inner, rules, settings->hostname) < 0 || drops_watch(inner.drops) < 0)
@@ -83,21 +84,20 @@ static void on_supervisor(struct poller_watch *watch, uint32_t events)
     poller_change(watch, 0);
 }
 
-static int sooner(int left, int right)
-{
-    return left < 0 || (right >= 0 && right < left) ? right : left;
-}
-
-/* With no look-up under way and no connection held back, nothing cuts the wait short. */
+/* With no look-up under way or unreported, and no connection held back, it sleeps for as long as
+ * it is told. */
 static bool take_turn(int milliseconds)
 {
-    int handled =
-        poller_dispatch(sooner(milliseconds, sooner(resolver_wait_time(), listeners_wait_time())));
+    int soonest = poller_sooner(poller_sooner(resolver_wait_time(), lookup_counts_wait_time()),
+                                listeners_wait_time());
+    int handled = poller_dispatch(poller_sooner(milliseconds, soonest));
 
     if (handled < 0)
         _exit(1);
-    resolver_expire();
+    resolver_advance();
     listeners_reopen();
+    if (lookup_counts_wait_time() == 0)
+        lookup_counts_report();
     return handled;
 }
 
@@ -129,6 +129,7 @@ void gateway_main(void)
     while (!dismissed)
         take_turn(-1);
     deliver_rest();
+    lookup_counts_report();
     tunnels_close();
     _exit(0);
 }

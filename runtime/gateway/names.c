@@ -1,5 +1,6 @@
 #include "gateway/names.h"
 
+#include <arpa/nameser.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,7 +22,7 @@ static size_t name_count, query_count;
 static uint64_t uses;
 static unsigned first_generation;
 
-void names_follow(uint64_t generation)
+void names_set_generation(uint64_t generation)
 {
     first_generation = generation % GENERATIONS;
 }
@@ -108,8 +109,10 @@ static void on_finished(struct resolver_query *query)
     struct name *name = OWNER_OF(query, struct name, query);
 
     query_count--;
-    if (query->resolution.count)
+    if (query->resolution.count) {
+        name->known = query->resolution;
         name->expiry = clock_monotonic() + query->time_to_live * SECOND;
+    }
     while (name->waiters) {
         struct name_waiter *waiter = name->waiters;
 
@@ -122,13 +125,14 @@ void names_resolve(struct name *name, struct name_waiter *waiter)
 {
     struct resolution listed;
 
-    if (clock_monotonic() < name->expiry) {
-        waiter->resolved(waiter, &name->query.resolution);
+    if (hosts_resolve(name->text, &listed))
+        name->known = listed;
+    if (listed.count || clock_monotonic() < name->expiry) {
+        waiter->resolved(waiter, &name->known);
         return;
     }
-    if (hosts_resolve(name->text, &listed) ||
-        (!name->query.pending && query_count == QUERY_LIMIT)) {
-        waiter->resolved(waiter, &listed);
+    if (!name->query.pending && query_count == QUERY_LIMIT) {
+        waiter->resolved(waiter, &(struct resolution){0});
         return;
     }
     waiter->name = name;
@@ -137,8 +141,9 @@ void names_resolve(struct name *name, struct name_waiter *waiter)
     if (name->query.pending)
         return;
     query_count++;
-    name->query.finished = on_finished;
-    resolver_ask(name->text, &name->query);
+    name->query =
+        (struct resolver_query){.name = name->text, .type = ns_t_a, .finished = on_finished};
+    resolver_ask(&name->query);
 }
 
 void names_cancel(struct name_waiter *waiter)

@@ -1,5 +1,5 @@
-/* The allowed names that the workload has asked for: each with the made-up IPv4 address that
- * stands for it inside the sandbox, and its real addresses for as long as DNS says they last.
+/* The allowed names that the workload has asked for: each with its real addresses, and a stand-in
+ * IPv4 address for the workload to use if none of those is public and IPv4 (see leases.h).
  * The table has a fixed size. The name that went unused the longest makes room, and its address
  * is not given out again for a long time. */
 #pragma once
@@ -17,6 +17,7 @@ struct name_waiter {
 
 struct name {
     char text[HOST_NAME_SIZE];
+    struct resolution known; /* the last that was found, however old */
     /* The table's. */
     unsigned generation;
     int64_t expiry;
@@ -26,14 +27,15 @@ struct name {
 
 /* A restored workload may remember addresses from that many earlier gateways. Ours will be others,
  * so that it is refused, rather than led to the wrong host. */
-void names_follow(uint64_t generation);
+void names_set_generation(uint64_t generation);
 
 /* Finds or adds a name, which must be in lower case. The pointer is good until the next call, or
  * until the waiter of a names_resolve has been called. */
 struct name *names_get(const char *text);
+/* Its stand-in. */
 struct in6_addr names_address(const struct name *name);
 
-/* Whether the address is of the made-up kind, and the name that has it now, or NULL. */
+/* Whether the address is a stand-in, and the name that has it now, or NULL. */
 bool names_cover(const struct in6_addr *address);
 struct name *names_at(const struct in6_addr *address);
 

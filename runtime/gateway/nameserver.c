@@ -3,23 +3,37 @@
 #include <arpa/nameser.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "gateway/buffers.h"
 #include "gateway/dns.h"
-#include "gateway/names.h"
+#include "gateway/leases.h"
+#include "gateway/permit.h"
 #include "gateway/poller.h"
 #include "gateway/report.h"
 #include "gateway/search.h"
 
-enum { DATAGRAM_LIMIT = 256, STREAM_LIMIT = 16 };
+enum { DATAGRAM_LIMIT = 256, STREAM_LIMIT = 16, FORWARD_LIMIT = 64 };
+/* Record types that arpa/nameser.h may lack. */
+enum { TYPE_SVCB = 64, TYPE_HTTPS = 65, FIRST_META_TYPE = 128 };
 
 struct question {
     struct dns_query query;
-    struct in6_addr address;
+    struct name *name;
     struct name_waiter waiter;
+    struct forward *forward;
+    size_t room; /* for the answer */
     void (*deliver)(struct question *question, const uint8_t *answer, size_t size);
+};
+
+/* A query for other records than addresses. It outlives a question that is given up. */
+struct forward {
+    struct resolver_query query;
+    char name[HOST_NAME_SIZE];
+    struct question *question; /* or NULL */
 };
 
 struct datagram {
@@ -40,6 +54,7 @@ struct stream {
 
 static struct datagram datagrams[DATAGRAM_LIMIT];
 static struct stream streams[STREAM_LIMIT];
+static struct forward forwards[FORWARD_LIMIT];
 static allow_list allowed;
 static const char *own_name;
 
@@ -55,25 +70,78 @@ static void on_resolved(struct name_waiter *waiter, const struct resolution *res
     struct question *question = OWNER_OF(waiter, struct question, waiter);
 
     if (resolution->count)
-        answer(question, ns_r_noerror, &question->address);
+        answer(question, ns_r_noerror,
+               (struct in6_addr[]){leases_choose(question->name, resolution)});
     else
         answer(question, resolution->missing ? ns_r_nxdomain : ns_r_servfail, NULL);
 }
 
-/* Programs ask for the names of addresses in passing, which is no cause for a notice. The code is
- * not REFUSED, at which musl gives up on the rest of its search list. */
+static void on_forwarded(struct resolver_query *query)
+{
+    static uint8_t bytes[NS_MAXMSG];
+    struct question *question = OWNER_OF(query, struct forward, query)->question;
+
+    if (!question)
+        return;
+    question->forward = NULL;
+    size_t size = query->answer ? dns_relay_answer(&question->query, query->answer,
+                                                   query->answer_size, bytes, question->room)
+                                : 0;
+    if (size)
+        question->deliver(question, bytes, size);
+    else
+        answer(question, query->answer ? ns_r_servfail : query->code, NULL);
+}
+
+static void ask_for_records(struct question *question)
+{
+    FOR_EACH_IN_ARRAY(forward, forwards) {
+        if (forward->query.pending)
+            continue;
+        *forward = (struct forward){.query = {.name = forward->name,
+                                              .type = question->query.type,
+                                              .finished = on_forwarded},
+                                    .question = question};
+        memcpy(forward->name, question->query.name, sizeof(forward->name));
+        question->forward = forward;
+        resolver_ask(&forward->query);
+        return;
+    }
+    answer(question, ns_r_servfail, NULL);
+}
+
+static void give_up(struct question *question)
+{
+    names_cancel(&question->waiter);
+    if (question->forward)
+        question->forward->question = NULL;
+    question->forward = NULL;
+}
+
+/* Programs make reverse look-ups in passing, so those get no notice. The code is not REFUSED, at
+ * which musl gives up on the rest of its search list. */
 static void refuse(struct question *question)
 {
     static struct search_history history;
-    const struct dns_query *query = &question->query;
-    const char *meant = NULL;
+    struct dns_query query = {.type = question->query.type};
+    const char *host = dns_service_host(question->query.name), *meant = NULL;
 
-    if (*query->name && !text_ends_with(query->name, ".arpa"))
+    memcpy(query.name, host, strlen(host));
+    /* apt asks for an allowed host's service, and a search list then adds to that name. */
+    if (*host && !text_ends_with(host, ".arpa"))
         meant =
-            search_meant_name(&history, resolver_search_list(), allowed, query, clock_monotonic());
+            search_meant_name(&history, resolver_search_list(), allowed, &query, clock_monotonic());
     if (meant)
-        report_refusal(REPORT_LOOKUP, meant, NULL, 0);
+        report_refusal(REPORT_LOOKUP, allow_has_name(allowed, meant) ? question->query.name : meant,
+                       NULL, 0);
     answer(question, ns_r_nxdomain, NULL);
+}
+
+/* SVCB and HTTPS records would give clients the key to encrypt the server name. Zone transfers and
+ * ANY are no questions about one record type. */
+static bool is_withheld(uint16_t type)
+{
+    return type == TYPE_SVCB || type == TYPE_HTTPS || (type >= FIRST_META_TYPE && type <= ns_t_any);
 }
 
 /* An image without a hosts file still asks for these. */
@@ -88,19 +156,22 @@ static bool is_own_name(const char *name)
 static void consider(struct question *question)
 {
     const struct dns_query *query = &question->query;
+    bool wants_address = query->type == ns_t_a || query->type == ns_t_aaaa;
 
     if (is_own_name(query->name)) {
         answer(question, ns_r_noerror, &ip_families[IPV4].loopback);
-    } else if (!allow_has_name(allowed, query->name)) {
+    } else if (wants_address
+                   ? !allow_has_name(allowed, query->name)
+                   : !name_is_valid(query->name) || permit_lookup_entry(query->name) < 0) {
         refuse(question);
-    } else if (query->type != ns_t_a && query->type != ns_t_aaaa) {
+    } else if (is_withheld(query->type)) {
         answer(question, ns_r_noerror, NULL);
+    } else if (!wants_address) {
+        ask_for_records(question);
     } else {
-        struct name *name = names_get(query->name);
-
-        question->address = names_address(name);
+        question->name = names_get(query->name);
         question->waiter.resolved = on_resolved;
-        names_resolve(name, &question->waiter);
+        names_resolve(question->name, &question->waiter);
     }
 }
 
@@ -120,14 +191,15 @@ static void deliver_datagram(struct question *question, const uint8_t *bytes, si
     datagram->envelope.msg_iov = NULL;
 }
 
-/* When all are waiting, the last is given up, and its client asks again. */
+/* When all places are taken, the question in the last is dropped, and its client asks again. */
 static struct datagram *unused_datagram(void)
 {
     struct datagram *datagram = datagrams;
 
-    while (datagram->question.waiter.name && datagram < &datagrams[DATAGRAM_LIMIT - 1])
+    while ((datagram->question.waiter.name || datagram->question.forward) &&
+           datagram < &datagrams[DATAGRAM_LIMIT - 1])
         datagram++;
-    names_cancel(&datagram->question.waiter);
+    give_up(&datagram->question);
     return datagram;
 }
 
@@ -140,6 +212,7 @@ static void on_datagram(struct poller_watch *watch, uint32_t events)
     (void)events;
     datagram->fd = watch->fd;
     datagram->question.deliver = deliver_datagram;
+    datagram->question.room = DNS_MESSAGE_SIZE;
     datagram->envelope = (struct msghdr){.msg_name = &datagram->client,
                                          .msg_namelen = sizeof(datagram->client),
                                          .msg_iov = &data,
@@ -156,7 +229,7 @@ static void close_stream(struct stream *stream)
 {
     if (!stream->watch.ready)
         return;
-    names_cancel(&stream->question.waiter);
+    give_up(&stream->question);
     fd_close(&stream->watch.fd);
     stream->watch.ready = NULL;
 }
@@ -165,12 +238,11 @@ static void close_stream(struct stream *stream)
 static void deliver_stream(struct question *question, const uint8_t *bytes, size_t size)
 {
     struct stream *stream = OWNER_OF(question, struct stream, question);
+    struct iovec parts[] = {{&(uint16_t){htons((uint16_t)size)}, NS_INT16SZ},
+                            {(void *)bytes, size}};
 
-    memcpy(stream->bytes, &(uint16_t){htons((uint16_t)size)}, NS_INT16SZ);
-    memcpy(stream->bytes + NS_INT16SZ, bytes, size);
-    size += NS_INT16SZ;
     stream->size = 0;
-    if (send(stream->watch.fd, stream->bytes, size, 0) != (ssize_t)size ||
+    if (writev(stream->watch.fd, parts, ARRAY_SIZE(parts)) != (ssize_t)(NS_INT16SZ + size) ||
         poller_change(&stream->watch, EPOLLIN | EPOLLONESHOT) < 0)
         close_stream(stream);
 }
@@ -209,7 +281,7 @@ static void on_stream(struct poller_watch *watch, uint32_t events)
         close_stream(stream);
 }
 
-/* When all are in use, they give way in turn. */
+/* When all places are taken, each new connection closes another, in rotation. */
 void nameserver_adopt(int fd)
 {
     static size_t turn;
@@ -219,7 +291,9 @@ void nameserver_adopt(int fd)
         if (!other->watch.ready)
             stream = other;
     close_stream(stream);
-    *stream = (struct stream){.question.deliver = deliver_stream, .watch = {fd, on_stream}};
+    *stream = (struct stream){.question = {.room = NS_MAXMSG, .deliver = deliver_stream},
+                              .watch = {fd, on_stream}};
+    buffers_limit(fd);
     if (poller_add(&stream->watch, EPOLLIN | EPOLLONESHOT) < 0)
         close_stream(stream);
 }

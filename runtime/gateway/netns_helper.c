@@ -10,6 +10,7 @@
 #include "gateway/firewall.h"
 #include "gateway/report.h"
 #include "gateway/routes.h"
+#include "linux/netns.h"
 
 static int channel = -1;
 
@@ -43,7 +44,7 @@ static int open_listener(const struct ip_family *family, int type)
     struct endpoint local = {type == SOCK_STREAM ? family->gateway : any, GATEWAY_PORT};
 
     if (fd < 0 || set_listener_options(fd, family) < 0 || bind_to(fd, local) < 0 ||
-        (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
+        (type == SOCK_STREAM && listen(fd, LISTEN_BACKLOG) < 0))
         return error_errno("listen on port %d inside the sandbox", GATEWAY_PORT);
     return fd_take(&fd);
 }
@@ -65,7 +66,7 @@ int netns_helper_lay_routes(void)
     return 0;
 }
 
-static int set_up(allow_list rules, struct inner_sockets *sockets)
+static int set_up(allow_list rules, address_list own, struct inner_sockets *sockets)
 {
     sockets->drops = drops_subscribe();
     if (sockets->drops < 0 || netns_helper_lay_routes() < 0)
@@ -75,7 +76,7 @@ static int set_up(allow_list rules, struct inner_sockets *sockets)
 
         if (!is_enabled(family))
             continue;
-        if (firewall_install(family, rules) < 0)
+        if (firewall_install(family, rules, own) < 0)
             return -1;
         sockets->tcp[i] = open_listener(family, SOCK_STREAM);
         sockets->udp[i] = open_listener(family, SOCK_DGRAM);
@@ -135,8 +136,8 @@ static _Noreturn void run_helper(const struct gateway_settings *settings, allow_
     bool ingress = settings->ingress.count > 0;
 
     prctl(PR_SET_NAME, "agentsbx-inner");
-    if (confine_enter(settings->inner, settings->user) < 0 ||
-        fd_close_others(STDERR_FILENO + 1, &channel, 1) < 0 || set_up(rules, &sockets) < 0 ||
+    if (netns_enter(settings->inner) < 0 || fd_close_others(STDERR_FILENO + 1, &channel, 1) < 0 ||
+        set_up(rules, settings->own_addresses, &sockets) < 0 ||
         (ingress && confine_to_sockets() < 0)) {
         report_outcome(channel, -1);
         _exit(1);

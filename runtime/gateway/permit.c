@@ -1,5 +1,7 @@
 #include "gateway/permit.h"
 
+#include "base/text.h"
+#include "gateway/dns.h"
 #include "gateway/routes.h"
 #include "linux/netlink.h"
 
@@ -26,6 +28,25 @@ bool permit_name(const char *name, uint16_t port)
     return allow_matches_name(allowed, name, port);
 }
 
+bool permit_exact_name(const char *name)
+{
+    FOR_EACH(rule, allowed)
+        if (rule->kind == ALLOW_NAME && text_equal(rule->name, name))
+            return true;
+    return false;
+}
+
+int permit_lookup_entry(const char *name)
+{
+    FOR_EACH(rule, allowed) {
+        allow_list one = {rule, 1, 0};
+
+        if (allow_has_name(one, name) || allow_has_name(one, dns_service_host(name)))
+            return (int)(rule - allowed.items);
+    }
+    return -1;
+}
+
 static bool is_local(const struct in6_addr *address)
 {
     FOR_EACH(netlink, protected_namespaces)
@@ -50,9 +71,14 @@ static bool is_own(const struct in6_addr *address)
     return is_local(address) || is_local(&carried);
 }
 
+bool permit_public(const struct in6_addr *address)
+{
+    return address_is_public(address) && !is_own(address);
+}
+
 bool permit_resolved(const struct in6_addr *address, uint16_t port)
 {
-    return permit_listed(address, port) || (address_is_public(address) && !is_own(address));
+    return permit_listed(address, port) || permit_public(address);
 }
 
 bool permit_listed(const struct in6_addr *address, uint16_t port)

@@ -20,6 +20,11 @@ int poller_add(struct poller_watch *watch, uint32_t events);
 /* An edge-triggered watch that is ready now is reported again, behind the others. */
 int poller_change(struct poller_watch *watch, uint32_t events);
 
-/* Handles one event, or none if the time runs out first, and returns how many. -1 ms is for ever.
- */
+/* Handles one event, or none if the time runs out, and returns how many. -1 ms is for ever. */
 int poller_dispatch(int milliseconds);
+
+/* The shorter of two such times. */
+static inline int poller_sooner(int left, int right)
+{
+    return left < 0 || (right >= 0 && right < left) ? right : left;
+}

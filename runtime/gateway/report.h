@@ -12,12 +12,15 @@ enum report_kind {
     REPORT_DESTINATION, /* `name`, or else `address`, is not allowed on `port` */
     REPORT_NOT_PUBLIC,  /* `name` is allowed, but its `address` is private or the host's */
     REPORT_SERVER_NAME, /* a TLS server name or HTTP Host, `name`, is not allowed on `port` */
-    REPORT_UNREADABLE,  /* the server name sent to `name` is malformed or ambiguous */
+    REPORT_TARGET,      /* a proxy was asked for `name` and `port`, which are not allowed */
+    REPORT_UNREADABLE,  /* a request sent to `name` is malformed or ambiguous */
     REPORT_FORGOTTEN,   /* `address` stood for a name that has left the table */
     REPORT_UDP,
     REPORT_OTHER_PROTOCOL,
-    REPORT_CROWDED,  /* refused for `connections` */
-    REPORT_DELAYED,  /* held back for `connection-rate` */
+    REPORT_CROWDED, /* refused for `connections` */
+    REPORT_DELAYED, /* held back for `connection-rate` */
+    REPORT_LOOKUP_DELAYED,
+    REPORT_LOOKUPS,  /* `sent` look-ups went out under the entry of `allow` whose index is `port` */
     REPORT_OUTBOUND, /* a finished connection to `address` */
     REPORT_INBOUND,  /* a finished connection from `address` to the sandbox's `port` */
     REPORT_KINDS,

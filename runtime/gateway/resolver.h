@@ -1,8 +1,8 @@
-/* Asks the engine's DNS servers for addresses, through c-ares. */
+/* Asks the engine's DNS servers, through c-ares, no faster than `connection-rate`. */
 #pragma once
 
-#include "base/list.h"
 #include "gateway/endpoint.h"
+#include "gateway/resolv_conf.h"
 
 enum { RESOLUTION_LIMIT = 8 };
 
@@ -14,26 +14,33 @@ struct resolution {
 };
 
 struct resolver_query {
+    const char *name;
+    uint16_t type; /* ns_t_a asks for the addresses of both families */
     void (*finished)(struct resolver_query *query);
+    bool pending;
+    /* The result for ns_t_a. */
     struct resolution resolution;
     int time_to_live; /* seconds */
-    unsigned pending;
-};
-
-/* What resolv.conf says of short names. */
-struct search_list {
-    string_list domains;
-    unsigned dots; /* a name with fewer is tried under each domain first */
+    /* For other types: an ns_r_ code, and the server's message if it has records. Good only until
+     * `finished` returns. */
+    unsigned code;
+    const uint8_t *answer;
+    size_t answer_size;
+    /* The resolver's own. */
+    struct resolver_query *next;
+    unsigned awaited, attempts;
 };
 
 int resolver_load(void);
 /* Reads the file now, and no file later. */
-int resolver_open(const char *resolv_conf);
+int resolver_configure(const char *resolv_conf);
+/* From the network namespace in which the servers are to be reached. */
+int resolver_open(uint64_t per_second);
 const struct search_list *resolver_search_list(void);
 
-/* Calls `finished` once, perhaps before it returns. A name with a dot goes out as it stands. */
-void resolver_ask(const char *name, struct resolver_query *query);
+/* Calls `finished` once, from resolver_advance or the poller. */
+void resolver_ask(struct resolver_query *query);
 
-/* The milliseconds until resolver_expire has work, or -1. */
+/* The milliseconds until resolver_advance has work, or -1. */
 int resolver_wait_time(void);
-void resolver_expire(void);
+void resolver_advance(void);

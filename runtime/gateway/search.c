@@ -13,7 +13,6 @@ static bool strip_domain(const char *name, const char *domain, char stem[HOST_NA
 {
     size_t length = strlen(name), suffix = strlen(domain);
 
-    suffix -= suffix && domain[suffix - 1] == '.';
     if (length <= suffix + 1 || name[length - suffix - 1] != '.' ||
         strncasecmp(name + length - suffix, domain, suffix) != 0)
         return false;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gateway/dns.h"
-#include "gateway/resolver.h"
+#include "gateway/resolv_conf.h"
 #include "policy/allow.h"
 
 enum { SEARCH_MEMORY = 32 };

@@ -5,6 +5,14 @@
 #define A_DESCRIPTOR AN_INTEGER(int, -1, INT_MAX)
 
 // clang-format off
+#define THIS struct in6_addr
+static const struct schema address = STRUCT(
+    FIELD("0", s6_addr32[0], &schema_uint32),
+    FIELD("1", s6_addr32[1], &schema_uint32),
+    FIELD("2", s6_addr32[2], &schema_uint32),
+    FIELD("3", s6_addr32[3], &schema_uint32));
+#undef THIS
+
 #define THIS struct gateway_settings
 const struct schema gateway_settings_schema = STRUCT(
     FIELD("allow", allow, &schema_strings),
@@ -15,9 +23,10 @@ const struct schema gateway_settings_schema = STRUCT(
     FIELD("hostname", hostname, &schema_string),
     FIELD("hosts", hosts, &schema_string),
     FIELD("resolvConf", resolv_conf, &schema_string),
+    FIELD("ownAddresses", own_addresses, LIST_OF(&address)),
+    FIELD("outerIsHosts", outer_is_hosts, &schema_bool),
     FIELD("inner", inner, A_DESCRIPTOR),
     FIELD("outer", outer, A_DESCRIPTOR),
-    FIELD("user", user, A_DESCRIPTOR),
     FIELD("reports", reports, A_DESCRIPTOR),
     FIELD("busy", busy, A_DESCRIPTOR));
 #undef THIS

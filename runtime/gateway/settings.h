@@ -2,6 +2,7 @@
  * runtime's memory reaches it: no variable, argument or secret of the caller or the workload. */
 #pragma once
 
+#include "gateway/endpoint.h"
 #include "oci/schema.h"
 
 struct gateway_settings {
@@ -10,8 +11,9 @@ struct gateway_settings {
     uint64_t generation;             /* how many gateways a restored workload has had before */
     const char *hostname;            /* or NULL */
     const char *hosts, *resolv_conf; /* paths */
-    /* Descriptors. `user` is -1 if the container has no user namespace of its own. */
-    int inner, outer, user, reports, busy;
+    address_list own_addresses;      /* see own_addresses.h */
+    bool outer_is_hosts;             /* so `ingress` listens on loopback, unless told otherwise */
+    int inner, outer, reports, busy; /* descriptors */
 };
 
 extern const struct schema gateway_settings_schema;

@@ -3,6 +3,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -10,12 +11,13 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "gateway/flow.h"
+#include "gateway/buffers.h"
+#include "gateway/inspector.h"
+#include "gateway/leases.h"
 #include "gateway/netns_helper.h"
 #include "gateway/permit.h"
 #include "gateway/poller.h"
 #include "gateway/report.h"
-#include "gateway/server_name.h"
 
 #define ALL_EDGES (EPOLLIN | EPOLLOUT | EPOLLET)
 
@@ -39,8 +41,8 @@ struct tunnel {
 };
 
 static struct tunnel *tunnels;
-/* Apart from the tunnels, so that the pages which no greeting reached are never touched. */
-static uint8_t (*requests)[SERVER_NAME_LIMIT];
+/* Apart from the tunnels, so that the pages which no request reached are never touched. */
+static struct inspector *inspectors;
 static size_t tunnel_count, open_count;
 static int busy_event;
 
@@ -67,8 +69,8 @@ int tunnels_open(uint64_t limit, int busy)
     limit = limit < possible ? limit : possible;
     tunnel_count = limit < TUNNEL_LIMIT ? limit : TUNNEL_LIMIT;
     tunnels = reserve((tunnel_count + 1) * sizeof(*tunnels));
-    requests = reserve((tunnel_count + 1) * sizeof(*requests));
-    if (!tunnels || !requests)
+    inspectors = reserve((tunnel_count + 1) * sizeof(*inspectors));
+    if (!tunnels || !inspectors)
         return error_errno("reserve memory for %zu connections", tunnel_count);
     return flows_open();
 }
@@ -83,6 +85,8 @@ void tunnel_reset(int *fd)
 static void release(struct tunnel *tunnel, void (*close_socket)(int *fd))
 {
     names_cancel(&tunnel->waiter);
+    buffers_release(&tunnel->request);
+    buffers_release(&tunnel->response);
     flow_end(&tunnel->request);
     flow_end(&tunnel->response);
     close_socket(&tunnel->client.fd);
@@ -139,34 +143,41 @@ static void tune(int fd)
         endpoint_option(fd, option->level, option->option, option->value);
 }
 
-static bool server_name_is_allowed(const char *name, uint16_t port)
+static enum host_access judge_host(const char *host, uint16_t port)
 {
     struct in6_addr address;
 
-    return address_parse(name, &address) ? permit_listed(&address, port) : permit_name(name, port);
+    if (address_parse(host, &address)) {
+        const struct name *leased = leases_find(&address, port);
+
+        if (permit_listed(&address, port) || (permit_any(port) && permit_public(&address)))
+            return HOST_BY_ADDRESS;
+        host = leased ? leased->text : host;
+    }
+    if (!permit_name(host, port))
+        return HOST_REFUSED;
+    return permit_any(port) ? HOST_BY_ADDRESS : HOST_BY_NAME;
 }
 
-static bool inspect_server_name(struct flow *flow, const uint8_t *bytes, size_t size)
+static bool inspect(struct flow *flow, const uint8_t *bytes, size_t size)
 {
     struct tunnel *tunnel = OWNER_OF(flow, struct tunnel, request);
-    const struct report *to = &tunnel->report;
-    uint8_t *first_bytes = requests[tunnel - tunnels];
-    size_t room = SERVER_NAME_LIMIT - flow->passed, taken = size < room ? size : room;
-    char name[HOST_NAME_SIZE];
+    struct inspector *inspector = &inspectors[tunnel - tunnels];
+    struct report *to = &tunnel->report;
+    enum inspection result = inspector_feed(inspector, bytes, size);
 
-    memcpy(first_bytes + flow->passed, bytes, taken);
-    enum server_name verdict = server_name_read(first_bytes, flow->passed + taken, size == 0, name);
-    if (verdict == SERVER_NAME_UNREADABLE) {
+    if (result == INSPECTION_UNREADABLE)
         report_refusal(REPORT_UNREADABLE, to->name, &to->address, (uint16_t)to->port);
-        return false;
-    }
-    if (verdict == SERVER_NAME_FOUND && !server_name_is_allowed(name, (uint16_t)to->port)) {
-        report_refusal(REPORT_SERVER_NAME, name, &to->address, (uint16_t)to->port);
-        return false;
-    }
-    if (verdict != SERVER_NAME_UNFINISHED)
-        flow->inspect = NULL;
-    return true;
+    else if (result != INSPECTION_PASSED)
+        report_refusal(result == INSPECTION_REFUSED_NAME ? REPORT_SERVER_NAME : REPORT_TARGET,
+                       inspector->host, &to->address, inspector->port);
+    /* Of several names at one address, the client's own word says best which it meant. */
+    else if (*inspector->host && strcasecmp(inspector->host, to->name) != 0 &&
+             leases_include(&to->address, inspector->host))
+        memcpy(to->name, inspector->host, sizeof(to->name));
+    flow->cleared += size + inspector->skip;
+    inspector->skip = 0;
+    return result == INSPECTION_PASSED;
 }
 
 /* A busy flow asks for another turn: for the socket that it writes to, which has room. */
@@ -174,6 +185,7 @@ static bool move(struct flow *flow, struct poller_watch *to)
 {
     enum flow_state state = flow_move(flow);
 
+    buffers_adapt(flow);
     flow->blocked |= state == FLOW_BUSY;
     return state == FLOW_WAITING || (state == FLOW_BUSY && poller_change(to, ALL_EDGES) == 0);
 }
@@ -228,11 +240,27 @@ static void dial_next(struct tunnel *tunnel)
     finish(tunnel, tunnel_reset);
 }
 
-/* Where the bare address would be let through too, a server name has nothing to gain. */
-static bool needs_inspection(const struct report *to)
+/* Under `*` the workload could dial a relay of its own, so inspection would gain nothing. A listed
+ * address may be asked for any site of its own, but may be a proxy to others. */
+static void begin_relay(struct tunnel *tunnel)
 {
-    return to->kind == REPORT_OUTBOUND && !permit_any((uint16_t)to->port) &&
-           !permit_listed(&to->address, (uint16_t)to->port);
+    const struct report *to = &tunnel->report;
+    uint16_t port = (uint16_t)to->port;
+    bool listed = permit_listed(&to->address, port);
+
+    tunnel->connected = true;
+    tunnel->report.error = 0;
+    tunnel->request = (struct flow){
+        .from = tunnel->client.fd,
+        .to = tunnel->server.fd,
+        .blocked = true, /* so that what the client has sent meanwhile moves now */
+    };
+    tunnel->response = (struct flow){.from = tunnel->server.fd, .to = tunnel->client.fd};
+    buffers_limit(tunnel->server.fd);
+    if (to->kind == REPORT_OUTBOUND && (listed || !permit_any(port))) {
+        inspector_start(&inspectors[tunnel - tunnels], judge_host, port, listed);
+        tunnel->request.inspect = inspect;
+    }
 }
 
 static void on_client(struct poller_watch *watch, uint32_t events)
@@ -265,15 +293,7 @@ static void on_server(struct poller_watch *watch, uint32_t events)
             dial_next(tunnel);
             return;
         }
-        tunnel->connected = true;
-        tunnel->report.error = 0;
-        tunnel->request = (struct flow){
-            .from = tunnel->client.fd,
-            .to = watch->fd,
-            .inspect = needs_inspection(&tunnel->report) ? inspect_server_name : NULL,
-            .blocked = true, /* so that what the client has sent meanwhile moves now */
-        };
-        tunnel->response = (struct flow){.from = watch->fd, .to = tunnel->client.fd};
+        begin_relay(tunnel);
     }
     relay(tunnel, false, events);
 }
@@ -298,6 +318,7 @@ static struct tunnel *begin(int client, enum report_kind kind, const char *name,
     if (open_count++ == 0)
         eventfd_write(busy_event, 1);
     tune(client);
+    buffers_limit(client);
     if (poller_add(&tunnel->client, ALL_EDGES) == 0)
         return tunnel;
     tunnel->report.error = error_number();
@@ -305,14 +326,28 @@ static struct tunnel *begin(int client, enum report_kind kind, const char *name,
     return NULL;
 }
 
+static void add_target(struct tunnel *tunnel, const struct in6_addr *address)
+{
+    struct resolution *targets = &tunnel->targets;
+
+    if (targets->count < RESOLUTION_LIMIT &&
+        !(targets->count && IN6_ARE_ADDR_EQUAL(address, targets->addresses)))
+        targets->addresses[targets->count++] = *address;
+}
+
+static void add_permitted_targets(struct tunnel *tunnel, const struct resolution *resolution)
+{
+    for (size_t i = 0; i < resolution->count; i++)
+        if (permit_resolved(&resolution->addresses[i], (uint16_t)tunnel->report.port))
+            add_target(tunnel, &resolution->addresses[i]);
+}
+
 static void on_resolved(struct name_waiter *waiter, const struct resolution *resolution)
 {
     struct tunnel *tunnel = OWNER_OF(waiter, struct tunnel, waiter);
     uint16_t port = (uint16_t)tunnel->report.port;
 
-    for (size_t i = 0; i < resolution->count; i++)
-        if (permit_resolved(&resolution->addresses[i], port))
-            tunnel->targets.addresses[tunnel->targets.count++] = resolution->addresses[i];
+    add_permitted_targets(tunnel, resolution);
     if (resolution->count && !tunnel->targets.count) {
         report_refusal(REPORT_NOT_PUBLIC, tunnel->report.name, resolution->addresses, port);
         release(tunnel, tunnel_reset);
@@ -334,23 +369,28 @@ void tunnel_to_name(int client, struct name *name, uint16_t port)
     names_resolve(name, &tunnel->waiter);
 }
 
-void tunnel_to_address(int client, const char *name, struct endpoint to)
+void tunnel_to_address(int client, const char *name, struct endpoint to,
+                       const struct resolution *others)
 {
     struct tunnel *tunnel = begin(client, REPORT_OUTBOUND, name, to);
 
     if (!tunnel)
         return;
-    tunnel->targets = (struct resolution){.addresses = {to.address}, .count = 1};
+    add_target(tunnel, &to.address);
+    if (others)
+        add_permitted_targets(tunnel, others);
     dial_next(tunnel);
 }
 
-void tunnel_inward(int client, const struct in6_addr *from, uint16_t port)
+void tunnel_inward(int client, const struct in6_addr *from, uint16_t port, address_list own)
 {
     struct tunnel *tunnel = begin(client, REPORT_INBOUND, NULL, (struct endpoint){*from, port});
 
     if (!tunnel)
         return;
     FOR_EACH_IN_ARRAY(family, ip_families)
-        tunnel->targets.addresses[tunnel->targets.count++] = family->loopback;
+        add_target(tunnel, &family->loopback);
+    FOR_EACH(address, own)
+        add_target(tunnel, address);
     dial_next(tunnel);
 }

@@ -16,10 +16,12 @@ void tunnels_close(void);
 
 /* To the addresses of a name that are fit to be dialled. */
 void tunnel_to_name(int client, struct name *name, uint16_t port);
-/* `name` is the one for whose sake the address is allowed, or NULL. */
-void tunnel_to_address(int client, const char *name, struct endpoint to);
-/* To the workload's server. */
-void tunnel_inward(int client, const struct in6_addr *from, uint16_t port);
+/* `name` is the one for whose sake the address is allowed, and `others` are its addresses, to try
+ * if that one fails. Either may be NULL. */
+void tunnel_to_address(int client, const char *name, struct endpoint to,
+                       const struct resolution *others);
+/* To the workload's server, on loopback or one of the sandbox's own addresses. */
+void tunnel_inward(int client, const struct in6_addr *from, uint16_t port, address_list own);
 
 /* Closes with a reset, so that the peer sees a failure and not an empty answer. */
 void tunnel_reset(int *fd);

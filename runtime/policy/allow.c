@@ -121,14 +121,21 @@ int allow_parse_list(string_list entries, allow_list *rules)
     return 0;
 }
 
-static const char *format_range(const struct allow_rule *rule)
+const char *address_format(const struct in6_addr *address)
 {
     char text[INET6_ADDRSTRLEN];
-    bool ipv4 = IN6_IS_ADDR_V4MAPPED(&rule->network);
+    bool ipv4 = IN6_IS_ADDR_V4MAPPED(address);
 
-    inet_ntop(ipv4 ? AF_INET : AF_INET6, rule->network.s6_addr + (ipv4 ? 12 : 0), text,
-              sizeof(text));
-    const char *address = arena_printf(ipv4 || rule->port == ALLOW_WEB_PORTS ? "%s" : "[%s]", text);
+    return arena_strdup(inet_ntop(ipv4 ? AF_INET : AF_INET6, address->s6_addr + (ipv4 ? 12 : 0),
+                                  text, sizeof(text)));
+}
+
+static const char *format_range(const struct allow_rule *rule)
+{
+    bool ipv4 = IN6_IS_ADDR_V4MAPPED(&rule->network);
+    const char *address = arena_printf(ipv4 || rule->port == ALLOW_WEB_PORTS ? "%s" : "[%s]",
+                                       address_format(&rule->network));
+
     if (rule->prefix == ADDRESS_BITS)
         return address;
     return arena_printf("%s/%u", address, rule->prefix - (ipv4 ? ADDRESS_BITS - IPV4_BITS : 0));

@@ -58,6 +58,8 @@ bool allow_matches_any(allow_list rules, uint16_t port);
 bool address_is_public(const struct in6_addr *address);
 /* Either family, as inet_pton spells it. */
 bool address_parse(const char *text, struct in6_addr *address);
+/* As inet_ntop spells it. Arena memory. */
+const char *address_format(const struct in6_addr *address);
 /* Whether the first `prefix` bits are the same. */
 bool address_within(const struct in6_addr *address, const struct in6_addr *network,
                     unsigned prefix);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "policy/allow.h"
+#include "policy/ingress.h"
 #include "policy/keys.h"
 
 /* Every entry was parsed when it came in, or when the saved policy was loaded. */
@@ -45,13 +46,27 @@ static struct setting reached_by_both(struct setting left, struct setting right)
     return common;
 }
 
+/* The entries of `ports` that one of `bound` covers. */
+static struct setting covered_ports(struct setting ports, struct setting bound)
+{
+    struct setting covered = {0};
+
+    FOR_EACH(entry, ports.list)
+        FOR_EACH(wide, bound.list)
+            if (ingress_covers(*wide, *entry)) {
+                LIST_APPEND(covered.list, *entry);
+                break;
+            }
+    return covered;
+}
+
 bool key_within(const struct key *key, struct setting value, struct setting bound)
 {
     switch (key->kind) {
     case KIND_DESTINATIONS:
         return allow_within(rules_of(value), rules_of(bound));
     case KIND_PORTS:
-        return in_both(value, bound).list.count == value.list.count;
+        return covered_ports(value, bound).list.count == value.list.count;
     case KIND_PATTERNS:
         return in_both(bound, value).list.count == bound.list.count;
     case KIND_PROGRAM:
@@ -69,7 +84,9 @@ struct setting key_tighter(const struct key *key, struct setting left, struct se
         return right;
     if (key->kind == KIND_DESTINATIONS)
         return reached_by_both(left, right);
-    return key->kind == KIND_PORTS ? in_both(left, right) : in_either(left, right);
+    if (key->kind == KIND_PORTS)
+        return in_either(covered_ports(left, right), covered_ports(right, left));
+    return in_either(left, right);
 }
 
 struct setting key_looser(const struct key *key, struct setting left, struct setting right)

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "policy/allow.h"
+#include "policy/ingress.h"
 #include "policy/keys.h"
 #include "policy/message.h"
 #include "policy/units.h"
@@ -29,7 +30,7 @@ const char *key_range(const struct key *key)
     case KIND_DESTINATIONS:
         return "a list of names, addresses and ranges, or none";
     case KIND_PORTS:
-        return "a list of ports from 1 to 65535, or none";
+        return "a list of [ADDRESS:][HOSTPORT:]PORT with ports from 1 to 65535, or none";
     case KIND_PATTERNS:
         return "a list of secrets, tokens, pii and named patterns, or none";
     case KIND_PROGRAM:
@@ -74,12 +75,10 @@ static const char *parse_destination(const char *entry)
 
 static const char *parse_port(const struct key *key, const char *entry)
 {
-    const char *number =
-        text_ends_with(entry, "/tcp") ? arena_copy(entry, strlen(entry) - 4) : entry;
-    uint64_t port;
+    struct ingress_rule rule;
 
-    if (count_parse(number, &port) && port >= 1 && port <= UINT16_MAX)
-        return count_format(port);
+    if (ingress_parse(entry, &rule))
+        return ingress_format(&rule);
     refuse_value(key, entry);
     return NULL;
 }

@@ -1,8 +1,6 @@
 #include "supervisor/network.h"
 
-#include <arpa/inet.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -12,7 +10,10 @@
 #include "base/safepath.h"
 #include "base/text.h"
 #include "gateway/gateway.h"
+#include "gateway/own_addresses.h"
 #include "gateway/report.h"
+#include "linux/netns.h"
+#include "policy/allow.h"
 #include "supervisor/audit.h"
 #include "supervisor/client.h"
 #include "supervisor/redaction.h"
@@ -24,18 +25,10 @@
 /* For the gateway to deliver what is left, report its open connections and leave. */
 #define GATEWAY_PATIENCE (GATEWAY_LEAVING_TIME + SECOND)
 
-static const char *address_text(const struct in6_addr *address)
-{
-    char text[INET6_ADDRSTRLEN];
-
-    return arena_strdup(
-        inet_ntop(ip_family_of(address)->domain, ip_bytes(address), text, sizeof(text)));
-}
-
 /* As an entry of `allow` would spell it. */
 static const char *destination(const struct report *report)
 {
-    const char *host = *report->name ? report->name : address_text(&report->address);
+    const char *host = *report->name ? report->name : address_format(&report->address);
 
     if (!report->port)
         return host;
@@ -48,11 +41,13 @@ static const char *refusal_cause(const struct report *report)
     case REPORT_NOT_PUBLIC:
         return arena_printf(
             "%s is private or the host's own, and only an address in allow opens it",
-            address_text(&report->address));
+            address_format(&report->address));
     case REPORT_SERVER_NAME:
         return "this TLS server name or HTTP Host is not in allow";
+    case REPORT_TARGET:
+        return "it is not in allow, which holds through a proxy too";
     case REPORT_UNREADABLE:
-        return "its TLS server name or HTTP Host is malformed, so allow cannot be checked";
+        return "its TLS server name or HTTP request is malformed, so allow cannot be checked";
     case REPORT_FORGOTTEN:
         return "this address no longer stands for a name in allow; look the name up again";
     case REPORT_UDP:
@@ -79,9 +74,11 @@ static void announce_refusal(struct supervisor *supervisor, const struct report 
     const struct policy *policy = supervisor->job.policy;
     const char *to = destination(report);
 
-    if (report->kind == REPORT_DELAYED)
-        announce(supervisor, "connection-rate", "delayed",
-                 arena_printf("new connections are being delayed: connection-rate is %s a second",
+    if (report->kind == REPORT_DELAYED || report->kind == REPORT_LOOKUP_DELAYED)
+        announce(supervisor, "connection-rate",
+                 report->kind == REPORT_DELAYED ? "delayed" : "look-ups delayed",
+                 arena_printf("%s are being delayed: connection-rate is %s a second",
+                              report->kind == REPORT_DELAYED ? "new connections" : "look-ups",
                               policy_value(policy, "connection-rate")));
     else if (report->kind == REPORT_CROWDED)
         announce(supervisor, "connections", to,
@@ -101,7 +98,7 @@ static void audit_connection(const struct supervisor *supervisor, const struct r
              json_string(report->kind == REPORT_INBOUND ? "inbound" : "outbound"));
     json_set(entry, "name",
              json_string(*report->name ? supervisor_redact(supervisor, report->name) : NULL));
-    json_set(entry, "address", json_string(resolved ? address_text(&report->address) : NULL));
+    json_set(entry, "address", json_string(resolved ? address_format(&report->address) : NULL));
     json_set(entry, "port", json_uint(report->port));
     json_set(entry, "sentBytes", json_uint(report->sent));
     json_set(entry, "receivedBytes", json_uint(report->received));
@@ -111,7 +108,18 @@ static void audit_connection(const struct supervisor *supervisor, const struct r
     supervisor_audit(supervisor, entry);
 }
 
-/* False once the gateway is gone, or makes no sense. */
+static void audit_lookups(const struct supervisor *supervisor, const struct report *report)
+{
+    struct json *entry = supervisor_audit_entry(supervisor, "lookups");
+    string_list allow = supervisor->job.policy->allow;
+
+    json_set(entry, "allow",
+             json_string(report->port < allow.count ? allow.items[report->port] : NULL));
+    json_set(entry, "count", json_uint(report->sent));
+    supervisor_audit(supervisor, entry);
+}
+
+/* False once the gateway is gone, or has sent something that is no report. */
 static bool take_report(struct supervisor *supervisor)
 {
     int socket = supervisor->gateway.reports.fd;
@@ -125,6 +133,8 @@ static bool take_report(struct supervisor *supervisor)
     if (report.kind == REPORT_OUTBOUND || report.kind == REPORT_INBOUND) {
         supervisor->gateway.last_closed = clock_monotonic();
         audit_connection(supervisor, &report);
+    } else if (report.kind == REPORT_LOOKUPS) {
+        audit_lookups(supervisor, &report);
     } else {
         announce_refusal(supervisor, &report);
         send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -167,7 +177,7 @@ static const char *engine_file(const struct oci_config *config, const char *path
     return source;
 }
 
-static int start_gateway(struct supervisor *supervisor)
+static int start_gateway(struct supervisor *supervisor, address_list own)
 {
     const struct supervisor_job *job = &supervisor->job;
     const struct gateway_settings settings = {
@@ -181,7 +191,8 @@ static int start_gateway(struct supervisor *supervisor)
         .resolv_conf = engine_file(job->config, RESOLV_CONF) ?: RESOLV_CONF,
         .inner = supervisor->inner,
         .outer = supervisor->outer,
-        .user = supervisor->users,
+        .own_addresses = own,
+        .outer_is_hosts = netns_is_current(supervisor->outer),
     };
     struct gateway gateway;
 
@@ -194,13 +205,31 @@ static int start_gateway(struct supervisor *supervisor)
     return 0;
 }
 
+/* Only a config with an engine's files is looked into, so that `try` and `run` pay nothing. */
+static int find_own_addresses(const struct supervisor *supervisor, address_list *own)
+{
+    const struct oci_config *config = supervisor->job.config;
+    const char *hosts = engine_file(config, HOSTS);
+
+    if (!hosts && !engine_file(config, RESOLV_CONF))
+        return 0;
+    if (!netns_is_current(supervisor->outer))
+        return own_addresses_of_namespace(supervisor->outer, own);
+    return hosts && config->hostname ? own_addresses_of_hostname(hosts, config->hostname, own) : 0;
+}
+
 int network_start(struct supervisor *supervisor)
 {
     const struct supervisor_job *job = &supervisor->job;
+    address_list own = {0};
 
     if (job->exec_name || !job->first_in_network || !job->plan->isolated)
         return 0;
-    return gateway_wanted(job->policy) ? start_gateway(supervisor) : 0;
+    /* The gateway's address comes first, and so stays the source of what goes out. */
+    if (find_own_addresses(supervisor, &own) < 0 ||
+        (gateway_wanted(job->policy) && start_gateway(supervisor, own) < 0))
+        return -1;
+    return own_addresses_assign(supervisor->inner, own);
 }
 
 bool network_has_connections(const struct supervisor *supervisor)
@@ -208,7 +237,7 @@ bool network_has_connections(const struct supervisor *supervisor)
     return supervisor->gateway.pid && fd_wait_readable(supervisor->gateway.busy, 0) > 0;
 }
 
-/* Our own execs end with us, and need no telling. */
+/* This container's execs end with it, so only the other containers are told. */
 static void announce_gateway_end(const struct supervisor_job *job)
 {
     struct control_message notice = control_notice(
