@@ -23,6 +23,10 @@ struct oci_seccomp {
     OPTIONAL(uint32_t) flags;
     const char *listener_path, *listener_metadata;
     LIST(struct oci_syscall_rule) syscalls;
+    /* Only in the policy's own. A call goes to the first rule that names it, and on from there
+     * until one matches. Tests are masked comparisons of an argument's low half, actions hold their
+     * errno, and the native architecture is listed. */
+    bool ordered;
 };
 
 extern const struct schema oci_seccomp_schema;

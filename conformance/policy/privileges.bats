@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# unit/policy_filter.c covers each call of the filter. These show that it is in force.
+# unit/policy_seccomp.c covers each call of the filter. These show that it is in force.
 # bats file_tags=own,root
 
 load ../lib/harness
@@ -29,6 +29,27 @@ STATUS='echo $(id -u) $(id -G) $(sed -n "s/^\(Cap...\|NoNewPrivs\):.0*\(.\)/\2/p
     run -0 sbx_run
     assert_lines 'clone EINVAL' 'setns EBADF' 'mount EFAULT' 'clone3 EINVAL' \
         'io_uring_setup EFAULT' 'keyctl ok' 'socket EPERM' 'socket EPERM' 'socket ok'
+}
+
+@test "a call that the filter doesn't list is absent, and so is any protocol but TCP, UDP and ping" {
+    # SCTP by its number, and as the default protocol of SOCK_SEQPACKET; then MPTCP.
+    workload payload call ustat modify_ldt {451..472} socket,2,1,132 socket,2,5 socket,2,1,262 \
+        socket,2,1,6 socket,2,2,17
+    run -0 sbx_run
+    assert_equal "$(cut -d ' ' -f 2 <<<"$output" | uniq -c | xargs)" '24 ENOSYS 3 EPROTONOSUPPORT 2 ok'
+}
+
+@test "the kernel's command line, and all that /proc keeps for root, are empty" {
+    local files
+    readarray -t files < <(find /proc -maxdepth 1 -type f -perm -u+r ! -perm -o+r ! -name kmsg)
+    assert_contains "${files[*]}" /proc/vmallocinfo
+    files+=(/proc/cmdline /proc/kallsyms)
+    local script='for file; do head -c 8 "$file"; done; ls /sys/kernel/slab 2>/dev/null; echo ran'
+    workload sh -c "$script" - "${files[@]}"
+    run -0 sbx_run
+    assert_lines ran
+    run -0 sbx try -- sh -c "$script" - "${files[@]}"
+    assert_lines ran
 }
 
 @test "a call must pass both the config's filter and ours" {
@@ -107,6 +128,23 @@ assert_refused() {
     assert_refused "host's root"
     add_mount bind /var/run /mnt rbind
     assert_refused /run/docker.sock
+}
+
+# RootlessKit moves the host's /run aside and links its entries back, in a new network namespace.
+@test "an engine's socket is found from inside rootless Docker" {
+    mkdir -p /run/.ro123/user/1000/podman elsewhere/podman
+    ln -s .ro123/user /run/user
+    defer rm -r /run/user /run/.ro123
+    ln -s /run/user/1000 link
+    for source in /run/user/1000/podman "$WORK/link" /run/.ro123; do
+        add_mount bind "$source" /mnt rbind
+        assert_refused "engine's socket"
+    done
+    background unshare --net listener datagrams elsewhere/podman/podman.sock
+    await file elsewhere/podman/podman.sock
+    add_mount bind "$WORK/elsewhere" /mnt rbind
+    run sbx_run
+    assert_error "$WORK/elsewhere/podman/podman.sock"
 }
 
 @test "a read-only bind of /sys leaves no cgroup tree below it writable" {

@@ -1,5 +1,6 @@
 #include "backend/host_facts.h"
 
+#include <dirent.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/fd.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "base/safepath.h"
@@ -61,6 +63,11 @@ static bool has_engines_name(const char *path)
 /* The usual socket that a path is, or is a folder above. */
 static const char *usual_socket_at(const char *path)
 {
+    /* RootlessKit, around rootless Docker, moves the host's /run to /run/.roNUMBER. */
+    const char *moved = text_after(path, "/run/.ro");
+
+    if (moved)
+        path = arena_printf("/run%s", strchrnul(moved, '/'));
     FOR_EACH_IN_ARRAY(usual, usual_sockets) {
         char *above = arena_strdup(*usual);
 
@@ -70,6 +77,20 @@ static const char *usual_socket_at(const char *path)
                 return *usual;
         }
     }
+    return NULL;
+}
+
+/* A socket that lies in the folder as the end of a usual path does. This finds one whatever the
+ * folder's own path is, and whichever network namespace the engine listens in. */
+static const char *named_socket_in(const char *folder)
+{
+    static const char *const names[] = {"docker.sock", "podman.sock", "podman/podman.sock",
+                                        "containerd.sock", "containerd/containerd.sock"};
+    struct stat status;
+
+    FOR_EACH_IN_ARRAY(name, names)
+        if (stat(path_under(folder, *name), &status) == 0 && S_ISSOCK(status.st_mode))
+            return path_under(folder, *name);
     return NULL;
 }
 
@@ -128,7 +149,7 @@ static struct bind_facts inspect_bind(const struct oci_mount *mount, struct sock
     bind.host_root = same_file(&status, "/");
     bind.cgroup_below = !bind.cgroup && path_within(CGROUP_ROOT, path);
     if (S_ISDIR(status.st_mode))
-        bind.engine_socket = usual_socket_at(path) ?: engine_socket_in(path, table);
+        bind.engine_socket = usual_socket_at(path) ?: usual_socket_at(path_clean(mount->source)) ?: named_socket_in(path) ?: engine_socket_in(path, table);
     else if (has_engines_name(path) || has_engines_name(mount->source))
         bind.engine_socket = path;
     return bind;
@@ -160,6 +181,29 @@ static void gather_namespaces(const struct oci_config *config, struct host_facts
              same_file(&status, arena_printf("/proc/1/ns/%s", file->name))))
             facts->host_namespaces |= file->value;
     }
+}
+
+/* Which they are depends on the kernel's version and configuration. */
+static int gather_proc_for_root(struct host_facts *facts)
+{
+    OWNED_FD int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Not readdir, whose large buffer would fill with the processes that follow the files. */
+    _Alignas(struct dirent64) char batch[1024];
+    const struct dirent64 *entry;
+    struct stat status;
+    ssize_t size;
+
+    while ((size = getdents64(proc, batch, sizeof(batch))) > 0) {
+        for (ssize_t at = 0; at < size; at += entry->d_reclen) {
+            entry = (const void *)(batch + at);
+            if (text_equal(entry->d_name, "self"))
+                return 0;
+            if (entry->d_type == DT_REG && fstatat(proc, entry->d_name, &status, 0) == 0 &&
+                (status.st_mode & (S_IRUSR | S_IROTH)) == S_IRUSR)
+                LIST_APPEND(facts->proc_for_root, arena_strdup(entry->d_name));
+        }
+    }
+    return size < 0 ? error_errno("list /proc") : 0;
 }
 
 static int read_id_map(const char *path, oci_id_map *map)
@@ -208,5 +252,5 @@ int host_facts_gather(const struct oci_config *config, const struct cgroup *cgro
     facts->pids_controller = cgroup_has_controller(cgroup, "pids");
     gather_namespaces(config, facts);
     gather_mounts(config, facts);
-    return 0;
+    return facts->rootless ? 0 : gather_proc_for_root(facts);
 }

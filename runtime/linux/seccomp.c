@@ -13,9 +13,12 @@ static uint32_t load_flags(const struct oci_seccomp *profile)
     uint32_t flags = profile->flags.set ? profile->flags.value : SECCOMP_FILTER_FLAG_SPEC_ALLOW;
 
     flags &= ~(uint32_t)SECCOMP_FILTER_FLAG_TSYNC;
-    if (oci_seccomp_notifies(profile))
-        return flags | SECCOMP_FILTER_FLAG_NEW_LISTENER;
-    return flags & ~(uint32_t)SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    if (!oci_seccomp_notifies(profile))
+        return flags & ~(uint32_t)SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    /* Our own listener acts for the caller, so a signal must not make the call start again. */
+    if (profile->ordered && seccomp_flag_supported(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV))
+        flags |= SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    return flags | SECCOMP_FILTER_FLAG_NEW_LISTENER;
 }
 
 int seccomp_program_prepare(const struct oci_seccomp *profile, const char *cache,

@@ -12,11 +12,11 @@ struct seccomp_program {
 };
 
 /* Takes the program from the cache folder, or compiles it and puts it there. `profile` may be NULL.
- * A name that libseccomp doesn't know is skipped; one in digits is the number of a call that has it
- * on every architecture, as all from 424 up do. */
+ * A name that libseccomp doesn't know is skipped. */
 int seccomp_program_prepare(const struct oci_seccomp *profile, const char *cache,
                             struct seccomp_program *filter);
 int seccomp_program_compile(const struct oci_seccomp *profile, struct seccomp_program *filter);
+struct seccomp_program seccomp_compile_ordered(const struct oci_seccomp *profile);
 
 /* `listener` gets the descriptor for notifications, or -1. */
 int seccomp_program_load(const struct seccomp_program *filter, int *listener);

@@ -12,7 +12,7 @@
 #include "base/log.h"
 
 /* Raise this when seccomp_program_compile() makes another program of the same profile. */
-enum { COMPILER_REVISION = 2 };
+enum { COMPILER_REVISION = 3 };
 
 /* An entry is this, the program, and then the whole key: the hash only picks the file's name, so a
  * collision cannot give one profile the program of another. */
@@ -45,7 +45,7 @@ static void add_bytes(struct key *key, const void *bytes, size_t size)
 #define ADD_NUMBERS(key, ...) \
     add_bytes(key, (uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}))
 
-/* Everything that affects the program. As JSON it would take a twentieth of a run. */
+/* Everything that affects the program, in binary: encoding it as JSON takes 5% of a start. */
 static void add_profile(struct key *key, const struct oci_seccomp *profile)
 {
     const struct scmp_version *library = seccomp_version();
@@ -53,7 +53,7 @@ static void add_profile(struct key *key, const struct oci_seccomp *profile)
     add_bytes(key, AGENTSBX_VERSION, sizeof(AGENTSBX_VERSION));
     ADD_NUMBERS(key, COMPILER_REVISION, library->major, library->minor, library->micro,
                 seccomp_arch_native(), profile->default_action, profile->default_errno_ret.set,
-                profile->default_errno_ret.value, profile->architectures.count);
+                profile->default_errno_ret.value, profile->architectures.count, profile->ordered);
     FOR_EACH(architecture, profile->architectures)
         ADD_NUMBERS(key, *architecture);
     FOR_EACH(rule, profile->syscalls) {

@@ -8,7 +8,6 @@
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "linux/seccomp_shrink.h"
 
 enum { X32_BIT = 0x40000000, X32_OWN_CALLS = 512, ARM_OWN_CALLS = 0xf0000 };
@@ -62,7 +61,7 @@ static int add_rules(scmp_filter_ctx context, const struct oci_seccomp *profile)
     FOR_EACH(architecture, profile->architectures) {
         int result = seccomp_arch_add(context, *architecture);
 
-        /* One that this libseccomp or byte order cannot run is killed, like any not listed. */
+        /* EINVAL, EDOM: unknown, or of the other byte order. Its calls kill, as if unlisted. */
         if (result != -EEXIST && result != -EINVAL && result != -EDOM &&
             checked(result, "add an architecture") < 0)
             return -1;
@@ -93,23 +92,6 @@ static void emit_load(program *code, size_t offset)
     emit(code, BPF_LD | BPF_W | BPF_ABS, (uint32_t)offset, 0, 0);
 }
 
-/* Calls newer than libseccomp, which it cannot put in a program. */
-static void emit_numbered(program *code, const struct oci_seccomp *profile)
-{
-    FOR_EACH(rule, profile->syscalls) {
-        FOR_EACH(name, rule->names) {
-            uint64_t number;
-
-            if (rule->args.count || **name > '9' || text_to_uint(*name, X32_BIT - 1, &number) < 0)
-                continue;
-            emit_load(code, offsetof(struct seccomp_data, nr));
-            emit(code, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)number, 1, 0);
-            emit(code, BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)number | X32_BIT, 0, 1);
-            emit(code, BPF_RET | BPF_K, full_action(rule->action, rule->errno_ret), 0, 0);
-        }
-    }
-}
-
 /* A call newer than any that the profile names gets ENOSYS, so that libc falls back to an old one.
  * Numbers from `end` up are a range of the architecture's own, and stay with the profile. */
 static void emit_enosys(program *code, const struct oci_seccomp *profile, uint32_t architecture)
@@ -138,12 +120,11 @@ static void emit_enosys(program *code, const struct oci_seccomp *profile, uint32
     emit(code, BPF_RET | BPF_K, SCMP_ACT_ERRNO(ENOSYS), 0, 0);
 }
 
-static program preamble(const struct oci_seccomp *profile)
+static program enosys_preamble(const struct oci_seccomp *profile)
 {
     uint32_t fallback = profile->default_action;
     program code = {0};
 
-    emit_numbered(&code, profile);
     if (fallback == SCMP_ACT_ALLOW || fallback == SCMP_ACT_LOG || fallback == SCMP_ACT_TRACE(0))
         return code;
     emit_enosys(&code, profile, seccomp_arch_native());
@@ -177,10 +158,14 @@ static int export_program(scmp_filter_ctx context, program *code)
 
 int seccomp_program_compile(const struct oci_seccomp *profile, struct seccomp_program *filter)
 {
+    if (profile->ordered) {
+        *filter = seccomp_compile_ordered(profile);
+        return 0;
+    }
+
     scmp_filter_ctx context =
         seccomp_init(full_action(profile->default_action, profile->default_errno_ret));
-    program code = preamble(profile);
-
+    program code = enosys_preamble(profile);
     if (!context)
         return error_new("defaultAction: this kernel doesn't support it");
     int result = add_rules(context, profile) < 0 ? -1 : export_program(context, &code);

@@ -15,7 +15,7 @@
 static void plan_command(const struct policy *policy, const struct oci_config *config,
                          struct plan *plan)
 {
-    plan->filter = policy->privileges == PRIVILEGES_ENGINE ? NULL : privileges_filter();
+    plan->filter = privileges_filter(policy->privileges != PRIVILEGES_ENGINE, false);
     if (config->process)
         policy_find_secrets(config->process, plan);
 }
@@ -67,7 +67,7 @@ static int apply(struct policy *policy, const struct host_facts *facts, struct o
         if (privileges_check(facts, config) < 0)
             return refuse(policy);
         privileges_seal_binds(facts, config);
-        privileges_seal_settings(config);
+        privileges_seal_kernel(policy, facts, config);
         privileges_filter_annotations(config);
     }
     if (pod_is_pause(config))

@@ -22,6 +22,7 @@ struct host_facts {
     uint32_t host_namespaces;  /* CLONE_NEW flags of the paths that lead to the host's own */
     bool root_is_hosts;
     LIST(struct bind_facts) binds;
+    string_list proc_for_root;     /* the files of /proc that only root may read */
     oci_id_map own_uids, own_gids; /* of the runtime's user namespace; empty in the host's */
 };
 
@@ -30,6 +31,7 @@ struct plan {
     bool isolated;   /* the workload runs in an inner network namespace */
     bool in_pod;     /* its log is read by a Kubernetes engine */
     volume_list volumes;
+    string_list pinned;               /* folders that the sandbox must not rename; not stored */
     const struct oci_seccomp *filter; /* loaded as well as the config's, or NULL */
     string_list secrets;              /* values, whether or not `redact` has secrets */
     string_list unenforced;           /* keys */

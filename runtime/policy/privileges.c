@@ -30,7 +30,8 @@ static struct oci_capabilities *capabilities_left(const struct policy *policy,
     return left;
 }
 
-/* The two steps from a container's id to the host's. An empty map changes nothing. */
+/* A container's id reaches the host through its own user namespace and then the runtime's. An empty
+ * map changes nothing. */
 struct id_path {
     oci_id_map container, runtime;
 };
@@ -89,28 +90,41 @@ int privileges_apply(const struct policy *policy, const struct host_facts *facts
     return policy->privileges == PRIVILEGES_DROPPED ? drop_root(facts, config, &process->user) : 0;
 }
 
-static void seal_proc(const char *proc, struct oci_config *config)
+static void add_paths(string_list *paths, const char *folder, string_list names)
 {
-    static const char *const settings[] = {"bus", "fs", "irq", "sys", "sysrq-trigger"};
+    FOR_EACH(name, names) {
+        const char *path = arena_printf("%s/%s", folder, *name);
 
-    FOR_EACH_IN_ARRAY(name, settings) {
-        const char *path = arena_printf("%s/%s", proc, *name);
-
-        if (!text_listed(config->linux.readonly_paths, path))
-            LIST_APPEND(config->linux.readonly_paths, path);
+        if (!text_listed(*paths, path))
+            LIST_APPEND(*paths, path);
     }
 }
 
-void privileges_seal_settings(struct oci_config *config)
+void privileges_seal_kernel(const struct policy *policy, const struct host_facts *facts,
+                            struct oci_config *config)
 {
+    string_list settings = text_split("bus fs irq sys sysrq-trigger", " ");
+    /* Boot parameters hold tokens, and symbols and modules show the kernel's addresses. */
+    string_list secrets = text_split("cmdline bootconfig kallsyms modules keys sched_debug", " ");
+    string_list *masked = &config->linux.masked_paths;
+    /* Each mask slows a start, and a file's mode already stops every other user. */
+    bool may_be_hosts_root = !facts->rootless && policy->privileges == PRIVILEGES_REDUCED;
+
     FOR_EACH(mount, config->mounts) {
         if (oci_mount_is_bind(mount))
             continue;
-        if (text_equal(mount->type, "proc"))
-            seal_proc(mount->destination, config);
-        if (text_equal(mount->type, "sysfs") &&
-            (!text_listed(mount->options, "ro") || text_listed(mount->options, "rw")))
+        if (text_equal(mount->type, "proc")) {
+            add_paths(&config->linux.readonly_paths, mount->destination, settings);
+            add_paths(masked, mount->destination, secrets);
+            if (may_be_hosts_root)
+                add_paths(masked, mount->destination, facts->proc_for_root);
+        }
+        if (!text_equal(mount->type, "sysfs"))
+            continue;
+        if (!text_listed(mount->options, "ro") || text_listed(mount->options, "rw"))
             LIST_APPEND(mount->options, "ro");
+        if (may_be_hosts_root)
+            add_paths(masked, mount->destination, text_split("kernel/slab", " "));
     }
 }
 

@@ -12,11 +12,13 @@ int privileges_apply(const struct policy *policy, const struct host_facts *facts
 /* "ro" leaves the mounts below a recursive bind writable. Where a cgroup tree is among them, as
  * under the /sys of a rootless config, this makes them read-only too. */
 void privileges_seal_binds(const struct host_facts *facts, struct oci_config *config);
-/* The host's root needs no capability to write the kernel's settings, kernel.core_pattern among
- * them. Engines make those read-only, and this does so for a config that doesn't. */
-void privileges_seal_settings(struct oci_config *config);
+/* Makes the kernel's settings read-only, and masks the files that give its secrets away, whatever
+ * the config says. The host's root needs no capability to write kernel.core_pattern. */
+void privileges_seal_kernel(const struct policy *policy, const struct host_facts *facts,
+                            struct oci_config *config);
 /* Removes the systemd unit properties that could do more than shape a stop. */
 void privileges_filter_annotations(struct oci_config *config);
 
-/* The system calls that a sandbox goes without. */
-const struct oci_seccomp *privileges_filter(void);
+/* The system call filter, or NULL if neither part is wanted. With `confines` it allows only what it
+ * lists. With `watches_setid` a listener hears of each call that could make a set-id file. */
+const struct oci_seccomp *privileges_filter(bool confines, bool watches_setid);
