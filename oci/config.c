@@ -200,6 +200,23 @@ bool oci_mount_is_bind(const struct oci_mount *mount)
            text_listed(mount->options, "rbind");
 }
 
+/* Of two opposite options, the last wins. */
+static bool has_option(const struct oci_mount *mount, const char *option, const char *opposite)
+{
+    bool has = false;
+
+    FOR_EACH(given, mount->options)
+        has = text_equal(*given, option) || (has && !text_equal(*given, opposite));
+    return has;
+}
+
+bool oci_mount_is_readonly(const struct oci_mount *mount)
+{
+    if (text_listed(mount->options, "rrw"))
+        return has_option(mount, "rro", "rrw");
+    return has_option(mount, "ro", "rw") || text_listed(mount->options, "rro");
+}
+
 bool oci_id_to_host(oci_id_map map, uint32_t id, uint32_t *host_id)
 {
     FOR_EACH(range, map) {

@@ -127,6 +127,7 @@ const struct oci_namespace *oci_namespace_find(const struct oci_config *config, 
 uint32_t oci_new_namespaces(const struct oci_config *config);
 
 bool oci_mount_is_bind(const struct oci_mount *mount);
+bool oci_mount_is_readonly(const struct oci_mount *mount);
 /* Whether a map has the container's id, and if so the id outside. */
 bool oci_id_to_host(oci_id_map map, uint32_t id, uint32_t *host_id);
 

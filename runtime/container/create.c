@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "container/lifecycle.h"
+#include "container/private_paths.h"
 #include "container/shared_netns.h"
 #include "container/systemd.h"
 #include "gateway/gateway.h"
@@ -123,7 +124,8 @@ static int apply_policy(struct creation *creation)
         config->root.readonly = false;
     if ((creation->policy->level != LEVEL_OFF &&
          host_facts_gather(config, &state->cgroup, &stored->facts) < 0) ||
-        policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0)
+        policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0 ||
+        (creation->plan->supervised && private_paths_hide(creation->container) < 0))
         return -1;
     if (creation->plan->isolated && gateway_wanted(creation->policy) && gateway_check() < 0)
         return -1;
@@ -161,6 +163,7 @@ static int plan_root(struct creation *creation)
     rootfs->cgroups = cgroup_folders(&container->state.cgroup);
     rootfs->own_namespace = own & CLONE_NEWNS;
     rootfs->no_pivot = creation->options->no_pivot;
+    rootfs->pinned = creation->plan->pinned;
     rootfs->volumes = creation->plan->volumes;
     rootfs->saved_layer = creation->options->saved_layer;
     rootfs->needs_tmp = creation->options->volumes.writable_tmp;

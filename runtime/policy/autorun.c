@@ -18,6 +18,8 @@ static const char *const anywhere[] = {
     /* Agents. */
     ".mcp.json", ".claude", ".claude.json", ".codex", ".cursor", ".gemini", ".windsurf",
     ".continue", ".kiro", ".roo", ".opencode", "opencode.json*", ".aider.conf.yml",
+    /* The next sandbox's policy, and its stores. */
+    ".config/agentsbx", ".local/*/agentsbx",
     /* Shells and logins. */
     ".profile", ".bashrc", ".bashrc.d", ".bash_profile", ".bash_login", ".bash_logout",
     ".bash_aliases", ".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout", ".cshrc", ".tcshrc",

@@ -10,7 +10,7 @@
 #include "policy/message.h"
 #include "policy/units.h"
 
-#define SYSTEM_FILE "/etc/agentsbx/policy.json"
+#define SYSTEM_FILE POLICY_SYSTEM_FOLDER "/" POLICY_FILE_NAME
 
 enum { FILE_LIMIT = 1 << 20, MEMBER_LIMIT = 1024, NAME_LIMIT = 48, PATTERN_LIMIT = 4096 };
 
@@ -182,18 +182,19 @@ static bool is_present(const char *path)
     return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
-static const char *user_file(void)
+const char *policy_user_folder(void)
 {
     const char *folder = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
 
     if (folder && *folder == '/')
-        return arena_printf("%s/agentsbx/policy.json", folder);
-    return home && *home == '/' ? arena_printf("%s/.config/agentsbx/policy.json", home) : NULL;
+        return arena_printf("%s/agentsbx", folder);
+    return home && *home == '/' ? arena_printf("%s/.config/agentsbx", home) : NULL;
 }
 
 static const char *locate(const struct policy_sources *sources)
 {
-    const char *own = sources->rootless ? user_file() : NULL;
+    const char *folder = sources->rootless ? policy_user_folder() : NULL;
+    const char *own = folder ? arena_printf("%s/" POLICY_FILE_NAME, folder) : NULL;
     struct stat status;
 
     if (sources->file)

@@ -3,6 +3,9 @@
 
 #include "policy/keys.h"
 
+#define POLICY_SYSTEM_FOLDER "/etc/agentsbx"
+#define POLICY_FILE_NAME "policy.json"
+
 /* Some keys, with their values. */
 struct written {
     bool has[POLICY_KEY_COUNT];
@@ -22,6 +25,8 @@ struct policy_file {
     LIST(struct profile *) profiles;
 };
 
+/* Where a user other than root keeps the file, or NULL with no home. */
+const char *policy_user_folder(void);
 int policy_file_read(const struct policy_sources *sources, struct policy_file *file);
 /* The file's profile of that name, else the level of that name. */
 int policy_file_profile(const struct policy_file *file, const char *name, struct profile *profile);

@@ -77,23 +77,6 @@ static int check_devices(const struct oci_resources *resources)
     return 0;
 }
 
-/* Of two opposite options, the last wins. */
-static bool has_option(const struct oci_mount *mount, const char *option, const char *opposite)
-{
-    bool has = false;
-
-    FOR_EACH(given, mount->options)
-        has = text_equal(*given, option) || (has && !text_equal(*given, opposite));
-    return has;
-}
-
-static bool is_readonly(const struct oci_mount *mount)
-{
-    if (text_listed(mount->options, "rrw"))
-        return has_option(mount, "rro", "rrw");
-    return has_option(mount, "ro", "rw") || text_listed(mount->options, "rro");
-}
-
 static bool brings_cgroup_along(const struct bind_facts *bind)
 {
     return bind->cgroup_below && text_listed(bind->mount->options, "rbind");
@@ -110,7 +93,7 @@ static int check_bind(const struct bind_facts *bind)
         return error_new("%.200s exposes a container engine's socket (%.200s): remove the bind, "
                          "or narrow it",
                          mount->source, bind->engine_socket);
-    if ((bind->cgroup || brings_cgroup_along(bind)) && !is_readonly(mount))
+    if ((bind->cgroup || brings_cgroup_along(bind)) && !oci_mount_is_readonly(mount))
         return error_new("%.200s gives a writable cgroup tree: make it read-only", mount->source);
     return 0;
 }
@@ -124,7 +107,7 @@ static int check_mounts(const struct host_facts *facts, const struct oci_config 
             return error_wrap("mounts[%td]", bind->mount - config->mounts.items);
     FOR_EACH(mount, config->mounts)
         if ((text_equal(mount->type, "cgroup") || text_equal(mount->type, "cgroup2")) &&
-            !is_readonly(mount))
+            !oci_mount_is_readonly(mount))
             return error_new("mounts[%td]: %.200s is a writable cgroup tree: make it read-only",
                              mount - config->mounts.items, mount->destination);
     return 0;

@@ -1,4 +1,4 @@
-/* linux.readonlyPaths and linux.maskedPaths. A path that doesn't exist needs neither. */
+/* linux.readonlyPaths, linux.maskedPaths and the pinned folders. A missing path is skipped. */
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -13,13 +13,25 @@ static int missing_is_fine(void)
     return error_number() == ENOENT || error_number() == ENOTDIR ? 0 : -1;
 }
 
+/* A mount point cannot be renamed or removed, so the masks below it stay at their paths. */
+static int pin(const struct rootfs *rootfs, const char *path)
+{
+    OWNED_FD int target = safepath_open(rootfs->root, path, O_PATH);
+
+    if (target < 0)
+        return missing_is_fine();
+
+    OWNED_FD int bound = mount_bind(target, target, true);
+    return bound < 0 ? -1 : 0;
+}
+
 static int make_read_only(const struct rootfs *rootfs, const char *path)
 {
     OWNED_FD int target = safepath_open(rootfs->root, path, O_PATH);
 
     if (target < 0)
         return missing_is_fine();
-    /* A mount on top of the root would be passed by when we enter it. */
+    /* pivot_root takes our descriptor, so it would miss a mount on top of the root. */
     if (same_file(target, rootfs->root))
         return mount_make_read_only(target);
 
@@ -27,8 +39,8 @@ static int make_read_only(const struct rootfs *rootfs, const char *path)
     return bound < 0 ? -1 : mount_make_read_only(bound);
 }
 
-/* The container's own, since a chmod through the mask would reach the host's. Were it a link to
- * some file in /proc, masking would mount that file, writable (CVE-2025-31133). */
+/* The container's /dev/null, since a chmod through the mask would reach the host's. Were it a link
+ * to some file in /proc, masking would mount that file, writable (CVE-2025-31133). */
 static int open_null(const struct rootfs *rootfs)
 {
     OWNED_FD int null = safepath_open(rootfs->root, "/dev/null", O_PATH);
@@ -63,6 +75,9 @@ int rootfs_restrict_paths(const struct rootfs *rootfs)
 {
     OWNED_FD int null = -1;
 
+    FOR_EACH(path, rootfs->pinned)
+        if (pin(rootfs, *path) < 0)
+            return error_wrap("pin %s", *path);
     FOR_EACH(path, rootfs->config->linux.readonly_paths)
         if (make_read_only(rootfs, *path) < 0)
             return error_wrap("linux.readonlyPaths %s", *path);

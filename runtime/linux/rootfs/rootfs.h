@@ -25,6 +25,7 @@ struct rootfs {
     const char *mount_label;         /* NULL without SELinux */
     string_map cgroups;              /* folder name, "" on v2, to the container's own cgroup */
     bool own_namespace, no_pivot;
+    string_list pinned; /* folders that the sandbox must not rename */
     volume_list volumes;
     struct backing backing; /* opened by the parent */
     bool needs_tmp;         /* an ephemeral root gets a /tmp if the image has none */
