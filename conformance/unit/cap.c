@@ -1,12 +1,31 @@
+#include "stream/cap.h"
 #include "stream.h"
 
-static struct result capped(uint64_t limit, uint64_t tail, const char *text)
-{
-    struct policy policy = {.output = limit, .output_tail = tail};
-    struct result whole = run_split(&policy, (string_list){0}, text, 0, 0);
+struct capped {
+    const char *text;
+    struct cap counts;
+};
 
-    assert_string_equal(run_split(&policy, (string_list){0}, text, 1, 0).text, whole.text);
-    assert_int_equal(whole.counts.bytes, strlen(text));
+static struct capped in_steps(uint64_t limit, uint64_t tail, const char *text, size_t step)
+{
+    size_t size = strlen(text);
+    struct result result = empty_result(size);
+    struct cap cap;
+
+    assert_ok(cap_open(&cap, limit, tail, collect, &result));
+    for (size_t done = 0; done < size; done += step)
+        cap_write(&cap, text + done, MIN(step, size - done));
+    cap_flush(&cap);
+    assert_int_equal(cap.cut, cap.dropped > 0);
+    return (struct capped){result.text, cap};
+}
+
+static struct capped capped(uint64_t limit, uint64_t tail, const char *text)
+{
+    struct capped whole = in_steps(limit, tail, text, strlen(text));
+
+    assert_string_equal(in_steps(limit, tail, text, 1).text, whole.text);
+    assert_string_equal(in_steps(limit, tail, text, 7).text, whole.text);
     return whole;
 }
 
@@ -20,7 +39,7 @@ static void nothing_changes_if_nothing_is_lost(void **state)
     assert_string_equal(capped(4, 3, "abc😀").text, "abc😀");
     assert_string_equal(capped(4, 0, "abc\xf0").text, "abc\xf0");
     assert_int_equal(capped(4, 3, "abcdefg").counts.dropped, 0);
-    assert_string_equal(capped(POLICY_NONE, 3, "abcdefgh").text, "abcdefgh");
+    assert_string_equal(capped(UINT64_MAX, 3, "abcdefgh").text, "abcdefgh");
 }
 
 static void the_marker_has_its_own_line_and_the_exact_count(void **state)
@@ -41,20 +60,45 @@ static void cuts_fall_between_characters(void **state)
     assert_string_equal(capped(1, 1, "€€").text, "[agentsbx: 6 bytes dropped]\n");
 }
 
-static void a_terminal_gets_a_fresh_budget(void **state)
+TEST(a_flush_brings_the_tail_and_only_a_renewal_a_fresh_budget)
 {
-    struct policy policy = {.output = 2, .output_tail = 1};
-    struct result result;
-    struct output *output = open_output(&policy, (string_list){0}, &result, 0);
+    struct result result = empty_result(0);
+    struct cap cap;
 
-    (void)state;
-    output_use_terminal(output);
-    output_write(output, "abcde", 5);
+    assert_ok(cap_open(&cap, 2, 1, collect, &result));
+    cap_write(&cap, "abcde", 5);
     assert_string_equal(result.text, "ab");
-    output_finish(output);
-    output_write(output, "fg", 2);
-    assert_string_equal(result.text, "ab\r\n[agentsbx: 2 bytes dropped]\r\nefg");
-    output_free(output);
+    cap_flush(&cap);
+    cap_write(&cap, "fg", 2);
+    assert_string_equal(result.text, "ab\n[agentsbx: 2 bytes dropped]\ne");
+    cap_renew(&cap);
+    cap_write(&cap, "hi", 2);
+    assert_string_equal(result.text,
+                        "ab\n[agentsbx: 2 bytes dropped]\ne\n[agentsbx: 1 bytes dropped]\nghi");
+}
+
+static size_t zeros_in_tail(const char *magic, size_t size)
+{
+    static char bytes[4096];
+    struct result result = empty_result(size);
+    struct cap cap;
+    size_t zeros = 0;
+
+    strcpy(bytes + 257, magic);
+    assert_ok(cap_open(&cap, 1024, 1024, collect, &result));
+    for (size_t at = 0; at < size; at += 2)
+        cap_write(&cap, bytes + at, 2);
+    cap_flush(&cap);
+    for (size_t at = 1024; at < result.size; at++)
+        zeros += !result.text[at];
+    return zeros;
+}
+
+TEST(only_a_cut_tar_archive_loses_the_zeros_that_would_end_it)
+{
+    assert_int_equal(zeros_in_tail("ustar", 4096), 0);
+    assert_int_equal(zeros_in_tail("ustar", 2048), 1024);
+    assert_int_equal(zeros_in_tail("other", 4096), 1024);
 }
 
 int main(void)
@@ -63,7 +107,8 @@ int main(void)
         cmocka_unit_test(nothing_changes_if_nothing_is_lost),
         cmocka_unit_test(the_marker_has_its_own_line_and_the_exact_count),
         cmocka_unit_test(cuts_fall_between_characters),
-        cmocka_unit_test(a_terminal_gets_a_fresh_budget),
+        cmocka_unit_test(a_flush_brings_the_tail_and_only_a_renewal_a_fresh_budget),
+        cmocka_unit_test(only_a_cut_tar_archive_loses_the_zeros_that_would_end_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -166,17 +166,6 @@ TEST(requests_leave_the_environment_and_thread_counts_enter_it)
     assert_int_equal(APPLIED(.profile = "light")->config.process->env.count, 1);
 }
 
-TEST(secrets_are_long_values_of_telling_names)
-{
-    struct sandbox *sandbox =
-        APPLIED(.env = "GH_TOKEN=11111111 SECRET=22222222 DB_PASSWORD=33333333 X_API_KEY=44444444 "
-                       "AWS_SECRET_ACCESS_KEY=55555555 SSH_PRIVATE_KEY=6666=6666 A_TOKEN=7777777 "
-                       "TOKEN_FILE=88888888 KEY=99999999");
-
-    assert_string_equal(text_join(sandbox->plan.secrets, " "),
-                        "11111111 22222222 33333333 44444444 55555555 6666=6666");
-}
-
 static volume_list volumes_of(const struct sandbox *sandbox)
 {
     return volumes_plan(&sandbox->policy, &sandbox->config, &(struct volume_request){0});
@@ -245,7 +234,7 @@ TEST(an_exec_is_rewritten_like_its_container)
     assert_null(env_get(process.env, "AGENTSBX_OUTPUT"));
     assert_string_equal(env_get(process.env, "GOMAXPROCS"), "1");
     assert_rlimit(&process, RLIMIT_NOFILE, 1024, 1024);
-    assert_string_equal(text_join(plan.secrets, " "), "container the-exec's");
+    assert_string_equal(text_join(plan.secrets, " "), "A_TOKEN=container B_TOKEN=the-exec's");
     LIST_APPEND(process.capabilities->ambient, "CAP_SYS_ADMIN");
     assert_refused(policy_apply_exec(&sandbox->policy, &sandbox->facts, &original, &process, &plan),
                    "CAP_SYS_ADMIN");
@@ -262,7 +251,6 @@ int main(void)
         cmocka_unit_test(only_a_rootless_host_may_go_without_standards_built_in_limits),
         cmocka_unit_test(the_lower_rlimit_wins),
         cmocka_unit_test(requests_leave_the_environment_and_thread_counts_enter_it),
-        cmocka_unit_test(secrets_are_long_values_of_telling_names),
         cmocka_unit_test(an_ephemeral_root_is_writable),
         cmocka_unit_test(a_readonly_root_gets_scratch_space),
         cmocka_unit_test(a_pause_container_has_no_deadline_and_next_to_nothing_else),

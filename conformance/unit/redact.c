@@ -1,9 +1,5 @@
-#include "stream/redact/redact.h"
-#include "stream.h"
+#include "redact.h"
 
-/* Made-up keys are spelled in pieces, so that scanners of source code pass them by. */
-#define TEN "a1B2c3D4e5"
-#define FORTY TEN TEN TEN TEN
 #define KEY_EDGE(word) "-----" word " RSA PRIVATE KEY-----"
 
 static const char *const tokens[] = {
@@ -14,7 +10,28 @@ static const char *const tokens[] = {
     "ghp_" FORTY,
     "ghs_" FORTY,
     "github_pat_" FORTY,
+    "ghs_123456_eyJ" TEN ".eyJ" FORTY "." TEN "-_" FORTY,
+    "ABSK" FORTY FORTY FORTY "+/==",
+    "bedrock-api-key-" FORTY FORTY,
+    "AQ.Ab8" FORTY "-_" TEN,
+    "GOCSPX-" TEN TEN,
     "glpat-" TEN TEN,
+    "glpat-" FORTY ".01.0w1a2b3c4",
+    "glrt-t1_" TEN TEN,
+    "glrtr-" TEN TEN,
+    "glcbt-64_" TEN TEN,
+    "glcbt-eyJ" TEN TEN ".eyJ" FORTY "." FORTY,
+    "gldt-" TEN TEN,
+    "glptt-" FORTY,
+    "gloas-" FORTY,
+    "glft-" TEN TEN,
+    "glffct-" TEN TEN,
+    "glimt-" FORTY,
+    "glagent-" FORTY,
+    "glsoat-" TEN TEN,
+    "xapp-1-A0123456789-1234567890123-" FORTY,
+    "sk-or-v1-" FORTY,
+    "dckr_pat_" FORTY,
     "xoxb-" TEN "-" TEN,
     "sk_live_" TEN TEN,
     "rk_test_" TEN TEN,
@@ -45,6 +62,8 @@ static const char *const harmless[] = {
     "0.4111111111111111",
     "task-" FORTY,
     "ghp_short",
+    "FAQ." FORTY,
+    "xapp-status-applet",
     "left-pad@1.3.0",
     "GB83WEST12345698765432",
     "2026-12-25",
@@ -53,19 +72,38 @@ static const char *const harmless[] = {
 
 static struct policy policy_of(const char *words, const char *own_pattern)
 {
-    struct policy policy = {.output = POLICY_NONE, .redact = text_split(words, ",")};
+    struct policy policy = {.redact = text_split(words, ",")};
 
     LIST_APPEND(policy.patterns, (struct pair){"own", own_pattern});
     return policy;
 }
 
-static struct result redacted(const char *words, const char *own_pattern, const char *secrets,
+static struct secrets *secrets_in(const char *values)
+{
+    struct oci_process process = {0};
+    string_list list = text_split(values, ",");
+
+    FOR_EACH(value, list)
+        LIST_APPEND(process.env, arena_printf("A_TOKEN=%s", *value));
+    return secrets_of(&process);
+}
+
+static struct result in_one_write(const struct policy *policy, const struct secrets *secrets,
+                                  const char *text)
+{
+    return run_split(policy, secrets, text, (struct split){0});
+}
+
+static struct result redacted(const char *words, const char *own_pattern, const char *values,
                               const char *text)
 {
     struct policy policy = policy_of(words, own_pattern);
-    struct result whole = run_split(&policy, text_split(secrets, ","), text, 0, 0);
+    struct secrets *secrets = secrets_in(values);
+    struct result whole = in_one_write(&policy, secrets, text);
 
-    assert_string_equal(run_split(&policy, text_split(secrets, ","), text, 1, 0).text, whole.text);
+    assert_string_equal(run_split(&policy, secrets, text, (struct split){.largest = 1}).text,
+                        whole.text);
+    secrets_free(secrets);
     return whole;
 }
 
@@ -76,15 +114,21 @@ static void assert_hidden(const char *word, const char *sample)
     struct result result = redacted(word, "", "", arena_printf(frame, sample));
 
     assert_string_equal(result.text, arena_printf(frame, repeat("*", strlen(sample))));
-    assert_int_equal(result.counts.redactions, 1);
+    assert_int_equal(result.redactions, 1);
     assert_string_equal(redacted(word, "", "", sample).text, repeat("*", strlen(sample)));
 }
 
 static void known_shapes_are_hidden_and_others_are_not(void **state)
 {
     (void)state;
-    FOR_EACH_IN_ARRAY(sample, tokens)
+    FOR_EACH_IN_ARRAY(sample, tokens) {
+        struct oci_process process = {0};
+
         assert_hidden("tokens", *sample);
+        LIST_APPEND(process.env, arena_printf("ANY_NAME=%s", *sample));
+        assert_string_equal(in_one_write(&(struct policy){0}, secrets_of(&process), *sample).text,
+                            repeat("*", strlen(*sample)));
+    }
     FOR_EACH_IN_ARRAY(sample, personal)
         assert_hidden("pii", *sample);
     FOR_EACH_IN_ARRAY(sample, harmless)
@@ -96,14 +140,13 @@ static void secrets_are_hidden_byte_for_byte(void **state)
     (void)state;
     assert_string_equal(redacted("secrets", "", "hunter22", "hhunter22 hunter2").text,
                         "h******** hunter2");
-    assert_string_equal(redacted("secrets", "", "abcdefgh,efghijkl", "-abcdefghijkl-").text,
+    assert_string_equal(redacted("secrets", "", "abcdefG2,efG2ijkl", "-abcdefG2ijkl-").text,
                         "-************-");
-    assert_string_equal(redacted("secrets", "", "0abcdefgh1,abcdefgh", "0abcdefgh2").text,
+    assert_string_equal(redacted("secrets", "", "0abcdefG21,abcdefG2", "0abcdefG22").text,
                         "0********2");
     assert_string_equal(redacted("secrets", "", "one\ntwo3", "one\r\ntwo3!").text, "*********!");
-    assert_string_equal(redacted("tokens", "", "hunter22", "hunter22").text, "hunter22");
-    assert_int_equal(redacted("secrets", "", "hunter22", "hunter22hunter22").counts.redactions, 2);
-    assert_int_equal(redacted("secrets,tokens", "", "hf_" FORTY, "hf_" FORTY).counts.redactions, 1);
+    assert_int_equal(redacted("secrets", "", "hunter22", "hunter22hunter22").redactions, 2);
+    assert_int_equal(redacted("secrets,tokens", "", "hf_" FORTY, "hf_" FORTY).redactions, 1);
 }
 
 static void the_operators_patterns_apply(void **state)
@@ -118,34 +161,34 @@ static void the_operators_patterns_apply(void **state)
 
 static void bad_input_is_refused_by_name(void **state)
 {
-    struct policy broken = policy_of("own", "a(b"), plain = policy_of("secrets", "");
+    struct policy broken = policy_of("own", "a(b");
 
     (void)state;
-    assert_null(output_new(&broken, (string_list){0}, collect, NULL));
+    assert_null(redactor_new(&broken, collect, NULL));
     assert_non_null(strstr(error_message(), "pattern \"own\": missing closing parenthesis"));
-    assert_null(output_new(&plain, text_split(repeat("x", 300000), ","), collect, NULL));
-    assert_non_null(strstr(error_message(), "exceed 256 KiB"));
+    assert_null(secrets_in(repeat("x", 3 << 20)));
+    assert_non_null(strstr(error_message(), "exceed 2 MiB"));
 }
 
 static void only_a_possible_start_is_held_back(void **state)
 {
     struct policy policy = policy_of("secrets,tokens", "");
-    struct result result;
-    struct output *output = open_output(&policy, text_split("hunter22", ","), &result, 0);
+    struct result result = empty_result(0);
+    struct redactor *redactor = open_redactor(&policy, secrets_in("hunter22"), &result);
 
     (void)state;
-    output_write(output, "$ ", 2);
-    assert_false(output_is_holding(output));
-    output_write(output, "hunt", 4);
-    assert_true(output_is_holding(output));
+    redactor_write(redactor, "$ hun", 5);
     assert_string_equal(result.text, "$ ");
-    output_release(output);
-    output_write(output, "er22 hf_" FORTY, 48);
-    output_release(output);
-    output_write(output, "abc\n", 4);
-    assert_string_equal(result.text, arena_printf("$ hunt**** %s\n", repeat("*", 46)));
-    assert_int_equal(output_counts(output).redactions, 2);
-    output_free(output);
+    redactor_release(redactor, true);
+    redactor_write(redactor, "ter22 hf_" FORTY, 49);
+    redactor_release(redactor, true);
+    redactor_write(redactor, "abc\nhunter", 10);
+    redactor_release(redactor, true);
+    assert_string_equal(result.text, arena_printf("$ hun***** %s\n", repeat("*", 46)));
+    redactor_release(redactor, false);
+    assert_true(text_ends_with(result.text, "\nhunter"));
+    assert_int_equal(redactor_count(redactor), 2);
+    redactor_free(redactor);
 }
 
 static void a_search_that_explodes_hides_its_text(void **state)
@@ -154,8 +197,7 @@ static void a_search_that_explodes_hides_its_text(void **state)
     const char *text = arena_printf("%sb!", repeat("a", 4000));
 
     (void)state;
-    assert_memory_equal(run_split(&policy, (string_list){0}, text, 0, 0).text, repeat("*", 3500),
-                        3500);
+    assert_memory_equal(in_one_write(&policy, secrets_in(""), text).text, repeat("*", 3500), 3500);
 }
 
 /* A search that spent its budget would hide text here, and a quadratic one would never end. */
@@ -163,13 +205,13 @@ static void near_misses_cost_little(void **state)
 {
     static const char *const pieces[] = {"a", "eyJ", "-eyJ", "-", "a@", "a.", "4", "AKIA1"};
     struct policy policy = policy_of("secrets,tokens,pii", "");
-    string_list secrets = text_split(arena_printf("%sb", repeat("a", 200000)), ",");
+    struct secrets *secrets = secrets_in(arena_printf("%sb", repeat("a", 200000)));
 
     (void)state;
     FOR_EACH_IN_ARRAY(piece, pieces) {
         const char *text = repeat(*piece, 1000000 / strlen(*piece));
 
-        assert_int_equal(run_split(&policy, secrets, text, 0, 0).counts.redactions, 0);
+        assert_int_equal(in_one_write(&policy, secrets, text).redactions, 0);
     }
 }
 
@@ -208,37 +250,23 @@ static void every_split_gives_the_same_result(void **state)
 {
     static const size_t largest_writes[] = {7, 300, 70000};
     struct policy policy = policy_of("secrets,tokens,pii,own", "\\bID-\\d+|^b.|(?<=€)77$");
-    string_list secrets = text_split("hunter22,aaaaaaaab,22 hunter", ",");
+    struct secrets *secrets = secrets_in("hunter22,aaaaaaaa7,22 hunter");
 
     (void)state;
     for (unsigned round = 0, seed = 1; round < 40; round++) {
         const char *text = random_text(&seed);
-
-        policy.output = round % 2 ? POLICY_NONE : random_below(&seed, 30000);
-        policy.output_tail = random_below(&seed, 5000);
-        struct result whole = run_split(&policy, secrets, text, 0, 0);
+        struct result whole = in_one_write(&policy, secrets, text);
 
         assert_null(strstr(whole.text, "hunter22"));
         FOR_EACH_IN_ARRAY(largest, largest_writes) {
-            struct result split = run_split(&policy, secrets, text, *largest, seed);
+            struct result split =
+                run_split(&policy, secrets, text, (struct split){*largest, seed, false});
 
             assert_int_equal(split.size, whole.size);
             assert_memory_equal(split.text, whole.text, whole.size);
-            assert_int_equal(split.counts.dropped, whole.counts.dropped);
-            assert_int_equal(split.counts.redactions, whole.counts.redactions);
+            assert_int_equal(split.redactions, whole.redactions);
         }
     }
-}
-
-static void whole_strings_keep_their_places(void **state)
-{
-    struct policy policy = policy_of("secrets,tokens", "");
-    string_list texts = text_split("curl,-u,me:hunter22,hf_" FORTY, ","), result;
-
-    (void)state;
-    assert_int_equal(redact_strings(&policy, text_split("hunter22", ","), texts, &result), 0);
-    assert_string_equal(text_join(result, ","),
-                        arena_printf("curl,-u,me:********,%s", repeat("*", 43)));
 }
 
 int main(void)
@@ -252,7 +280,6 @@ int main(void)
         cmocka_unit_test(a_search_that_explodes_hides_its_text),
         cmocka_unit_test(near_misses_cost_little),
         cmocka_unit_test(every_split_gives_the_same_result),
-        cmocka_unit_test(whole_strings_keep_their_places),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

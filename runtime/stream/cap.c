@@ -10,8 +10,9 @@
 
 /* The most bytes by which a cut moves to fall between UTF-8 characters. */
 enum { CUT_SLACK = 3 };
+enum { TAR_MAGIC_OFFSET = 257 };
 
-int cap_open(struct cap *cap, uint64_t limit, uint64_t tail_limit, window_sink *sink, void *context)
+int cap_open(struct cap *cap, uint64_t limit, uint64_t tail_limit, cap_sink *sink, void *context)
 {
     *cap = (struct cap){.limit = limit, .newline = "\n", .sink = sink, .context = context};
     if (limit == UINT64_MAX)
@@ -24,13 +25,6 @@ int cap_open(struct cap *cap, uint64_t limit, uint64_t tail_limit, window_sink *
         return error_errno("reserve memory for output-tail");
     cap->ring = ring;
     return 0;
-}
-
-void cap_close(struct cap *cap)
-{
-    if (cap->ring)
-        munmap(cap->ring, cap->ring_size);
-    cap->ring = NULL;
 }
 
 /* How long the character that starts with this byte says that it is. */
@@ -81,12 +75,17 @@ void cap_write(struct cap *cap, const char *bytes, size_t size)
 {
     size_t head = head_length(cap, bytes, size);
 
+    for (uint64_t at = MAX(cap->total, TAR_MAGIC_OFFSET);
+         at < MIN(cap->total + size, TAR_MAGIC_OFFSET + sizeof(cap->magic)); at++)
+        cap->magic[at - TAR_MAGIC_OFFSET] = bytes[at - cap->total];
+    cap->total += size;
     cap->seen += head;
     cap->passed += head;
     pass(cap, bytes, head);
     if (head < size)
         keep(cap, bytes + head, size - head);
     cap->overflowed |= cap->seen > cap->limit;
+    cap->cut |= cap->seen > cap->limit && cap->seen - cap->limit > cap->tail_limit;
 }
 
 static uint64_t tail_start(const struct cap *cap)
@@ -110,17 +109,35 @@ static void pass_marker(struct cap *cap, uint64_t lost)
     pass(cap, marker, (size_t)length);
 }
 
-void cap_finish(struct cap *cap)
+/* Zeros end a tar archive. In the tail of a cut one they would make it look whole to a reader that
+ * stops there, as `kubectl cp` does, without waiting for the exit code. */
+static void pass_tail(struct cap *cap, char *bytes, size_t size)
 {
-    if (cap->seen > cap->passed) {
-        uint64_t start = tail_start(cap);
-        size_t size = cap->seen - start, offset = ring_offset(cap, start);
-        size_t before_wrap = MIN(size, cap->ring_size - offset);
+    bool is_cut_archive = cap->dropped && memcmp(cap->magic, "ustar", sizeof(cap->magic)) == 0;
 
-        if (start > cap->passed)
-            pass_marker(cap, start - cap->passed);
-        pass(cap, cap->ring + offset, before_wrap);
-        pass(cap, cap->ring, size - before_wrap);
-    }
+    for (size_t i = 0; is_cut_archive && i < size; i++)
+        if (!bytes[i])
+            bytes[i] = '?';
+    pass(cap, bytes, size);
+}
+
+void cap_flush(struct cap *cap)
+{
+    if (cap->seen == cap->passed)
+        return;
+    uint64_t start = tail_start(cap);
+    size_t size = cap->seen - start, offset = ring_offset(cap, start);
+    size_t before_wrap = MIN(size, cap->ring_size - offset);
+
+    if (start > cap->passed)
+        pass_marker(cap, start - cap->passed);
+    pass_tail(cap, cap->ring + offset, before_wrap);
+    pass_tail(cap, cap->ring, size - before_wrap);
+    cap->seen = cap->passed = MIN(cap->seen, cap->limit);
+}
+
+void cap_renew(struct cap *cap)
+{
+    cap_flush(cap);
     cap->seen = cap->passed = 0;
 }

@@ -3,70 +3,101 @@
 #include <sys/param.h>
 
 #include "base/arena.h"
-#include "stream/cap.h"
-#include "stream/redact/redact.h"
 
 struct output {
-    struct redactor *redactor;
+    struct redact_client *redactor; /* NULL under `redact=none` */
+    enum redact_stream stream;
     struct cap cap;
-    uint64_t bytes;
+    bool terminal;
+    uint64_t bytes, redactions;
+    uint64_t held; /* bytes that the redactor has not given back */
 };
 
-static void to_cap(void *cap, const char *bytes, size_t size)
-{
-    cap_write(cap, bytes, size);
-}
-
-struct output *output_new(const struct policy *policy, string_list secrets, output_sink *sink,
-                          void *context)
+struct output *output_new(const struct policy *policy, struct redact_client *redactor,
+                          enum redact_stream stream, cap_sink *sink, void *context)
 {
     struct output *output = arena_alloc(sizeof(*output));
 
+    output->redactor = policy->redact.count ? redactor : NULL;
+    output->stream = stream;
     if (cap_open(&output->cap, policy->output, policy->output_tail, sink, context) < 0)
         return NULL;
-    output->redactor = redactor_new(policy, secrets, to_cap, &output->cap);
-    if (output->redactor)
-        return output;
-    cap_close(&output->cap);
-    return NULL;
-}
-
-void output_free(struct output *output)
-{
-    redactor_free(output->redactor);
-    cap_close(&output->cap);
+    return output;
 }
 
 void output_use_terminal(struct output *output)
 {
+    output->terminal = true;
     output->cap.newline = "\r\n";
+}
+
+void output_note_line(struct output *output)
+{
+    output->cap.in_line = false;
+}
+
+static bool is_redacted(const struct output *output)
+{
+    return output->redactor && redact_client_is_needed(output->redactor);
+}
+
+static void redact(struct output *output, enum redact_action action, const char *bytes, size_t size)
+{
+    struct redact_request request = {output->stream, action, .size = size};
+    struct redact_reply reply;
+
+    output->held += size;
+    if (!output->held || redact_client_call(output->redactor, request, bytes, &reply) < 0)
+        return;
+    size = MIN(reply.size, output->held);
+    output->held -= size;
+    output->redactions = reply.redactions;
+    cap_write(&output->cap, output->redactor->area->out, size);
 }
 
 void output_write(struct output *output, const char *bytes, size_t size)
 {
     output->bytes += size;
-    redactor_write(output->redactor, bytes, size);
+    if (is_redacted(output))
+        redact(output, REDACT_WRITE, bytes, size);
+    else
+        cap_write(&output->cap, bytes, size);
 }
 
 bool output_is_holding(const struct output *output)
 {
-    return redactor_is_holding(output->redactor);
+    return output->held > 0;
 }
 
 void output_release(struct output *output)
 {
-    redactor_release(output->redactor);
+    redact(output, output->terminal ? REDACT_RELEASE : REDACT_PAUSE, "", 0);
+}
+
+bool output_has_tail(const struct output *output)
+{
+    return output->cap.seen > output->cap.passed;
+}
+
+void output_flush_tail(struct output *output)
+{
+    cap_flush(&output->cap);
+}
+
+void output_renew(struct output *output)
+{
+    cap_renew(&output->cap);
 }
 
 void output_finish(struct output *output)
 {
-    redactor_release(output->redactor);
-    cap_finish(&output->cap);
+    redact(output, REDACT_RELEASE, "", 0);
+    cap_flush(&output->cap);
 }
 
 bool output_is_transparent(const struct output *output)
 {
-    return output->cap.limit == POLICY_NONE && redactor_is_idle(output->redactor);
+    return output->cap.limit == POLICY_NONE && !is_redacted(output);
 }
 
 void output_count(struct output *output, size_t size)
@@ -88,8 +119,10 @@ struct output_counts output_counts(const struct output *output)
 {
     return (struct output_counts){
         .bytes = output->bytes,
-        .dropped = output->cap.dropped,
-        .redactions = redactor_count(output->redactor),
+        .dropped =
+            output->cap.dropped + (output->held && output->redactor->lost ? output->held : 0),
+        .redactions = output->redactions,
         .overflowed = output->cap.overflowed,
+        .cut = output->cap.cut,
     };
 }

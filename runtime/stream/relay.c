@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -19,6 +20,10 @@ enum { BULK = 4 << 20 };
 /* How long the start of a possible secret is held back, and a stray child is listened to. */
 #define HOLD_TIME (100 * MILLISECOND)
 #define DRAIN_TIME (100 * MILLISECOND)
+/* A cut stream that is quiet for this long gets its tail, but no more often than the second says.
+ */
+#define QUIET_TIME SECOND
+#define TAIL_INTERVAL (60 * SECOND)
 
 static void interrupt(int signal)
 {
@@ -65,7 +70,9 @@ static void settle(struct relay *relay)
 
     if (relay->ends_sink && relay->source < 0 && !waiting)
         fd_close(&relay->sink);
-    relay->readable.fd = waiting && relay->phase == RELAY_FLOWING ? -1 : relay->source;
+    bool resting = relay->phase == RELAY_FLOWING ? waiting || relay->paused
+                                                 : relay->phase == RELAY_DRAINED && relay->paused;
+    relay->readable.fd = resting ? -1 : relay->source;
     relay->writable.fd = relay->sink;
     relay->writable.wants = waiting ? POLLOUT : 0;
 }
@@ -172,10 +179,16 @@ bool relay_narrow_sink(struct relay *relay)
     return !relay->usual_sink_size;
 }
 
-/* Pipe to pipe inside the kernel. False if this sink can't take that. */
+/* Pipe to pipe inside the kernel. False if these bytes or this sink can't take that. */
 static bool splice_some(struct relay *relay)
 {
-    ssize_t moved = splice(relay->source, NULL, relay->sink, NULL, LARGEST_PIPE, SPLICE_F_NONBLOCK);
+    int waiting;
+
+    /* In this order: an exec's secret can be only in what is written after it was stored. */
+    if (ioctl(relay->source, FIONREAD, &waiting) < 0 || !output_is_transparent(relay->output))
+        return false;
+    ssize_t moved =
+        splice(relay->source, NULL, relay->sink, NULL, (size_t)waiting, SPLICE_F_NONBLOCK);
 
     if (moved > 0) {
         output_count(relay->output, (size_t)moved);
@@ -186,18 +199,29 @@ static bool splice_some(struct relay *relay)
     return moved > 0 || relay->sink_full;
 }
 
+/* When the tail of a cut stream is due if nothing more comes, or 0. */
+static int64_t tail_time(const struct relay *relay)
+{
+    if (!output_has_tail(relay->output))
+        return 0;
+    return MAX(relay->last_read + QUIET_TIME,
+               relay->last_tail ? relay->last_tail + TAIL_INTERVAL : 0);
+}
+
 static void take(struct relay *relay, char *bytes, size_t size)
 {
-    if (relay->output)
-        output_write(relay->output, bytes, size);
-    else
+    if (relay->observe)
+        relay->observe(relay->observer, bytes, size);
+    if (!relay->output) {
         pass_on(relay, bytes, size);
-    if (relay->output)
+    } else {
+        output_write(relay->output, bytes, size);
         note_bytes(relay, size);
-    if (relay->on_bytes)
-        relay->on_bytes(relay->context);
-    if (relay->phase == RELAY_FLOWING && relay->output)
-        relay->readable.due = output_is_holding(relay->output) ? clock_monotonic() + HOLD_TIME : 0;
+        relay->last_read = clock_monotonic();
+        if (relay->phase == RELAY_FLOWING)
+            relay->readable.due =
+                output_is_holding(relay->output) ? relay->last_read + HOLD_TIME : tail_time(relay);
+    }
     if (relay->phase != RELAY_DRAINING)
         return;
     if (size < relay->drain_budget)
@@ -208,12 +232,12 @@ static void take(struct relay *relay, char *bytes, size_t size)
 
 static void read_some(struct relay *relay)
 {
-    static char bytes[CHUNK];
+    static char bytes[REDACT_CHUNK];
 
     if (relay->may_splice && relay->phase == RELAY_FLOWING && splice_some(relay))
         return;
     limit_blocking(true);
-    ssize_t size = read(relay->source, bytes, sizeof(bytes));
+    ssize_t size = read(relay->source, bytes, relay->carried < BULK ? CHUNK : sizeof(bytes));
     limit_blocking(false);
 
     if (size > 0 && relay->phase != RELAY_DRAINED) {
@@ -221,6 +245,17 @@ static void read_some(struct relay *relay)
     } else if (size == 0 || (size < 0 && !would_block())) {
         fd_close(&relay->source);
         finish(relay);
+    }
+}
+
+static void on_quiet(struct relay *relay)
+{
+    output_release(relay->output);
+    relay->readable.due = tail_time(relay);
+    if (relay->readable.due && relay->readable.due <= clock_monotonic()) {
+        output_flush_tail(relay->output);
+        relay->last_tail = clock_monotonic();
+        relay->readable.due = 0;
     }
 }
 
@@ -232,7 +267,7 @@ static void on_time(struct relay *relay)
     else if (relay->phase == RELAY_DRAINING)
         finish(relay);
     else if (relay->output)
-        output_release(relay->output);
+        on_quiet(relay);
 }
 
 static void on_readable(void *context, short ready)
@@ -243,6 +278,8 @@ static void on_readable(void *context, short ready)
         read_some(relay);
     else
         on_time(relay);
+    if (relay->on_bytes)
+        relay->on_bytes(relay->context);
     settle(relay);
 }
 
@@ -254,10 +291,24 @@ void relay_open(struct relay *relay, struct loop *loop, int source, int sink)
     settle(relay);
 }
 
-int relay_filter(struct relay *relay, const struct policy *policy, string_list secrets)
+void relay_connect(struct relay *relay, int source, int sink)
 {
-    relay->output = output_new(policy, secrets, pass_on, relay);
+    relay->source = source;
+    relay->sink = sink;
+    settle(relay);
+}
+
+int relay_filter(struct relay *relay, const struct policy *policy, struct redact_client *redactor,
+                 enum redact_stream stream)
+{
+    relay->output = output_new(policy, redactor, stream, pass_on, relay);
     return relay->output ? 0 : -1;
+}
+
+void relay_pause(struct relay *relay, bool paused)
+{
+    relay->paused = paused;
+    settle(relay);
 }
 
 void relay_add_line(struct relay *relay, const char *line, const char *newline)
@@ -265,13 +316,15 @@ void relay_add_line(struct relay *relay, const char *line, const char *newline)
     pass_on(relay, newline, relay->mid_line ? strlen(newline) : 0);
     pass_on(relay, line, strlen(line));
     pass_on(relay, newline, strlen(newline));
+    if (relay->output)
+        output_note_line(relay->output);
     settle(relay);
 }
 
 void relay_restart_budget(struct relay *relay)
 {
     if (relay->output && relay->phase == RELAY_FLOWING)
-        output_finish(relay->output);
+        output_renew(relay->output);
     settle(relay);
 }
 

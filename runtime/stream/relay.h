@@ -18,16 +18,19 @@ struct relay {
     struct output *output; /* NULL to pass every byte on as it is */
     bool may_splice;       /* nothing is ever added to this stream, so we needn't see its bytes */
     bool ends_sink;        /* the source's end closes the sink, as standard input wants */
-    void (*on_bytes)(void *context); /* called after each read, if set */
-    void *context;
+    /* If set, these are called before the bytes of each read are passed on, and after. */
+    void (*observe)(void *observer, const char *bytes, size_t size);
+    void (*on_bytes)(void *context);
+    void *observer, *context;
+    bool cut_announced;
 
     enum relay_phase phase;
     struct event readable, writable;
     size_t drain_budget;
     uint64_t carried;
     int usual_sink_size; /* while the sink is a pipe that we have widened */
-    bool sink_full, mid_line;
-    int64_t last_write;
+    bool sink_full, mid_line, paused;
+    int64_t last_read, last_write, last_tail;
     char *queue; /* bytes from `sent` to `queued` wait for the sink */
     size_t sent, queued, capacity;
     size_t lost; /* what the sink had not taken when it was closed */
@@ -39,7 +42,12 @@ int relay_prepare_process(void);
 /* Takes both descriptors, either of which may be -1. Others may share them, so their flags are left
  * alone. */
 void relay_open(struct relay *relay, struct loop *loop, int source, int sink);
-int relay_filter(struct relay *relay, const struct policy *policy, string_list secrets);
+/* The same for a relay that was opened with neither. */
+void relay_connect(struct relay *relay, int source, int sink);
+int relay_filter(struct relay *relay, const struct policy *policy, struct redact_client *redactor,
+                 enum redact_stream stream);
+/* While it is paused the source is read only to drain it. */
+void relay_pause(struct relay *relay, bool paused);
 
 /* Adds a line of our own, starting a new line first if need be. */
 void relay_add_line(struct relay *relay, const char *line, const char *newline);

@@ -13,41 +13,38 @@
 #include "base/error.h"
 #include "base/fd.h"
 
-/* Through a terminal or socket it could write past the cap, and it could reopen a file to change
- * it. Those are relayed. */
-static bool input_is_harmless(void)
+static bool is_null(const struct stat *file)
 {
-    struct stat input, output;
+    return S_ISCHR(file->st_mode) && file->st_rdev == makedev(1, 3);
+}
+
+static bool is_same_file(const struct stat *file, int fd)
+{
+    struct stat other;
+
+    return fstat(fd, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+/* Through a terminal or socket the workload could write past the cap, and it could reopen a file to
+ * change it. A pipe is relayed only so that its lines can renew the budget. */
+static bool input_needs_relay(const struct policy *policy)
+{
+    struct stat input;
 
     if (fstat(STDIN_FILENO, &input) < 0)
-        return false;
-    for (int fd = STDOUT_FILENO; S_ISFIFO(input.st_mode) && fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &output) < 0 || output.st_ino == input.st_ino)
-            return false;
-    return S_ISFIFO(input.st_mode) || (S_ISCHR(input.st_mode) && input.st_rdev == makedev(1, 3));
+        return true;
+    if (!S_ISFIFO(input.st_mode))
+        return !is_null(&input);
+    return policy->output != POLICY_NONE || is_same_file(&input, STDOUT_FILENO) ||
+           is_same_file(&input, STDERR_FILENO);
 }
 
-int stream_pipes_make(bool terminal, struct stream_pipes *pipes)
+static bool outputs_are_one_file(void)
 {
-    *pipes = (struct stream_pipes){{-1, -1, -1}, {-1, -1, -1}};
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !terminal; fd++) {
-        bool inward = fd == STDIN_FILENO;
-        int ends[2];
+    struct stat output;
 
-        if (inward && input_is_harmless())
-            continue;
-        if (pipe2(ends, O_CLOEXEC) < 0)
-            return error_errno("make a pipe");
-        pipes->workload[fd] = ends[!inward];
-        pipes->supervisor[fd] = ends[inward];
-    }
-    return 0;
-}
-
-void stream_pipes_close(int ends[3])
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        fd_close(&ends[fd]);
+    return fstat(STDOUT_FILENO, &output) == 0 && !is_null(&output) &&
+           is_same_file(&output, STDERR_FILENO);
 }
 
 static int duplicate(int fd)
@@ -57,6 +54,67 @@ static int duplicate(int fd)
     return copy < 0 ? error_errno("duplicate descriptor %d", fd) : copy;
 }
 
+static int make_pipe(struct stream_pipes *pipes, int fd)
+{
+    bool inward = fd == STDIN_FILENO;
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno("make a pipe");
+    pipes->workload[fd] = ends[!inward];
+    pipes->supervisor[fd] = ends[inward];
+    return 0;
+}
+
+int stream_pipes_make(const struct policy *policy, bool terminal, bool to_log,
+                      struct stream_pipes *pipes)
+{
+    *pipes = (struct stream_pipes){{-1, -1, -1}, {-1, -1, -1}};
+    if (terminal)
+        return 0;
+    if ((input_needs_relay(policy) && make_pipe(pipes, STDIN_FILENO) < 0) ||
+        make_pipe(pipes, STDOUT_FILENO) < 0)
+        return -1;
+    if (!to_log && !outputs_are_one_file())
+        return make_pipe(pipes, STDERR_FILENO);
+    pipes->workload[STDERR_FILENO] = duplicate(pipes->workload[STDOUT_FILENO]);
+    return pipes->workload[STDERR_FILENO] < 0 ? -1 : 0;
+}
+
+void stream_pipes_close(int ends[3])
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        fd_close(&ends[fd]);
+}
+
+static void on_input(void *context, const char *bytes, size_t size)
+{
+    struct streams *streams = context;
+
+    if (!input_renews(&streams->input, bytes, size))
+        return;
+    relay_restart_budget(&streams->out);
+    relay_restart_budget(&streams->err);
+}
+
+static void on_output(void *input, const char *bytes, size_t size)
+{
+    (void)bytes, (void)size;
+    input_note_output(input);
+}
+
+/* Once the other two relays are open. */
+static void open_input(struct streams *streams, struct loop *loop, int source, int sink)
+{
+    relay_open(&streams->in, loop, -1, -1);
+    streams->in.ends_sink = true;
+    streams->in.observe = on_input;
+    streams->in.observer = streams;
+    streams->out.observe = streams->err.observe = on_output;
+    streams->out.observer = streams->err.observer = &streams->input;
+    input_open(&streams->input, loop, &streams->in, source, sink);
+}
+
 int streams_open_pipes(struct streams *streams, struct loop *loop, const int ends[3])
 {
     int engine[3] = {-1, -1, -1};
@@ -64,11 +122,11 @@ int streams_open_pipes(struct streams *streams, struct loop *loop, const int end
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (ends[fd] >= 0 && (engine[fd] = duplicate(fd)) < 0)
             return -1;
-    *streams = (struct streams){.held_slave = -1};
-    relay_open(&streams->in, loop, engine[STDIN_FILENO], ends[STDIN_FILENO]);
+    *streams = (struct streams){
+        .merged = ends[STDERR_FILENO] < 0, .to_terminal = isatty(STDOUT_FILENO), .held_slave = -1};
     relay_open(&streams->out, loop, ends[STDOUT_FILENO], engine[STDOUT_FILENO]);
     relay_open(&streams->err, loop, ends[STDERR_FILENO], engine[STDERR_FILENO]);
-    streams->in.ends_sink = true;
+    open_input(streams, loop, engine[STDIN_FILENO], ends[STDIN_FILENO]);
     return fd_detach_stdio();
 }
 
@@ -96,11 +154,6 @@ static void on_resize(void *context, short ready)
         streams_resize(streams);
 }
 
-static void on_input(void *context)
-{
-    relay_restart_budget(&((struct streams *)context)->out);
-}
-
 /* Raw, so that echo, Ctrl-C and line editing happen once, in the workload's terminal. It becomes
  * our controlling terminal, which is how we hear that the engine resized it. */
 static int open_engine_terminal(int *master, int *slave)
@@ -126,15 +179,16 @@ int streams_open_terminal(struct streams *streams, struct loop *loop, int master
     if (open_engine_terminal(&engine_master, &engine_slave) < 0)
         return -1;
     /* While we hold it, the master reports no hang-up, even if the workload closes its own. */
-    *streams = (struct streams){
-        .terminal = true, .held_slave = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)};
+    *streams =
+        (struct streams){.terminal = true,
+                         .merged = true,
+                         .to_terminal = true,
+                         .held_slave = ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)};
     copy_size(master, engine_slave);
-    relay_open(&streams->in, loop, duplicate(engine_slave), duplicate(master));
     relay_open(&streams->out, loop, master, engine_slave);
     relay_open(&streams->err, loop, -1, -1);
-    streams->in.ends_sink = true;
-    streams->in.on_bytes = on_input;
-    streams->in.context = streams;
+    open_input(streams, loop, duplicate(engine_slave), duplicate(master));
+    streams->input.terminal = streams->held_slave;
 
     sigemptyset(&resize);
     sigaddset(&resize, SIGWINCH);
@@ -146,31 +200,36 @@ int streams_open_terminal(struct streams *streams, struct loop *loop, int master
     return fd_detach_stdio() < 0 ? -1 : fd_take(&engine_master);
 }
 
-int streams_filter(struct streams *streams, const struct policy *policy, const struct plan *plan)
+int streams_filter(struct streams *streams, const struct policy *policy,
+                   struct redact_client *redactor)
 {
-    if (relay_filter(&streams->out, policy, plan->secrets) < 0 ||
-        relay_filter(&streams->err, policy, plan->secrets) < 0)
+    if (relay_filter(&streams->out, policy, redactor, REDACT_STDOUT) < 0 ||
+        relay_filter(&streams->err, policy, redactor, REDACT_STDERR) < 0)
         return -1;
     if (streams->terminal)
         output_use_terminal(streams->out.output);
-    streams->out.may_splice = !streams->terminal && output_is_transparent(streams->out.output) &&
+    streams->out.may_splice = !streams->merged && policy->output == POLICY_NONE &&
                               fcntl(streams->out.sink, F_GETPIPE_SZ) > 0;
     return 0;
 }
 
+void streams_pause(struct streams *streams, bool paused)
+{
+    relay_pause(&streams->in, paused && !streams->terminal);
+    relay_pause(&streams->out, paused);
+    relay_pause(&streams->err, paused);
+}
+
 void streams_say(struct streams *streams, const char *line)
 {
-    if (streams->terminal)
-        relay_add_line(&streams->out, line, "\r\n");
-    else
-        relay_add_line(&streams->err, line, "\n");
+    relay_add_line(streams->merged ? &streams->out : &streams->err, line,
+                   streams->terminal ? "\r\n" : "\n");
 }
 
 void streams_drain(struct streams *streams)
 {
     fd_close(&streams->held_slave);
-    fd_close(&streams->in.source);
-    relay_close_sink(&streams->in);
+    input_close(&streams->input);
     relay_drain(&streams->out);
     relay_drain(&streams->err);
 }

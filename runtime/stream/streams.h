@@ -2,20 +2,25 @@
 #pragma once
 
 #include "policy/plan.h"
-#include "stream/relay.h"
+#include "stream/input.h"
 
 /* The pipes between a supervisor and its workload, by standard descriptor. -1 where there is none:
- * with a terminal, and for an input that the workload may safely hold itself. */
+ * with a terminal, and for an input that the workload may safely hold itself. Where the caller's
+ * output and error are one file, the workload's are one pipe, which keeps their order. */
 struct stream_pipes {
     int workload[3], supervisor[3];
 };
 
-int stream_pipes_make(bool terminal, struct stream_pipes *pipes);
+/* `to_log`: the supervisor will put one log in place of the caller's output and error. */
+int stream_pipes_make(const struct policy *policy, bool terminal, bool to_log,
+                      struct stream_pipes *pipes);
 void stream_pipes_close(int ends[3]);
 
 struct streams {
-    struct relay in, out, err; /* a terminal has no `err` */
-    bool terminal;
+    struct relay in, out, err; /* `err` is unused where `out` carries both */
+    struct input input;
+    bool terminal, merged;
+    bool to_terminal; /* the workload's own, or just the caller's standard output */
     int held_slave;
     struct event resized;
     int64_t backlog_from, backlog_until; /* when the reader was seen to lag, after the end */
@@ -25,7 +30,10 @@ struct streams {
  * takes the master of the workload's terminal, and returns that of a new one for the engine. */
 int streams_open_pipes(struct streams *streams, struct loop *loop, const int ends[3]);
 int streams_open_terminal(struct streams *streams, struct loop *loop, int master);
-int streams_filter(struct streams *streams, const struct policy *policy, const struct plan *plan);
+int streams_filter(struct streams *streams, const struct policy *policy,
+                   struct redact_client *redactor);
+/* Stops or resumes reading. A terminal's input goes on, for Ctrl-C. */
+void streams_pause(struct streams *streams, bool paused);
 
 /* Gives the workload's terminal the size of the engine's. */
 void streams_resize(const struct streams *streams);

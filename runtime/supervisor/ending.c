@@ -13,6 +13,7 @@
 #include "supervisor/deadline.h"
 #include "supervisor/ending.h"
 #include "supervisor/overflow.h"
+#include "supervisor/redaction.h"
 #include "supervisor/requests.h"
 #include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
@@ -164,14 +165,15 @@ static int64_t reader_wait(struct supervisor *supervisor)
 
 static int exit_code(const struct supervisor *supervisor)
 {
+    if (supervisor->reason == END_OUTPUT && supervisor->ending.value == 0)
+        return LOST_OUTPUT_EXIT_CODE;
     return supervisor->reason == END_TIMEOUT ? DEADLINE_EXIT_CODE
                                              : process_exit_code(supervisor->ending.value);
 }
 
 static void release(struct supervisor *supervisor)
 {
-    relay_close_sink(&supervisor->streams.out);
-    relay_close_sink(&supervisor->streams.err);
+    overflow_close_streams(supervisor);
     supervisor_record_close(supervisor, exit_code(supervisor));
     /* With no cgroup, the sandbox's end has killed this keeper, whose status is then 137. */
     if (supervisor->ends_with_sandbox)
@@ -179,6 +181,7 @@ static void release(struct supervisor *supervisor)
                 sizeof(struct control_message), NULL, 0);
     keeper_order(supervisor, KEEPER_EXIT, exit_code(supervisor));
     keeper_wake(supervisor);
+    redaction_stop(supervisor);
     supervisor->phase = supervisor->job.exec_name ? PHASE_RELEASING : PHASE_DONE;
     supervisor->keeper_exit.fd = supervisor->keeper_pidfd;
     supervisor->patience.due = clock_monotonic() + KEEPER_PATIENCE;

@@ -161,6 +161,7 @@ static struct outcome measure(const struct supervisor *supervisor, int exit_code
         known(supervisor->started ? (uint64_t)(supervisor->ended_at - supervisor->started) : 0);
     outcome.cpu =
         usage->cpu_nanoseconds.set ? usage->cpu_nanoseconds : known(ending->cpu_nanoseconds);
+    outcome.cpu.value += (uint64_t)throttle_cpu_used(supervisor);
     outcome.peak_memory =
         usage->peak_memory_bytes.set ? usage->peak_memory_bytes : known(ending->peak_memory_bytes);
     return outcome;

@@ -1,9 +1,15 @@
-/* Keeps secrets out of notices, records and the audit log, even if the streams may carry them. */
+/* A command's redactor. Notices, records and the audit log hide secrets even under `redact=none`.
+ */
 #pragma once
 
 #include "base/list.h"
 
 struct supervisor;
+
+/* Before anything is recorded. If the redactor dies later, the command is stopped. */
+int redaction_start(struct supervisor *supervisor);
+/* Once the record is closed. A later notice starts another redactor. */
+void redaction_stop(struct supervisor *supervisor);
 
 int supervisor_redact_all(const struct supervisor *supervisor, string_list texts,
                           string_list *redacted);

@@ -24,7 +24,8 @@ int supervisor_spawn(const struct supervisor_job *job, struct supervisor_link *l
         pipe2(orders, O_CLOEXEC | O_NONBLOCK) < 0 || pipe2(reports, O_CLOEXEC | O_NONBLOCK) < 0)
         return error_errno("connect the supervisor");
     struct keeper_pipes its_ends = {orders[1], reports[0]};
-    if (stream_pipes_make(job->process->terminal, &pipes) < 0)
+    if (stream_pipes_make(job->policy, job->process->terminal, job->reader == READER_LOG, &pipes) <
+        0)
         return -1;
     pid_t pid = fork();
     if (pid < 0)

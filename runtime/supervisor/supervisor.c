@@ -14,6 +14,7 @@
 #include "supervisor/ending.h"
 #include "supervisor/output_log.h"
 #include "supervisor/overflow.h"
+#include "supervisor/redaction.h"
 #include "supervisor/requests.h"
 #include "supervisor/start.h"
 #include "supervisor/stop.h"
@@ -105,8 +106,8 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
     OWNED_FD int console = -1;
     int terminal = -1;
 
-    if (detach(supervisor, runtime, keeper, pipes) < 0 || supervisor_record_open(supervisor) < 0 ||
-        listen_for_requests(supervisor) < 0 ||
+    if (detach(supervisor, runtime, keeper, pipes) < 0 || redaction_start(supervisor) < 0 ||
+        supervisor_record_open(supervisor) < 0 || listen_for_requests(supervisor) < 0 ||
         receive_sandbox(supervisor, runtime, &terminal) < 0 || await_keeper(keeper.reports) < 0)
         return -1;
     if (job->process->terminal)
@@ -115,7 +116,7 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
             ? console < 0
             : streams_open_pipes(&supervisor->streams, &supervisor->loop, pipes) < 0)
         return -1;
-    if (streams_filter(&supervisor->streams, job->policy, job->plan) < 0)
+    if (streams_filter(&supervisor->streams, job->policy, supervisor->redactor) < 0)
         return -1;
     layer_keep_root(supervisor);
     deadline_watch(supervisor);
@@ -175,6 +176,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
         arena_release(mark);
     }
     network_stop(&supervisor);
+    redaction_stop(&supervisor);
     if (result == 0)
         layer_outlive_command(&supervisor);
     if (supervisor.socket_name)

@@ -10,6 +10,7 @@
 #include "supervisor/network.h"
 #include "supervisor/record.h"
 #include "supervisor/spawn.h"
+#include "supervisor/throttle.h"
 #include "supervisor/violations.h"
 
 /* In order. Only stop.c and ending.c move from one to the next, once the command has started. */
@@ -42,6 +43,8 @@ struct supervisor {
     enum phase phase;
     struct loop loop;
     struct streams streams;
+    struct redact_client *redactor;
+    struct throttle throttle;
     struct held_layer layer;
     struct held_gateway gateway;
     struct event runtime, requests, keeper_report, keeper_exit, deadline, patience, hold;

@@ -8,7 +8,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/library.h"
-#include "base/text.h"
+#include "base/list.h"
 #include "stream/redact/prefilter.h"
 
 enum {
@@ -16,6 +16,7 @@ enum {
     STRIDE = 256,        /* starting points in one call, so that a call is bounded too */
     STACK_LIMIT = 1 << 20,
     TRIES_PER_CHECK = 64,
+    INTERPRETED_BYTES = 4 << 10,
     SLOW_MILLISECONDS = 10,
     BUDGET_MILLISECONDS = 200,
 };
@@ -28,7 +29,7 @@ struct pattern {
     pcre2_match_context *limits;
     pcre2_jit_stack *stack;
     uint64_t position; /* every match that starts before this is hidden */
-    bool used;
+    bool is_compiled;  /* to machine code */
 };
 
 static LAZY(pcre2_code_free_8);
@@ -95,15 +96,19 @@ static int compile(struct pattern *pattern)
     return 0;
 }
 
+int pattern_load_library(void)
+{
+    return library_load("libpcre2-8.so.0", "libpcre2-8-0", symbols, ARRAY_SIZE(symbols));
+}
+
 struct pattern *pattern_new(const struct shape *shape)
 {
     struct pattern *pattern = arena_alloc(sizeof(*pattern));
-    string_list prefixes = text_split(shape->prefixes ?: "", " ");
 
     pattern->shape = *shape;
-    FOR_EACH(prefix, prefixes)
+    for (const char *const *prefix = shape->prefixes; prefix && *prefix; prefix++)
         prefilter_add(&pattern->prefilter, *prefix);
-    if (library_load("libpcre2-8.so.0", "libpcre2-8-0", symbols, ARRAY_SIZE(symbols)) < 0)
+    if (pattern_load_library() < 0)
         return NULL;
     if (compile(pattern) == 0)
         return pattern;
@@ -142,10 +147,10 @@ static bool is_spent(struct pattern_budget *budget)
     return used > budget->spent_at;
 }
 
-/* Not before it is needed, to keep it out of start-up. Without it, PCRE2 interprets. */
+/* PCRE2 interprets a short stream in less time than this takes. */
 static void make_machine_code(struct pattern *pattern)
 {
-    pattern->used = true;
+    pattern->is_compiled = true;
     lazy_pcre2_jit_compile_8(pattern->code, PCRE2_JIT_COMPLETE | PCRE2_JIT_PARTIAL_HARD);
     pattern->stack = lazy_pcre2_jit_stack_create_8(32 << 10, STACK_LIMIT, NULL);
     lazy_pcre2_jit_stack_assign_8(pattern->limits, NULL, pattern->stack);
@@ -161,7 +166,7 @@ static int match(struct pattern *pattern, const struct window *window, uint64_t 
 
     if (!final && window->end < horizon)
         options |= PCRE2_PARTIAL_HARD;
-    if (!pattern->used)
+    if (!pattern->is_compiled && from >= INTERPRETED_BYTES)
         make_machine_code(pattern);
     if (!pattern->shape.prefixes)
         lazy_pcre2_set_offset_limit_8(pattern->limits, stop - 1 - window->start);

@@ -1,4 +1,4 @@
-/* Finds a regular expression in a stream. PCRE2 is loaded when the first one is made. */
+/* Finds a regular expression in a stream. */
 #pragma once
 
 #include "stream/redact/shapes.h"
@@ -18,6 +18,8 @@ struct pattern_budget {
     int64_t slow_at, spent_at;
 };
 
+/* pattern_new does this itself, unless the process can no longer open files by then. */
+int pattern_load_library(void);
 /* NULL on error. */
 struct pattern *pattern_new(const struct shape *shape);
 void pattern_free(struct pattern *pattern);

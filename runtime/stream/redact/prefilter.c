@@ -4,7 +4,8 @@
 
 void prefilter_add(struct prefilter *prefilter, const char *prefix)
 {
-    uint8_t bucket = (uint8_t)(1U << prefilter->count++ % 8);
+    /* Prefixes that start alike share a bucket, where they raise fewer false alarms. */
+    uint8_t bucket = (uint8_t)(1U << (uint8_t)prefix[0] % 8);
 
     for (size_t i = 0; i < PREFILTER_DEPTH; i++) {
         prefilter->low[i][(uint8_t)prefix[i] & 15] |= bucket;

@@ -7,10 +7,9 @@
 enum { PREFILTER_DEPTH = 3 };
 
 /* Each prefix falls in one of eight buckets. For each of its first bytes, two tables give the
- * buckets that have that low and that high nibble. A zeroed sieve is empty. */
+ * buckets that have that low and that high nibble. A zeroed prefilter is empty. */
 struct prefilter {
     uint8_t low[PREFILTER_DEPTH][16], high[PREFILTER_DEPTH][16];
-    unsigned count;
 };
 
 /* The prefix has at least PREFILTER_DEPTH bytes. */

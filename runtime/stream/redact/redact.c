@@ -1,15 +1,14 @@
 #include "stream/redact/redact.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/arena.h"
 #include "base/text.h"
 #include "stream/redact/pattern.h"
-#include "stream/redact/secrets.h"
 
 struct redactor {
-    struct secrets *secrets; /* or NULL */
+    const struct secrets *secrets; /* or NULL */
+    struct secrets_cursor cursor;
     LIST(struct pattern *) patterns;
     struct window window;
     window_sink *sink;
@@ -41,30 +40,21 @@ static int add_word(struct redactor *redactor, const struct policy *policy, cons
     return add_pattern(redactor, &named);
 }
 
-static int prepare(struct redactor *redactor, const struct policy *policy, string_list secrets)
+static int prepare(struct redactor *redactor, const struct policy *policy)
 {
     FOR_EACH(word, policy->redact)
         if (!text_equal(*word, "secrets") && add_word(redactor, policy, *word) < 0)
             return -1;
-    size_t history = redactor->patterns.count ? PATTERN_HISTORY : 0;
-
-    if (secrets.count && text_listed(policy->redact, "secrets")) {
-        redactor->secrets = secrets_new(secrets);
-        if (!redactor->secrets)
-            return -1;
-        history = MAX(history, secrets_longest(redactor->secrets) + PATTERN_LOOKBEHIND);
-    }
-    return history ? window_open(&redactor->window, history) : 0;
+    return window_open(&redactor->window, SECRETS_SIZE_LIMIT + PATTERN_HISTORY);
 }
 
-struct redactor *redactor_new(const struct policy *policy, string_list secrets, window_sink *sink,
-                              void *context)
+struct redactor *redactor_new(const struct policy *policy, window_sink *sink, void *context)
 {
     struct redactor *redactor = arena_alloc(sizeof(*redactor));
 
     redactor->sink = sink;
     redactor->context = context;
-    if (prepare(redactor, policy, secrets) == 0)
+    if (prepare(redactor, policy) == 0)
         return redactor;
     redactor_free(redactor);
     return NULL;
@@ -77,16 +67,24 @@ void redactor_free(struct redactor *redactor)
     window_close(&redactor->window);
 }
 
-bool redactor_is_idle(const struct redactor *redactor)
+void redactor_use_secrets(struct redactor *redactor, const struct secrets *secrets)
 {
-    return !redactor->secrets && !redactor->patterns.count;
+    redactor->secrets = secrets;
+    redactor->cursor = (struct secrets_cursor){.position = redactor->window.start};
+}
+
+static uint64_t search_secrets(struct redactor *redactor)
+{
+    if (!redactor->secrets)
+        return redactor->window.end;
+    return secrets_search(redactor->secrets, &redactor->cursor, &redactor->window);
 }
 
 static void search(struct redactor *redactor)
 {
     struct window *window = &redactor->window;
     struct pattern_budget budget = {0};
-    uint64_t settled = redactor->secrets ? secrets_search(redactor->secrets, window) : window->end;
+    uint64_t settled = search_secrets(redactor);
 
     FOR_EACH(pattern, redactor->patterns) {
         uint64_t position = pattern_search(*pattern, window, &budget);
@@ -99,61 +97,30 @@ static void search(struct redactor *redactor)
 
 void redactor_write(struct redactor *redactor, const char *bytes, size_t size)
 {
-    if (redactor_is_idle(redactor)) {
-        redactor->sink(redactor->context, bytes, size);
-        return;
-    }
     for (size_t done = 0; done < size; done += WINDOW_STEP) {
         window_append(&redactor->window, bytes + done, MIN(size - done, WINDOW_STEP));
         search(redactor);
     }
 }
 
-bool redactor_is_holding(const struct redactor *redactor)
+void redactor_release(struct redactor *redactor, bool patient)
 {
-    return redactor->window.sent < redactor->window.end;
-}
-
-void redactor_release(struct redactor *redactor)
-{
+    struct window *window = &redactor->window;
     struct pattern_budget budget = {0};
+    uint64_t until = window->end;
 
-    if (!redactor_is_holding(redactor))
+    if (window->sent == window->end)
         return;
+    /* The secrets may have changed since the last write. */
+    search_secrets(redactor);
+    if (patient && redactor->secrets)
+        until -= secrets_long_prefix(redactor->secrets, &redactor->cursor);
     FOR_EACH(pattern, redactor->patterns)
-        pattern_settle(*pattern, &redactor->window, &budget);
-    window_send(&redactor->window, redactor->window.end, redactor->sink, redactor->context);
+        pattern_settle(*pattern, window, &budget);
+    window_send(window, until, redactor->sink, redactor->context);
 }
 
 uint64_t redactor_count(const struct redactor *redactor)
 {
     return redactor->window.redactions;
-}
-
-static void append(void *context, const char *bytes, size_t size)
-{
-    char **end = context;
-
-    *end = mempcpy(*end, bytes, size);
-}
-
-int redact_strings(const struct policy *policy, string_list secrets, string_list texts,
-                   string_list *redacted)
-{
-    /* As the lines of one stream, so that one redactor serves them all. */
-    char *lines = text_join(texts, "\n"), *starred = arena_strdup(lines), *end = starred;
-    struct redactor *redactor = redactor_new(policy, secrets, append, &end);
-
-    if (!redactor)
-        return -1;
-    redactor_write(redactor, lines, strlen(lines));
-    redactor_release(redactor);
-    redactor_free(redactor);
-    *redacted = (string_list){0};
-    FOR_EACH(text, texts) {
-        LIST_APPEND(*redacted, starred);
-        starred += strlen(*text);
-        *starred++ = '\0';
-    }
-    return 0;
 }

@@ -1,27 +1,33 @@
-/* An Aho-Corasick automaton, behind a sieve. */
+/* An Aho-Corasick automaton, behind a prefilter. */
 #include "stream/redact/secrets.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/arena.h"
 #include "stream/redact/prefilter.h"
+#include "stream/redact/spellings.h"
 
-/* A prefix of some value. Nodes are named by index, and 0 is the empty prefix. */
+/* A prefix is long from this many bytes, or from half of its value. */
+enum { LONG_PREFIX = 8 };
+
+/* A prefix of some spelling. Nodes are named by index, and 0 is the empty prefix. */
 struct node {
     uint32_t child, sibling;
     uint32_t fallback; /* its longest proper suffix that is a node */
-    uint32_t length;
-    uint32_t match; /* the length of the longest value that it ends with, or 0 */
+    uint32_t match;    /* how far back the longest value that is complete here began, or 0 */
+    uint32_t open;     /* the same for a value that more text may complete */
+    uint8_t shown;     /* bytes at the end of `match` that are not the value's */
+    bool is_long;      /* of `open` */
     char byte;
 };
 
 struct secrets {
     struct prefilter prefilter;
     struct node *nodes;
-    uint32_t count, state;
-    size_t longest;
-    uint64_t position;
+    uint32_t count, capacity;
+    bool too_large;
 };
 
 static uint32_t find_child(const struct node *nodes, uint32_t parent, char byte)
@@ -43,25 +49,55 @@ static uint32_t step(const struct node *nodes, uint32_t state, char byte)
     }
 }
 
-static void add_value(struct secrets *secrets, const char *value)
+static uint32_t add_node(struct secrets *secrets, char byte)
 {
-    struct node *nodes = secrets->nodes;
+    if (secrets->count == secrets->capacity) {
+        secrets->capacity = 2 * secrets->capacity + 256;
+        secrets->nodes = reallocarray(secrets->nodes, secrets->capacity, sizeof(struct node));
+        if (!secrets->nodes)
+            abort();
+    }
+    secrets->nodes[secrets->count] = (struct node){.byte = byte};
+    return secrets->count++;
+}
+
+static void add_match(struct node *node, uint32_t match, uint8_t shown)
+{
+    if (!match)
+        return;
+    node->shown = node->match ? MIN(node->shown, shown) : shown;
+    node->match = MAX(node->match, match);
+}
+
+static void add_spelling(void *context, const struct spelling *spelling)
+{
+    struct secrets *secrets = context;
+    size_t length = strlen(spelling->text), whole = length - spelling->shown_before;
     uint32_t at = 0;
 
-    prefilter_add(&secrets->prefilter, value);
-    for (; *value; value++) {
-        uint32_t child = find_child(nodes, at, *value);
+    prefilter_add(&secrets->prefilter, spelling->text);
+    for (size_t depth = 1; depth <= length; depth++) {
+        char byte = spelling->text[depth - 1];
+        uint32_t child = find_child(secrets->nodes, at, byte);
+        uint32_t begun = (uint32_t)(depth - MIN(depth, spelling->shown_before));
 
+        secrets->too_large |= !child && secrets->count > SECRETS_SIZE_LIMIT;
+        if (secrets->too_large)
+            return;
         if (!child) {
-            child = secrets->count++;
-            nodes[child] = (struct node){
-                .sibling = nodes[at].child, .length = nodes[at].length + 1, .byte = *value};
-            nodes[at].child = child;
+            child = add_node(secrets, byte);
+            secrets->nodes[child].sibling = secrets->nodes[at].child;
+            secrets->nodes[at].child = child;
         }
-        at = child;
+        struct node *node = &secrets->nodes[at = child];
+        if (depth == length) {
+            add_match(node, begun, (uint8_t)spelling->shown_after);
+        } else {
+            node->open = MAX(node->open, begun);
+            /* A whole line never waits: it may be a server's reply. */
+            node->is_long |= byte != '\n' && (begun >= LONG_PREFIX || 2 * (size_t)begun >= whole);
+        }
     }
-    nodes[at].match = nodes[at].length;
-    secrets->longest = MAX(secrets->longest, nodes[at].length);
 }
 
 /* Breadth first, since a node's fallback is found through those of shorter ones. */
@@ -77,80 +113,66 @@ static void link_fallbacks(struct node *nodes, uint32_t count)
             struct node *node = &nodes[child];
 
             node->fallback = parent ? step(nodes, nodes[parent].fallback, node->byte) : 0;
-            node->match = node->match ?: nodes[node->fallback].match;
+            const struct node *suffix = &nodes[node->fallback];
+            add_match(node, suffix->match, suffix->shown);
+            node->open = MAX(node->open, suffix->open);
+            node->is_long |= suffix->is_long;
             queue[queued++] = child;
         }
     }
     arena_release(mark);
 }
 
-/* A terminal turns each newline into CR LF. */
-static const char *as_on_terminal(const char *value)
+struct secrets *secrets_new(string_list known)
 {
-    char *shown = arena_array(strlen(value) + 1, 2), *end = shown;
+    struct secrets *secrets = calloc(1, sizeof(*secrets));
 
-    for (; *value; *end++ = *value++)
-        if (*value == '\n')
-            *end++ = '\r';
-    return shown;
-}
-
-static size_t total_length(string_list values)
-{
-    size_t total = 0;
-
-    FOR_EACH(value, values)
-        total += strlen(*value);
-    return total;
-}
-
-struct secrets *secrets_new(string_list values)
-{
-    struct secrets *secrets = arena_alloc(sizeof(*secrets));
-    string_list spellings = {0};
-
-    if (total_length(values) > SECRETS_SIZE_LIMIT) {
-        error_record(0, "redact: the secrets in the environment exceed %d KiB: pass them as files",
-                     SECRETS_SIZE_LIMIT >> 10);
+    if (!secrets)
+        abort();
+    add_node(secrets, '\0');
+    FOR_EACH(secret, known)
+        spellings_of(*secret, add_spelling, secrets);
+    if (secrets->too_large) {
+        secrets_free(secrets);
+        error_record(0,
+                     "redact: the sandbox's secrets exceed %d MiB in all their quoted forms: pass "
+                     "them as files",
+                     SECRETS_SIZE_LIMIT >> 20);
         return NULL;
     }
-    FOR_EACH(value, values) {
-        if (strlen(*value) < PREFILTER_DEPTH)
-            continue;
-        LIST_APPEND(spellings, *value);
-        if (strchr(*value, '\n'))
-            LIST_APPEND(spellings, as_on_terminal(*value));
-    }
-    secrets->nodes = arena_array(total_length(spellings) + 1, sizeof(*secrets->nodes));
-    secrets->count = 1;
-    FOR_EACH(spelling, spellings)
-        add_value(secrets, *spelling);
     link_fallbacks(secrets->nodes, secrets->count);
     return secrets;
 }
 
-size_t secrets_longest(const struct secrets *secrets)
+void secrets_free(struct secrets *secrets)
 {
-    return secrets->longest;
+    if (secrets)
+        free(secrets->nodes);
+    free(secrets);
 }
 
-uint64_t secrets_search(struct secrets *secrets, struct window *window)
+uint64_t secrets_search(const struct secrets *secrets, struct secrets_cursor *cursor,
+                        struct window *window)
 {
     const struct node *nodes = secrets->nodes;
-    size_t at = secrets->position - window->start, size = window->end - window->start;
-    uint32_t state = secrets->state;
+    size_t at = cursor->position - window->start, size = window->end - window->start;
+    uint32_t state = cursor->state;
 
     while (at < size) {
         if (!state && (at = prefilter_find(&secrets->prefilter, window->text, at, size)) == size)
             break;
         state = step(nodes, state, window->text[at++]);
         if (nodes[state].match)
-            window_hide(window, window->start + at - nodes[state].match, window->start + at);
+            window_hide(window, window->start + at - nodes[state].match,
+                        window->start + at - nodes[state].shown);
     }
-    secrets->state = state;
-    secrets->position = window->end;
-    /* A whole value that nothing can extend need not be held back. */
-    while (state && !nodes[state].child)
-        state = nodes[state].fallback;
-    return window->end - nodes[state].length;
+    *cursor = (struct secrets_cursor){state, window->end};
+    return window->end - nodes[state].open;
+}
+
+size_t secrets_long_prefix(const struct secrets *secrets, const struct secrets_cursor *cursor)
+{
+    const struct node *node = &secrets->nodes[cursor->state];
+
+    return node->is_long ? node->open : 0;
 }

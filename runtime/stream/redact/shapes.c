@@ -4,10 +4,14 @@
 
 #include <ctype.h>
 
+#include "policy/secrets.h"
+
 /* Not inside a word. The letter of an escape, as in JSON's \n, doesn't count as one. */
 #define EDGE "(?:(?<![\\w-])|(?<=\\\\[nrt]))"
 #define ALNUM "[A-Za-z0-9]"
 #define BASE64URL "[\\w-]"
+/* The rest of a JWT, or the version and checksum of one of GitLab's routable tokens. */
+#define SEGMENTS "(?:\\." BASE64URL "++){0,2}+"
 
 /* From its header through its footer, if it has one, in plain text or in a JSON string. */
 #define PRIVATE_KEY \
@@ -16,22 +20,25 @@
     "(?:[A-Za-z0-9+/=\\s:,.]++|\\\\[nr/]|-(?!----))*+(?:-----END [A-Z0-9 ]{1,40}+-----)?"
 
 // clang-format off
+/* Each starts with one of token_prefixes. */
 static const char tokens[] =
     "(?:AKIA|ASIA)[A-Z2-7]{16}(?![A-Za-z0-9])"                         /* AWS */
-    "|AIza" BASE64URL "{35}|ya29\\." BASE64URL "{20,}+"                /* Google */
-    "|gh[pousr]_" ALNUM "{36,}+|github_pat_\\w{22,}+"                  /* GitHub */
-    "|glpat-" BASE64URL "{20,}+"                                       /* GitLab */
-    "|xox[abeprs]-[A-Za-z0-9-]{10,}+"                                  /* Slack */
+    "|(?:" EDGE "ABSK|bedrock-api-key-)[A-Za-z0-9+/]{40,}+={0,2}+"
+    "|AIza" BASE64URL "{35}|(?:ya29\\.|GOCSPX-)" BASE64URL "{20,}+"    /* Google */
+    "|" EDGE "AQ\\." BASE64URL "{30,}+"
+    "|ghs_(?:\\d{1,20}+_" BASE64URL "{8,}+|" ALNUM "{36,}+)" SEGMENTS  /* GitHub */
+    "|gh[pour]_" ALNUM "{36,}+|github_pat_\\w{22,}+"
+    "|gl(?:pat|ptt|rtr?|cbt|dt|oas|ft|ffct|imt|agent|soat)-"           /* GitLab */
+        BASE64URL "{20,}+" SEGMENTS
+    "|(?:xox[abeprs]|xapp-\\d)-[A-Za-z0-9-]{10,}+"                     /* Slack */
     "|[sr]k_(?:live|test)_" ALNUM "{16,}+"                             /* Stripe */
-    "|sk-(?:ant|proj|svcacct|admin)-" BASE64URL "{20,}+"               /* Anthropic, OpenAI */
-    "|" EDGE "sk-" ALNUM "{20,}+"
+    "|" EDGE "sk-" ALNUM "{20,}+"                                      /* OpenAI */
+    "|sk-(?:ant|proj|svcacct|admin|or-v1)-" BASE64URL "{20,}+"         /* Anthropic, OpenRouter */
     "|" EDGE "hf_" ALNUM "{30,}+"                                      /* Hugging Face */
     "|npm_" ALNUM "{36,}+|pypi-AgE" BASE64URL "{50,}+"                 /* npm, PyPI */
+    "|dckr_pat_" BASE64URL "{27,}+"                                    /* Docker Hub */
     "|" EDGE "eyJ" BASE64URL "{8,}+\\.eyJ" BASE64URL "{8,}+\\." BASE64URL "*+" /* JWT */
     "|" PRIVATE_KEY;
-
-static const char token_prefixes[] =
-    "AKI ASI AIz ya2 ghp gho ghu ghs ghr git glp xox sk_ rk_ sk- hf_ npm pyp eyJ ---";
 
 static const char contacts[] =
     "(?:(?<![\\w.%+\\\\-])|(?<=\\\\[nrt]))[\\w.%+-]{1,64}+@"           /* e-mail address */

@@ -8,7 +8,7 @@ struct shape {
     const char *name;       /* the word in `redact` */
     const char *expression; /* for PCRE2 */
     /* If given, every match starts with one of these, which makes the search fast. */
-    const char *prefixes;
+    const char *const *prefixes;
     /* If given, a test that a match must pass as well. */
     bool (*confirm)(const char *match, size_t size);
 };

@@ -1,0 +1,33 @@
+/* Between a supervisor and its redactor: a request and its reply on a socket, and their bytes in
+ * shared memory. The redactor also sends one reply unasked, once it is ready. */
+#pragma once
+
+#include <stdint.h>
+
+/* REDACT_TEXT is for arguments and notices. It hides secrets whatever `redact` says, and starts
+ * afresh after each REDACT_RELEASE. */
+enum redact_stream { REDACT_STDOUT, REDACT_STDERR, REDACT_TEXT, REDACT_STREAMS };
+
+enum redact_action {
+    REDACT_WRITE,
+    REDACT_PAUSE, /* releases all that is held but a long prefix of a secret */
+    REDACT_RELEASE,
+};
+
+struct redact_request {
+    uint32_t stream, action;
+    uint64_t size;   /* of `in` */
+    uint64_t stored; /* the size of the sandbox's file of secrets, which only grows */
+};
+
+struct redact_reply {
+    uint64_t size;       /* of `out` */
+    uint64_t redactions; /* in this stream so far */
+    uint64_t failed;     /* `out` is then the message, and the redactor exits */
+};
+
+enum { REDACT_CHUNK = 256 << 10, REDACT_HELD_LIMIT = 3 << 20, REDACT_STORE_LIMIT = 8 << 20 };
+
+struct redact_area {
+    char in[REDACT_CHUNK], out[REDACT_CHUNK + REDACT_HELD_LIMIT];
+};
