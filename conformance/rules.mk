@@ -49,11 +49,13 @@ check-unit: $(UNIT_TESTS)
 test-programs: test-tools $(UNIT_TESTS) $(if $(INSTRUMENTED),,deb)
 
 # Made here, since the suites have no network.
-.PHONY: debian-root
+.PHONY: debian-root mcp-server
 debian-root:
 	@conformance/policy/make-debian-root >/dev/null
+mcp-server:
+	@conformance/docker/install-mcp-server >/dev/null
 
-check: all test-programs debian-root
+check: all test-programs debian-root mcp-server
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
 
 # Needs `contrib/setup packages kubernetes`.

@@ -42,7 +42,8 @@ in_lanes() {
 }
 
 @test "above the cap come the head, the exact count and the tail" {
-    docker_run --network none "$IMAGE" sh -c 'yes abcdefg | head -c 5242880' >out 2>err
+    docker_run --network none "$IMAGE" sh -c 'yes abcdefg | head -c 5242880' >out 2>err ||
+        assert_equal $? 123
     assert_equal "$(grep -bvx abcdefg out)" '1048576:[agentsbx: 4177920 bytes dropped]'
     assert_equal "$(sed 1,/dropped/d out | wc -c)" 16384
     assert_contains "$(<err)" 'agentsbx: ' output

@@ -31,10 +31,22 @@ load suite
 }
 
 @test "a variable caps the output, in the log as well" {
-    run -0 podman run --name box -e AGENTSBX_OUTPUT=1k -e AGENTSBX_OUTPUT_TAIL=100 "$IMAGE" \
+    run -123 podman run --name box -e AGENTSBX_OUTPUT=1k -e AGENTSBX_OUTPUT_TAIL=100 "$IMAGE" \
         sh -c 'env | grep AGENTSBX; seq 100000'
     run -0 --separate-stderr podman logs box
     assert_matches "$output" $'^1\n2\n.*\\[agentsbx: 587771 bytes dropped\\].*\n100000$'
+}
+
+@test "an archive above the cap fails, from run and from exec, and arrives whole under a larger one" {
+    local status=0 archive='payload noise 3000000 1 >/tmp/file; tar -C /tmp -c file'
+    podman run --rm "$IMAGE" sh -c "$archive" >cut.tar 2>err || status=$?
+    assert_equal "$status" 123
+    run ! tar -tf cut.tar
+    podman_idle
+    status=0
+    podman exec box sh -c "$archive" >cut.tar 2>err || status=$?
+    assert_equal "$status" 123
+    podman exec -e AGENTSBX_OUTPUT=4m box sh -c "$archive" | tar -xO | cmp - <(payload noise 3000000 1)
 }
 
 @test "a request beyond the ceiling, or a flag that voids the policy, is refused with the cause" {

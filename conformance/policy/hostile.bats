@@ -75,8 +75,8 @@ PROFILE=standard
     start_neighbour
     SBX_FLAGS=(--set output=1k --set output-tail=1k)
     workload_sh 'payload noise 5000000 1 | tr -c a b & payload noise 3000000 2 | tr -c a b >&2; wait'
-    run -0 --separate-stderr sbx_run
-    assert_outcome exited output
+    run -123 --separate-stderr sbx_run
+    assert_outcome output output
     assert_record '[.stdout, .stderr | .bytes - .droppedBytes] == [2048, 2048]
         and .stdout.bytes == 5000000 and [.violations[].detail] == ["stdout", "stderr"]'
     assert_neighbour_answers

@@ -15,7 +15,7 @@ write_hook() {
 # bats test_tags=vm
 @test "a record has every field, outlives delete, and is private" {
     workload sh -c 'echo out; echo error >&2; exit 3'
-    run -3 sbx_run
+    run -3 --separate-stderr sbx_run
     assert_record 'keys_unsorted == ["version", "id", "args", "reason", "exitCode", "signal",
             "startedAt", "wallSeconds", "cpuSeconds", "peakMemoryBytes", "stdout", "stderr",
             "violations", "notices", "policy", "unenforced"]
@@ -177,7 +177,7 @@ write_hook() {
     SBX_FLAGS=(--set output=1 --set output-tail=0)
     write_hook "cat >$WORK/draft; mv $WORK/draft $WORK/heard; echo noise; exit 1"
     workload echo abc
-    run -0 sbx_run
+    run -123 sbx_run
     assert_lacks "$output" noise
     await file "$WORK/heard"
     assert_json "$(<"$WORK/heard")" \
@@ -197,7 +197,7 @@ write_hook() {
     SBX_FLAGS=(--set output=1 --set output-tail=0)
     write_hook "$(command -v payload) idle & echo \$! \$\$ ready >$WORK/pids; wait"
     workload echo abc
-    run -0 sbx_run
+    run -123 sbx_run
     await text "$WORK/pids" ready
     read -r child hook _ <"$WORK/pids"
     assert_record '.reason == "exited"'

@@ -38,7 +38,7 @@ PROFILE=standard
 
 @test "by default the head is 1 MiB and the tail 16 KiB" {
     workload_sh 'yes abcdefg | head -c 5242880'
-    sbx_run >out 2>err
+    sbx_run >out 2>err || assert_equal $? 123
     assert_equal "$(grep -bvx abcdefg out)" '1048576:[agentsbx: 4177920 bytes dropped]'
     assert_equal "$(sed 1,/dropped/d out | wc -c)" 16384
 }
@@ -50,7 +50,7 @@ PROFILE=standard
         run -0 sbx exec "$ID" seq 4
         assert_lines 1 2 3 4
     done
-    run -0 --separate-stderr sbx exec --env AGENTSBX_OUTPUT=4 "$ID" seq 4
+    run -123 --separate-stderr sbx exec --env AGENTSBX_OUTPUT=4 "$ID" seq 4
     assert_lines 1 2 '[agentsbx: 4 bytes dropped]'
 }
 

@@ -69,7 +69,7 @@ PROFILE=
 @test "the policy's keys apply" {
     run -124 sbx --set timeout=200ms try -- sleep 600
     assert_contains "$output" timeout
-    run -0 --separate-stderr sbx --set output=4 --set output-tail=2 try -- seq 9
+    run -123 --separate-stderr sbx --set output=4 --set output-tail=2 try -- seq 9
     assert_lines 1 2 '[agentsbx: 12 bytes dropped]' 9
 }
 
