@@ -67,7 +67,7 @@ END
     wait "$!" || true
 
     sbx checkpoint --image-path "$IMAGES" "$ID"
-    assert_json "$(<"$IMAGES/agentsbx.json")" '.spent | .stdoutBytes == 600 and .nanoseconds > 0'
+    assert_json "$(<"$IMAGES/agentsbx.json")" '.spent | .stdoutBytes == 594 and .nanoseconds > 0'
     assert_equal "$(<"$ERR")" ''
     assert_nothing_left
 
@@ -77,14 +77,15 @@ END
     run -0 sbx exec "$ID" sh -c 'ls /sys/class/net; cat /sys/fs/cgroup/pids.max /proc/1/cgroup
         ps -o args | grep -c "^sh -c while :"; ! readlink /proc/1/fd/0'
     assert_lines lo 51 0::/ 1
-    say 'echo "$x $(readlink /proc/self/ns/net) $(grep Seccomp: /proc/self/status) end" >&2'
+    # The first line of input renews nothing, and the second brings the marker.
+    say 'printf "%01000d" 0; echo "$x $(readlink /proc/self/ns/net) $(grep Seccomp: /proc/self/status) end" >&2'
     await text "$ERR" end
     assert_contains "$(<"$ERR")" "1 $(sbx exec "$ID" readlink /proc/self/ns/net) Seccomp:"$'\t2'
     assert_lacks "$(<"$ERR")" "$(readlink "/proc/$PID/ns/net")"
     assert_matches "$(<"/proc/$PID/cgroup")" '/tests[^/]*/(agentsbx-)?second(\.scope)?$'
-    say 'printf "%01000d" 0; exit 3'
+    say 'exit 3'
     assert_exit "$PID" 3
-    assert_contains "$(<"$OUT")" '[agentsbx: 590 bytes dropped]'
+    assert_contains "$(<"$OUT")" '[agentsbx: 584 bytes dropped]'
 
     # As if all but a second of the hour had passed.
     sed -Ei 's/("nanoseconds": *)[0-9]+/\13599000000000/' "$IMAGES/agentsbx.json"
