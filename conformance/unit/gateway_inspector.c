@@ -199,9 +199,13 @@ static void a_proxy_is_asked_only_for_what_is_allowed(void **state)
     assert_at_address(BYTES("GET http://a:81/ HTTP/1.1\r\nHost: b\r\n"), "a:81 b:81 (name)");
     assert_at_address(BYTES("GET http://a:1@b/ HTTP/1.1\r\n"), "(unreadable)");
     assert_at_address(BYTES("GET http://b/\r\n"), "b:80 (target)");
+    assert_at_address(BYTES("{\x16 http://b/ HTTP/1.1\r\n"), "b:80 (target)");
+    assert_verdict(BYTES("\x16 http://b/ HTTP/1.1\r\n"), "b:80 (target)");
+    assert_verdict(BYTES("\x16\3\1\x7f\x7f\1\1 http://b/ HTTP/1.1\r\n"), "(unreadable)");
+    assert_at_address(BYTES("CONNECT a:1 HTTP/1.1\r\nContent-Length: 1\r\n\r\n"), "a (unreadable)");
     assert_at_address(BYTES("connect b:22\r\n"), "b:22 (target)");
     assert_at_address(
-        join(BYTES("CONNECT a:443 HTTP/1.1\r\nContent-Length: 999\r\n\r\n"), hello_for(BYTES("b"))),
+        join(BYTES("CONNECT a:443 HTTP/1.1\r\nContent-Length: 0\r\n\r\n"), hello_for(BYTES("b"))),
         "a:443 b:443 (name)");
     assert_at_address(join(BYTES("CONNECT [2::]:443 HTTP/1.1\r\n\r\n"), hello_for(BYTES("b"))),
                       "2:::443");

@@ -77,10 +77,8 @@ static void choose_reader(struct inspector *inspector, struct reader *input)
     inspector->http1 = (struct http1_state){0};
     if (isspace(first))
         reader_take(input, 1);
-    else if (first < FIRST_TLS_RECORD_TYPE || first > LAST_TLS_RECORD_TYPE)
+    else if (first < FIRST_TLS_RECORD_TYPE || first > LAST_TLS_RECORD_TYPE || inspector->any_name)
         inspector->reading = READING_HTTP1;
-    else if (inspector->any_name)
-        inspector->skip = SKIP_ALL;
     else
         inspector->reading = READING_TLS;
 }

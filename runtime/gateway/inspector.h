@@ -43,7 +43,7 @@ struct inspector {
         bool has_length, chunked, connect, after_judged_header;
         struct http1_line {
             unsigned version_matched;
-            bool after_return, has_stray_byte, cut;
+            bool after_return, has_stray_byte, odd_method, cut;
         } line;
     } http1;
     struct http2_state {

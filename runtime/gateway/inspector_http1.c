@@ -9,6 +9,7 @@
 #include "gateway/reader.h"
 
 #define VERSION " http/"
+#define SCHEME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-."
 
 enum { NUMBER_DIGITS = 15 };
 
@@ -49,23 +50,34 @@ static enum inspection judge_request_target(struct inspector *inspector, const c
                                   connect ? 443 : scheme_port(target, scheme));
 }
 
+/* Some proxies obey HTTP/0.9, which has no version, and pass on any method. */
+static bool could_be_proxied(const struct http1_state *state, const char *line, const char *target)
+{
+    size_t scheme = strspn(target, SCHEME_LETTERS);
+    bool absolute = strncmp(target + scheme, "://", 3) == 0;
+
+    if (state->connect)
+        return isalnum((unsigned char)*target) || *target == '[';
+    if (has_version(&state->line))
+        return absolute || (state->line.cut && !target[scheme]);
+    return absolute && strncasecmp(line, "GET ", strlen("GET ")) == 0;
+}
+
 static enum inspection read_request_line(struct inspector *inspector, const char *line)
 {
+    struct http1_state *state = &inspector->http1;
     size_t method = strcspn(line, " ");
     const char *target = line + method + (line[method] != '\0');
+    bool is_http = has_version(&state->line) && !state->line.odd_method;
 
-    inspector->http1.connect = is_word(line, method, "CONNECT");
-    inspector->http1.at = AT_HEADER;
+    state->connect = is_word(line, method, "CONNECT");
+    state->at = AT_HEADER;
     if (strcmp(line, "PRI * HTTP/2.0") == 0)
         inspector->reading = READING_HTTP2;
-    if (has_version(&inspector->http1.line))
+    if (is_http || could_be_proxied(state, line, target))
         return judge_request_target(inspector, target);
-    /* Another protocol, or HTTP/0.9, which some proxies still obey. */
     inspector->skip = SKIP_ALL;
-    bool could_be_proxied = inspector->http1.connect
-                                ? isalnum((unsigned char)*target) || *target == '['
-                                : is_word(line, method, "GET") && strstr(target, "://");
-    return could_be_proxied ? judge_request_target(inspector, target) : INSPECTION_PASSED;
+    return INSPECTION_PASSED;
 }
 
 /* Returns what follows the number, or NULL if there is none. */
@@ -125,18 +137,20 @@ static enum inspection read_header(struct inspector *inspector, const char *line
                : INSPECTION_UNREADABLE;
 }
 
-/* A CONNECT has no body, whatever it claims: what follows goes into the tunnel. */
-static void end_head(struct inspector *inspector)
+static enum inspection end_head(struct inspector *inspector)
 {
     struct http1_state *state = &inspector->http1;
-    bool may_have_body = state->at == AT_HEADER && !state->connect;
 
-    if (may_have_body && state->chunked) {
+    /* Proxies disagree on whether such a body goes into the tunnel. */
+    if (state->connect && (state->chunked || state->length))
+        return INSPECTION_UNREADABLE;
+    if (state->chunked && state->at == AT_HEADER) {
         state->at = AT_CHUNK_SIZE;
-        return;
+    } else {
+        inspector->skip = state->length;
+        inspector->reading = READING_START;
     }
-    inspector->skip = may_have_body ? state->length : 0;
-    inspector->reading = READING_START;
+    return INSPECTION_PASSED;
 }
 
 static enum inspection read_chunk_size(struct inspector *inspector, const char *line)
@@ -161,11 +175,9 @@ static enum inspection read_line(struct inspector *inspector, const char *line, 
         return empty ? INSPECTION_PASSED : INSPECTION_UNREADABLE;
     default:
         if (empty)
-            end_head(inspector);
+            return end_head(inspector);
         /* A line of blanks ends the head for some servers, and not for others. */
-        return empty   ? INSPECTION_PASSED
-               : *line ? read_header(inspector, line)
-                       : INSPECTION_UNREADABLE;
+        return *line ? read_header(inspector, line) : INSPECTION_UNREADABLE;
     }
 }
 
@@ -206,10 +218,12 @@ enum inspection inspector_read_http1(struct inspector *inspector, struct reader 
 
     if (byte == '\n')
         return inspector_end_http1_line(inspector);
-    if (state->at == AT_METHOD && !is_token(byte)) {
+    if (state->at == AT_METHOD && isspace(byte))
         state->at = AT_TARGET;
-        inspector->skip = isspace(byte) ? 0 : SKIP_ALL;
-    }
+    state->line.odd_method |= state->at == AT_METHOD && !is_token(byte);
+    /* A binary protocol, and no server's request line. */
+    if (state->line.odd_method && !byte && !has_version(&state->line))
+        inspector->skip = SKIP_ALL;
     /* Some servers end a line at a lone CR, or a string at a NUL. */
     state->line.has_stray_byte |= state->line.after_return || !byte;
     if (state->line.after_return)
@@ -217,7 +231,6 @@ enum inspection inspector_read_http1(struct inspector *inspector, struct reader 
     state->line.after_return = byte == '\r';
     if (byte != '\r')
         keep(inspector, byte);
-    return state->line.has_stray_byte && (state->at > AT_TARGET || has_version(&state->line))
-               ? INSPECTION_UNREADABLE
-               : INSPECTION_PASSED;
+    bool is_http = state->at > AT_TARGET || (has_version(&state->line) && !state->line.odd_method);
+    return is_http && state->line.has_stray_byte ? INSPECTION_UNREADABLE : INSPECTION_PASSED;
 }

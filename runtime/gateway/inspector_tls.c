@@ -66,7 +66,8 @@ static enum inspection read_records(struct inspector *inspector)
         size += part.size;
 
         struct reader message = {joined, size, false};
-        if (size && reader_number(&message, 1) != CLIENT_HELLO)
+        /* A length that doesn't begin with a zero byte is beyond our limit. */
+        if ((size && reader_number(&message, 1) != CLIENT_HELLO) || (size > 1 && joined[1]))
             return INSPECTION_UNREADABLE;
         struct reader hello = reader_counted(&message, 3);
         if (!hello.failed)
@@ -75,9 +76,23 @@ static enum inspection read_records(struct inspector *inspector)
     return inspector->size < INSPECTOR_LIMIT ? INSPECTION_PASSED : INSPECTION_UNREADABLE;
 }
 
+/* The bytes so far are too few to finish a request, so the HTTP reader cannot refuse them. */
+static void leave_to_http(struct inspector *inspector)
+{
+    uint8_t first_bytes[RECORD_HEADER_SIZE + 1];
+    struct reader input = {memcpy(first_bytes, inspector->buffer, sizeof(first_bytes)),
+                           sizeof(first_bytes), false};
+
+    inspector->size = 0;
+    inspector->reading = READING_HTTP1;
+    while (input.size && !inspector->skip)
+        inspector_read_http1(inspector, &input);
+}
+
 enum inspection inspector_read_tls(struct inspector *inspector, struct reader *input)
 {
-    struct reader taken = reader_take(input, MIN(input->size, INSPECTOR_LIMIT - inspector->size));
+    size_t limit = inspector->size <= RECORD_HEADER_SIZE ? RECORD_HEADER_SIZE + 1 : INSPECTOR_LIMIT;
+    struct reader taken = reader_take(input, MIN(input->size, limit - inspector->size));
     const uint8_t *bytes = inspector->buffer;
 
     memcpy(inspector->buffer + inspector->size, taken.bytes, taken.size);
@@ -88,6 +103,6 @@ enum inspection inspector_read_tls(struct inspector *inspector, struct reader *i
     if (bytes[1] == MAJOR_VERSION ||
         (bytes[0] == RECORD_HANDSHAKE && bytes[RECORD_HEADER_SIZE] == CLIENT_HELLO))
         return read_records(inspector);
-    inspector->skip = SKIP_ALL;
+    leave_to_http(inspector);
     return INSPECTION_PASSED;
 }
