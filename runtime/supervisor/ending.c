@@ -17,6 +17,7 @@
 #include "supervisor/requests.h"
 #include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
+#include "supervisor/network_attempts.h"
 
 enum { DEADLINE_EXIT_CODE = 124 };
 
@@ -117,6 +118,7 @@ static void conclude(struct supervisor *supervisor)
 {
     network_stop(supervisor);
     requests_catch_up(supervisor);
+    network_attempts_explain(supervisor);
     limits_conclude(supervisor);
     overflow_explain(supervisor);
     if (supervisor->reason == END_TIMEOUT && !supervisor->ends_with_sandbox)

@@ -18,6 +18,7 @@
 #include "supervisor/requests.h"
 #include "supervisor/start.h"
 #include "supervisor/stop.h"
+#include "supervisor/network_attempts.h"
 
 /* Lets go of all that the command held, its lock on the state folder above all. */
 static int detach(struct supervisor *supervisor, int runtime, struct keeper_pipes keeper,
@@ -72,6 +73,7 @@ static int receive_sandbox(struct supervisor *supervisor, int runtime, int *term
             break;
         case CONTROL_SET_INNER:
             supervisor->inner = fd;
+            network_attempts_watch(supervisor);
             break;
         case CONTROL_SET_USERS:
             supervisor->users = fd;

@@ -1,0 +1,78 @@
+#include "supervisor/network_attempts.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "gateway/gateway.h"
+#include "linux/netns.h"
+#include "supervisor/supervisor.h"
+
+enum { COUNTERS_LIMIT = 64 * 1024 };
+
+static int snmp = -1, snmp6 = -1; /* the inner namespace's */
+static uint64_t count_before;
+
+/* An open file stays with the namespace, and can be read with no privilege. */
+static int open_counters(void *context)
+{
+    (void)context;
+    snmp = open("/proc/self/net/snmp", O_RDONLY | O_CLOEXEC);
+    snmp6 = open("/proc/self/net/snmp6", O_RDONLY | O_CLOEXEC);
+    return 0;
+}
+
+static const char *read_afresh(int fd)
+{
+    return (lseek(fd, 0, SEEK_SET) == 0 ? file_read_fd(fd, COUNTERS_LIMIT, NULL) : NULL) ?: "";
+}
+
+/* snmp has a line of names, and under it a line of their values. */
+static uint64_t ipv4_counter(const char *text, const char *name)
+{
+    const char *found = strstr(text, name), *value = found ? strchr(found, '\n') : NULL;
+
+    for (const char *at = found; value && at > text && *at != '\n'; at--)
+        if (*at == ' ')
+            value = strchr(value + 1, ' ');
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
+/* snmp6 has a name and its value on each line. */
+static uint64_t ipv6_counter(const char *text, const char *name)
+{
+    const char *found = strstr(text, name);
+
+    return found ? strtoull(found + strlen(name), NULL, 10) : 0;
+}
+
+static uint64_t count(void)
+{
+    const char *ipv4 = read_afresh(snmp), *ipv6 = read_afresh(snmp6);
+
+    return ipv4_counter(ipv4, " OutNoRoutes") + ipv4_counter(ipv4, " NoPorts") +
+           ipv6_counter(ipv6, "Ip6OutNoRoutes") + ipv6_counter(ipv6, "Udp6NoPorts");
+}
+
+/* A failure costs only the notice. */
+void network_attempts_watch(const struct supervisor *supervisor)
+{
+    const struct supervisor_job *job = &supervisor->job;
+
+    if (!gateway_wanted(job->policy) && netns_call(supervisor->inner, open_counters, NULL) == 0 &&
+        (job->exec_name || !job->first_in_network))
+        count_before = count();
+}
+
+void network_attempts_explain(struct supervisor *supervisor)
+{
+    bool failed = supervisor->reason == END_TIMEOUT ||
+                  (!supervisor->stopped && supervisor->ending.value != 0);
+
+    if (snmp >= 0 && failed && count() > count_before)
+        violation_report(supervisor, "network", "isolated", 1,
+                         "the network was tried, and this sandbox has none (network=isolated, "
+                         "allow=none): retrying won't help until allow names the host");
+}
