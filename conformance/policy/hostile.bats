@@ -78,7 +78,7 @@ PROFILE=standard
     run -123 --separate-stderr sbx_run
     assert_outcome output output
     assert_record '[.stdout, .stderr | .bytes - .droppedBytes] == [2048, 2048]
-        and .stdout.bytes == 5000000 and [.violations[].detail] == ["stdout", "stderr"]'
+        and .stdout.bytes == 5000000 and ([.violations[].detail] | sort) == ["stderr", "stdout"]'
     assert_neighbour_answers
 }
 

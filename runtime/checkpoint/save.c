@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "checkpoint/external.h"
 #include "container/lifecycle.h"
+#include "container/secrets.h"
 #include "linux/mount.h"
 
 enum { SUPERVISOR_EXIT_MILLISECONDS = 30000 };
@@ -190,7 +191,7 @@ static int complete(struct saving *saving)
     const struct checkpoint_options *options = saving->options;
 
     saving->metadata.budget = container_budget(saving->container);
-    if (!saving->metadata.budget ||
+    if (!saving->metadata.budget || secrets_carry(saving->container->dir, options->images) < 0 ||
         (saving->isolated && forget_tracked_connections(options->images) < 0) ||
         (options->while_stopped
              ? options->while_stopped(options->context)

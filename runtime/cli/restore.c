@@ -2,6 +2,7 @@
 
 #include "cli/criu_flags.h"
 #include "container/run.h"
+#include "container/secrets.h"
 
 static struct restore_options restore;
 static struct run_options options;
@@ -41,6 +42,8 @@ static int run(const struct runtime *runtime, string_list arguments)
         checkpoint_check_level(runtime, &bundle, &options.create) < 0 ||
         container_claim(runtime, arguments.items[0], &container) < 0)
         return -1;
+    if (secrets_carry(restore.images, container.dir) < 0)
+        return container_discard(&container);
     return container_run(&container, &bundle, &options);
 }
 
