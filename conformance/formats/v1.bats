@@ -51,6 +51,8 @@ END
 
     run -0 sbx exec "$ID" echo TICKET-123456
     assert_contains "$output" '*************' 'redact=secrets,tokens,ticket'
+    run -0 sbx exec "$ID" seq 1000000
+    assert_contains "$output" 'bytes dropped]'
     run sbx exec --env AGENTSBX_EXEC_TIMEOUT=6m "$ID" true
     assert_error exec-timeout 5m
     sbx pause "$ID"
