@@ -42,8 +42,8 @@ while True:
     reset_zone
     sbx_restore --tcp-established
     ask 'held.recv(1)' ConnectionResetError
-    ask 'print(*map(get, ["git.test", old, "web.test", "other.test", "203.0.113.10"]))' \
-        'served failed served failed failed'
+    ask 'print(*map(get, [old, "git.test", "web.test", "other.test", "198.51.100.7"]))' \
+        'failed served served failed failed'
     assert_resolver_saw git.test web.test
     await text "$ERR" other.test
 }
