@@ -65,6 +65,29 @@ start_stuck_pull() {
     assert_stored
 }
 
+@test "a snapshot keeps its image, in any store, and its fork has a root of its own" {
+    make_image layout "$BASE" 'file note text=image'
+    sbx try --image oci:layout --detach --name "$ID" -- payload idle
+    sbx exec "$ID" sh -c 'echo snapshot >/note'
+    sbx snapshot --files-only "$ID" usual
+    sbx delete --force "$ID"
+    assert_in_use "$DATA_FOLDER/snapshots/usual"
+    sbx fork usual "$ID"
+    sbx snapshot --files-only --store elsewhere "$ID" other
+    sbx delete --force "$ID"
+    sbx snapshots rm usual
+    assert_in_use "$WORK/elsewhere/other"
+
+    sbx fork --store elsewhere other copy
+    sbx snapshots --store elsewhere rm other
+    run -0 --separate-stderr sbx exec copy sh -c 'cat /note; echo fork >/note; cat /note'
+    assert_lines snapshot fork
+    assert_equal "$(<"$(root_of "$DIGEST")/note")" image
+    assert_in_use "$STATE_ROOT/copy"
+    sbx images rm --force oci:layout
+    assert_stored
+}
+
 @test "prune spares an image in use" {
     make_image layout "$BASE"
     first=$DIGEST
