@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/json_result.h"
 #include "cli/try_flags.h"
+#include "cli/try_hints.h"
 #include "container/detached.h"
 #include "files/draft/draft.h"
 #include "linux/program.h"
@@ -49,6 +50,8 @@ static int read_flags(string_list arguments)
         return -1;
     if (try_options.draft && !try_options.workspace)
         return error_new("--draft needs a workspace: add --workspace DIR");
+    if (!image_reference)
+        try_hint_virtual_environments(&try_options);
     return 0;
 }
 
@@ -115,6 +118,8 @@ static int run(const struct runtime *runtime, string_list arguments)
                : json_result_end(&container, NULL, container_run(&container, &bundle, &options));
     if (exit_code < 0) {
         command_failure_code = program_failure_code();
+        if (command_failure_code == 127)
+            try_hint_program(&try_options);
         draft_abandon();
     } else if (try_options.draft && !name && !detach && !json_result_wanted) {
         draft_announce(container.id);

@@ -3,6 +3,12 @@
 
 #include "oci/config.h"
 
+/* For the config of `try`, which snapshots store. With this option a read-only bind of a folder
+ * lets even root read only what everyone may. It takes the host's root to mount. */
+#define MOUNT_OPTION_PUBLIC "x-agentsbx.public"
+/* A mount of this type binds its destination onto itself, so that it cannot be renamed. */
+#define MOUNT_TYPE_PIN "x-agentsbx.pin"
+
 struct mount_options {
     unsigned long set, cleared; /* MS_ flags */
     LIST(unsigned long) propagation;

@@ -3,6 +3,6 @@
 
 #include "template/try.h"
 
-/* After the root's own mounts, and with the process's user set. */
-int binds_add(const struct try_options *options, const struct policy *policy,
-              struct oci_config *config, struct volume_request *volumes);
+/* After the root's own mounts. `as_nobody`: the policy runs the command as nobody, not as root. */
+int binds_add(const struct try_options *options, bool as_nobody, struct oci_config *config,
+              struct volume_request *volumes);

@@ -1,65 +1,192 @@
 #include "template/host_root.h"
 
-#include <glob.h>
 #include <limits.h>
+#include <linux/magic.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "linux/mount_options.h"
+#include "template/host_files.h"
 #include "template/template.h"
 
-/* What is shown is listed, since no list could name all that is secret. */
-static const char shown[] =
-    "/{usr,bin,sbin,lib,lib32,lib64,libx32,"
-    "etc/{alternatives,fonts,java-*,ld.so.cache,localtime,magic,mime.types,os-release,perl,"
-    "protocols,python3*,services,terminfo,ssl/certs,ssl/openssl.cnf,pki/ca-trust,pki/tls/certs,"
-    "crypto-policies}}";
+enum { COPY_LIMIT = 16 << 20, DEPTH_LIMIT = 64 };
 
-static int write_file(int root, const char *path, const char *text)
+static const char *const program_folders[] = {"/usr",   "/bin",   "/sbin",  "/lib",
+                                              "/lib32", "/lib64", "/libx32"};
+
+struct frame {
+    int root;
+    struct oci_config *config;
+    bool is_hosts_root; /* only then can the kernel be made to withhold private files */
+};
+
+bool host_root_shows(const char *path)
 {
-    return file_replace(root, path, text, strlen(text), 0644);
+    FOR_EACH_IN_ARRAY(folder, program_folders)
+        if (path_within(path, *folder))
+            return true;
+    return false;
 }
 
-static int write_etc(int root, const struct oci_config *config)
+static bool is_public(const struct stat *status)
 {
-    const struct oci_user *user = &config->process->user;
-    /* Names are looked up only with `allow` or `network=engine`, and then as the host would. */
-    const char *resolver = file_read(AT_FDCWD, "/etc/resolv.conf", 1 << 16, NULL) ?: "";
-    const struct pair files[] = {
-        {"etc/passwd",
-         arena_printf("root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n%s",
-                      user->uid ? arena_printf("user:x:%u:%u::/tmp:/bin/sh\n", user->uid, user->gid)
-                                : "")},
-        {"etc/group", arena_printf("root:x:0:\ntty:x:5:\nnogroup:x:65534:\n%s",
-                                   user->gid ? arena_printf("user:x:%u:\n", user->gid) : "")},
-        {"etc/hosts", arena_printf("127.0.0.1 localhost %s\n::1 localhost\n", config->hostname)},
-        {"etc/nsswitch.conf", "hosts: files dns\n"},
-        {"etc/resolv.conf", resolver},
-    };
+    return status->st_mode & (S_ISDIR(status->st_mode) ? S_IXOTH : S_IROTH);
+}
 
-    FOR_EACH_IN_ARRAY(file, files)
-        if (write_file(root, file->key, file->value) < 0)
-            return -1;
-    return 0;
+static void mask_private_files(const char *folder, int depth, struct oci_config *config)
+{
+    OWNED_DIR DIR *dir = depth < DEPTH_LIMIT ? opendir(folder) : NULL;
+    struct stat status;
+
+    for (const struct dirent *entry; dir && (entry = readdir(dir));) {
+        if (entry->d_type == DT_LNK || text_equal(entry->d_name, ".") ||
+            text_equal(entry->d_name, "..") ||
+            fstatat(dirfd(dir), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+            continue;
+        if (!is_public(&status))
+            LIST_APPEND(config->linux.masked_paths, path_under(folder, entry->d_name));
+        else if (S_ISDIR(status.st_mode))
+            mask_private_files(path_under(folder, entry->d_name), depth + 1, config);
+    }
+}
+
+/* Without the mounts below it, which `ro` would not reach, unless they are locked to it. */
+static void bind_folder(const struct frame *frame, const char *path, bool public_view)
+{
+    template_add_mount(frame->config, path, "bind", path,
+                       public_view            ? "bind ro nosuid nodev " MOUNT_OPTION_PUBLIC
+                       : frame->is_hosts_root ? "bind ro nosuid nodev"
+                                              : "rbind ro nosuid nodev");
+}
+
+static bool is_overlay(const char *path)
+{
+    struct statfs system;
+
+    return statfs(path, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
 /* A link into /usr, as /bin mostly is, stays a link. */
-static int show(int root, const char *path, struct oci_config *config)
+static int show_programs(const struct frame *frame, const char *path, bool ephemeral,
+                         struct volume_request *volumes)
 {
     char target[PATH_MAX] = "";
 
     if (access(path, F_OK) < 0)
         return 0;
     if (readlink(path, target, sizeof(target) - 1) > 0 && text_after(target, "usr/"))
-        return symlinkat(target, root, path + 1) < 0 ? error_errno("link %s", path) : 0;
-    /* Without the mounts below it, which `ro` would not reach, unless they are locked to it. */
-    template_add_mount(config, arena_strdup(path), "bind", arena_strdup(path),
-                       geteuid() == 0 ? "bind ro nosuid nodev" : "rbind ro nosuid nodev");
+        return symlinkat(target, frame->root, path + 1) < 0 ? error_errno("link %s", path) : 0;
+
+    /* The kernel stacks two overlays at most: the host's own, and then the private layer. */
+    bool too_deep = ephemeral && is_overlay(path);
+    bind_folder(frame, path, frame->is_hosts_root && !too_deep);
+    if (frame->is_hosts_root && too_deep)
+        mask_private_files(path, 0, frame->config);
+    LIST_APPEND(volumes->overlays, path);
+    return 0;
+}
+
+static int copy_file(const struct frame *frame, const char *path, const struct stat *status)
+{
+    OWNED_FD int source = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+    if (source < 0)
+        return 0;
+
+    OWNED_FD int copy = openat(frame->root, path + 1, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                               status->st_mode & ACCESSPERMS);
+    for (off_t done = 0; done < status->st_size || copy < 0;) {
+        ssize_t sent = copy < 0 ? -1 : sendfile(copy, source, &done, COPY_LIMIT);
+
+        if (sent <= 0)
+            return sent < 0 ? error_errno("copy %s", path) : 0;
+    }
+    return 0;
+}
+
+static int copy_link(const struct frame *frame, const char *path)
+{
+    char target[PATH_MAX] = "";
+
+    if (readlink(path, target, sizeof(target) - 1) < 0)
+        return 0;
+    return symlinkat(target, frame->root, path + 1) < 0 ? error_errno("link %s", path) : 0;
+}
+
+static int copy(const struct frame *frame, const char *path, const struct stat *status, int depth)
+{
+    string_list names = {0};
+
+    if (!is_public(status) || status->st_size > COPY_LIMIT || depth > DEPTH_LIMIT)
+        return 0;
+    if (S_ISLNK(status->st_mode))
+        return copy_link(frame, path);
+    if (!S_ISDIR(status->st_mode))
+        return S_ISREG(status->st_mode) ? copy_file(frame, path, status) : 0;
+    if (mkdirat(frame->root, path + 1, 0755) < 0)
+        return error_errno("copy %s", path);
+    dir_list(AT_FDCWD, path, &names);
+    FOR_EACH(name, names) {
+        const char *below = path_under(path, *name);
+        struct stat own;
+
+        if (lstat(below, &own) == 0 && copy(frame, below, &own, depth + 1) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Makes the folders above `path`. Returns 0 if the host keeps one of them private. */
+static int make_parents(const struct frame *frame, const char *path)
+{
+    char *parent = arena_strdup(path);
+    struct stat status;
+
+    for (char *slash = strchr(parent + 1, '/'); (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (stat(parent, &status) < 0 || !is_public(&status))
+            return 0;
+        if (mkdirat(frame->root, parent + 1, 0755) < 0 && errno != EEXIST)
+            return error_errno("make %s", parent);
+    }
+    return 1;
+}
+
+static int show_settings(const struct frame *frame, const struct host_file *file)
+{
+    char real[PATH_MAX];
+    struct stat status;
+    int visible = lstat(file->path, &status) < 0 ? 0 : make_parents(frame, file->path);
+
+    if (visible <= 0)
+        return visible;
+    if (S_ISLNK(status.st_mode)) {
+        if (!realpath(file->path, real) || stat(real, &status) < 0)
+            return 0;
+        /* It stays a link, from which programs read the name of the time zone, for one. */
+        if (host_root_shows(real))
+            return symlinkat(real, frame->root, file->path + 1) < 0
+                       ? error_errno("link %s", file->path)
+                       : 0;
+    }
+    if (!file->large || !S_ISDIR(status.st_mode))
+        return copy(frame, file->path, &status, 0);
+    if (!is_public(&status))
+        return 0;
+    bind_folder(frame, file->path, false);
+    /* In /var are only package managers' databases: many files, and no secret. */
+    if (geteuid() == 0 && path_within(file->path, "/etc"))
+        mask_private_files(file->path, 0, frame->config);
     return 0;
 }
 
@@ -68,35 +195,36 @@ static int make_shared(int root, const char *path)
     return mkdirat(root, path, 0700) < 0 ? -1 : fchmodat(root, path, S_ISVTX | ACCESSPERMS, 0);
 }
 
-static int fill(int root, struct oci_config *config)
+static int fill(const struct frame *frame, bool ephemeral, struct volume_request *volumes)
 {
-    glob_t found;
-    int result = 0;
+    int root = frame->root;
 
     if (mkdirat(root, "etc", 0755) < 0 || mkdirat(root, "root", 0755) < 0 ||
         mkdirat(root, "var", 0755) < 0 || make_shared(root, "tmp") < 0 ||
-        make_shared(root, "var/tmp") < 0)
+        make_shared(root, "var/tmp") < 0 || symlinkat("../proc/self/mounts", root, "etc/mtab") < 0)
         return error_errno("make the sandbox's root");
-    if (glob(shown, GLOB_BRACE, NULL, &found) != 0)
-        return error_new("this host has no /usr to show: use --rootfs");
-    for (size_t i = 0; i < found.gl_pathc && result == 0; i++)
-        result = show(root, found.gl_pathv[i], config);
-    globfree(&found);
-    return result < 0 ? -1 : write_etc(root, config);
+    if (access("/usr", F_OK) < 0)
+        return error_new("this host has no /usr to show: use --image or --rootfs");
+    FOR_EACH_IN_ARRAY(path, program_folders)
+        if (show_programs(frame, *path, ephemeral, volumes) < 0)
+            return -1;
+    /* Root's private files are closed to a user anyway. Here is where the user's own would be. */
+    if (!frame->is_hosts_root)
+        mask_private_files("/usr/local/etc", 0, frame->config);
+
+    host_file_list files = host_files();
+    FOR_EACH(file, files)
+        if (show_settings(frame, file) < 0)
+            return -1;
+    return 0;
 }
 
-int host_root_frame(int folder, const struct try_options *options, const struct account *account,
-                    struct oci_config *config)
+int host_root_frame(int folder, const struct policy *policy, struct oci_config *config,
+                    struct volume_request *volumes)
 {
-    mode_t mask = umask(022);
     OWNED_FD int root = dir_make(folder, config->root.path, 0755);
-    int result = root < 0 ? -1 : fill(root, config);
+    const struct frame frame = {root, config, geteuid() == 0 && !process_in_user_namespace()};
 
-    (void)account;
-    umask(mask);
-    /* A workspace that is itself at or below /workspace keeps its real path. */
-    if (result == 0 && options->workspace && !path_within(options->workspace, TEMPLATE_WORKSPACE) &&
-        symlinkat(options->workspace, root, &TEMPLATE_WORKSPACE[1]) < 0)
-        return error_errno("link " TEMPLATE_WORKSPACE);
-    return result;
+    return root < 0 || fill(&frame, policy->root == ROOT_EPHEMERAL, volumes) < 0 ? -1
+                                                                                 : fd_take(&root);
 }

@@ -7,8 +7,6 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-#define STANDARD_PATH "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 static string_list words(const char *text)
 {
     return text_split(text, " ");
@@ -51,7 +49,7 @@ static void add_standard_mounts(struct oci_config *config, bool rootless)
 struct oci_config template_base(bool rootless, bool own_network)
 {
     const struct oci_process process = {
-        .env = words(STANDARD_PATH), .cwd = "/", .no_new_privileges = true};
+        .env = words("PATH=" TEMPLATE_PATH), .cwd = "/", .no_new_privileges = true};
     const uint32_t namespaces[] = {CLONE_NEWPID, own_network ? CLONE_NEWNET : 0,
                                    CLONE_NEWIPC, CLONE_NEWUTS,
                                    CLONE_NEWNS,  rootless ? CLONE_NEWUSER : 0};

@@ -4,6 +4,7 @@
 #include "oci/config.h"
 
 #define TEMPLATE_HOSTNAME "agentsbx"
+#define TEMPLATE_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define TEMPLATE_WORKSPACE "/workspace"
 
 /* What `spec` writes: a shell in ./rootfs. */

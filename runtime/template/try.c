@@ -1,15 +1,22 @@
 #include "template/try.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/mount.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/fd.h"
+#include "base/process.h"
 #include "base/safepath.h"
 #include "base/text.h"
 #include "template/binds.h"
+#include "template/git.h"
 #include "template/host_root.h"
+#include "template/identity.h"
 #include "template/template.h"
 #include "template/user.h"
 
@@ -76,12 +83,35 @@ static void add_variables(struct oci_process *process, string_list variables)
         LIST_APPEND(process->env, *variable);
 }
 
+/* Git reads these above every file, so they are only for a root whose /etc is not ours. */
+static void add_git_identity(struct oci_process *process, const char *workspace)
+{
+    string_map identity = git_identity(workspace);
+
+    for (size_t i = 0; i < identity.count; i++) {
+        LIST_APPEND(process->env, arena_printf("GIT_CONFIG_KEY_%zu=%s", i, identity.items[i].key));
+        LIST_APPEND(process->env,
+                    arena_printf("GIT_CONFIG_VALUE_%zu=%s", i, identity.items[i].value));
+    }
+    if (identity.count)
+        LIST_APPEND(process->env, arena_printf("GIT_CONFIG_COUNT=%zu", identity.count));
+}
+
 static int set_environment(struct making *making)
 {
     const struct try_options *options = making->options;
     struct oci_process *process = making->config->process;
+    bool has_repository =
+        options->workspace && access(path_under(options->workspace, ".git"), F_OK) == 0;
 
-    LIST_APPEND(process->env, "LANG=C.UTF-8");
+    if (!options->rootfs)
+        add_variables(process, identity_variables());
+    if (!env_get(process->env, "LANG") && !env_get(process->env, "LC_ALL"))
+        LIST_APPEND(process->env, "LANG=C.UTF-8");
+    if (!options->rootfs || has_repository)
+        add_variables(process, git_identity_variables());
+    if (options->rootfs && has_repository)
+        add_git_identity(process, options->workspace);
     if (options->terminal)
         LIST_APPEND(process->env, arena_printf("TERM=%s", getenv("TERM") ?: "xterm"));
     /* Root's tar restores owners, and fails where the user namespace has only one id. */
@@ -109,9 +139,47 @@ static int foresee_policy(struct making *making)
     return policy_resolve(making->sources, making->config, &making->policy);
 }
 
+static bool runs_as_nobody(const struct making *making)
+{
+    return making->policy.level != LEVEL_OFF && making->policy.privileges == PRIVILEGES_DROPPED &&
+           making->account.ids.uid == 0 && geteuid() == 0 && !process_in_user_namespace();
+}
+
+static int size_shared_memory(struct making *making)
+{
+    uint64_t size = MIN(making->policy.memory, making->policy.disk);
+
+    /* With no size, a tmpfs takes up to half of the machine's memory, as on the host. */
+    FOR_EACH(mount, making->config->mounts)
+        if (text_equal(mount->destination, "/dev/shm"))
+            mount->options = text_split(
+                arena_printf("nosuid nodev mode=1777 %s",
+                             size == POLICY_NONE ? "" : arena_printf("size=%" PRIu64, size)),
+                " ");
+    return 0;
+}
+
+static int fill_frame(struct making *making)
+{
+    const char *workspace = making->options->workspace;
+    OWNED_FD int root =
+        host_root_frame(making->folder, &making->policy, making->config, making->volumes);
+
+    if (root < 0 || identity_write(root, &making->account, git_identity(workspace), &making->policy,
+                                   making->config) < 0)
+        return -1;
+    /* A workspace that is itself at or below /workspace keeps its real path. */
+    if (workspace && !path_within(workspace, TEMPLATE_WORKSPACE) &&
+        symlinkat(workspace, root, &TEMPLATE_WORKSPACE[1]) < 0)
+        return error_errno("link " TEMPLATE_WORKSPACE);
+    return 0;
+}
+
 static int show_host(struct making *making)
 {
-    size_t first = making->config->mounts.count;
+    static const char *const name_variables[] = {"USER", "LOGNAME"};
+    struct oci_process *process = making->config->process;
+    const char *name = runs_as_nobody(making) ? "nobody" : making->account.name;
 
     /* Names are looked up only with `allow` or `network=engine`, and then as the host would. */
     if (making->options->image && access(RESOLVER_FILE, R_OK) == 0)
@@ -119,22 +187,24 @@ static int show_host(struct making *making)
                            "bind ro nosuid nodev noexec");
     if (making->options->rootfs)
         return 0;
-    if (host_root_frame(making->folder, making->options, &making->account, making->config) < 0)
-        return -1;
-    for (size_t i = first; i < making->config->mounts.count; i++)
-        if (!text_after(making->config->mounts.items[i].destination, "/etc/"))
-            LIST_APPEND(making->volumes->overlays, making->config->mounts.items[i].destination);
-    return 0;
+    FOR_EACH_IN_ARRAY(variable, name_variables)
+        if (name && !env_get(process->env, *variable))
+            LIST_APPEND(process->env, arena_printf("%s=%s", *variable, name));
+
+    mode_t mask = umask(022);
+    int result = fill_frame(making);
+    umask(mask);
+    return result;
 }
 
 static int add_binds(struct making *making)
 {
-    return binds_add(making->options, &making->policy, making->config, making->volumes);
+    return binds_add(making->options, runs_as_nobody(making), making->config, making->volumes);
 }
 
 static int (*const steps[])(struct making *) = {
-    set_frame,      set_user,  set_environment, set_working_directory,
-    foresee_policy, show_host, add_binds,
+    set_frame,      set_user,           set_environment, set_working_directory,
+    foresee_policy, size_shared_memory, show_host,       add_binds,
 };
 
 int template_try(const struct try_options *options, const struct policy_sources *sources,

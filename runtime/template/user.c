@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "base/fd.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "linux/home.h"
 
 enum { TABLE_LIMIT = 4 << 20 };
 
@@ -91,6 +93,9 @@ static void from_ids(const char *rootfs, uint32_t uid, uint32_t gid, struct acco
     if (!rootfs)
         fill_from(find_user(NULL, NULL, uid), account);
     account->ids = (struct oci_user){.uid = uid, .gid = gid};
+    /* So that ~/.pyenv and the like, when they are shown, lie where their programs look. */
+    if (!rootfs && uid == geteuid() && home_may_be_scratch(getenv("HOME") ?: ""))
+        account->home = getenv("HOME");
 }
 
 static bool is_number(const char *text)

@@ -153,12 +153,10 @@ static int drop_privileges(const struct init *init)
     return entered ? 0 : program_enter_directory(process->cwd);
 }
 
-static void choose_writable_home(const struct plan *plan, struct oci_process *process)
+static void choose_writable_home(struct oci_process *process)
 {
     const char *home = env_get(process->env, "HOME");
-    /* In a private layer, a home may be anywhere, such as /app or /var/lib/postgresql. */
-    bool usable = volume_find(plan->volumes, VOLUME_ROOT) ? home && !text_equal(home, "/")
-                                                          : home_may_be_scratch(home);
+    bool usable = home && *home == '/' && !text_equal(home, "/");
 
     /* access() leaves out the capabilities that a user other than root loses at the exec. */
     if (!usable || access(home, W_OK | X_OK) < 0)
@@ -187,7 +185,7 @@ void workload_execute(struct init *init)
     if (prepare(init) < 0 || close_host_descriptors(init) < 0 || drop_privileges(init) < 0)
         return;
     if (init->home_in_tmp)
-        choose_writable_home(init->plan, process);
+        choose_writable_home(process);
 
     /* Found now, so that a missing program is an error of `create`. */
     const char *program = process->args.count ? program_find(process) : "";

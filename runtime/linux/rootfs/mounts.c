@@ -111,6 +111,8 @@ int rootfs_idmap_for(pid_t child, const struct rootfs *rootfs, size_t index)
 
 static int clone_source(const struct rootfs *rootfs, size_t index)
 {
+    if (text_listed(rootfs->options[index].data, MOUNT_OPTION_PUBLIC))
+        return rootfs_public_view(rootfs, &rootfs->config->mounts.items[index]);
     if (rootfs->options[index].idmap)
         return rootfs->parent.idmapped_mount(rootfs->parent.context, index);
 
@@ -192,8 +194,23 @@ static int add_filesystem(struct rootfs *rootfs, size_t index)
     return safepath_open(rootfs->root, entry->destination, O_PATH);
 }
 
+/* Found inside the root, so that a link put in its place leads to nothing of the host's. */
+static int pin(const struct rootfs *rootfs, const char *path)
+{
+    OWNED_FD int folder = safepath_open(rootfs->root, path, O_PATH | O_DIRECTORY);
+
+    if (folder < 0)
+        return error_number() == ENOENT ? 0 : -1;
+
+    OWNED_FD int bound = mount_bind(folder, folder, true);
+    return bound < 0 ? -1 : 0;
+}
+
 int rootfs_add_mount(struct rootfs *rootfs, size_t index)
 {
+    if (text_equal(rootfs->config->mounts.items[index].type, MOUNT_TYPE_PIN))
+        return pin(rootfs, rootfs->config->mounts.items[index].destination);
+
     const struct mount_options *options = &rootfs->options[index];
     struct mount_attr tree = {.attr_set = options->tree_set, .attr_clr = options->tree_cleared};
     OWNED_FD int mounted = options->bind ? add_bind(rootfs, index) : add_filesystem(rootfs, index);

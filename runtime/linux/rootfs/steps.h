@@ -11,6 +11,8 @@ int rootfs_open_host(const struct rootfs *rootfs, const char *path);
 const char *rootfs_mount_data(const struct rootfs *rootfs, string_list data);
 
 int rootfs_add_mount(struct rootfs *rootfs, size_t index);
+/* A detached mount for a bind with MOUNT_OPTION_PUBLIC. */
+int rootfs_public_view(const struct rootfs *rootfs, const struct oci_mount *entry);
 /* Returns the new mount. */
 int rootfs_mount_cgroups(const struct rootfs *rootfs, size_t index, int target);
 

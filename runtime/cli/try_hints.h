@@ -1,0 +1,10 @@
+/* The flags that would show a program which the host has and the sandbox lacks. */
+#pragma once
+
+#include "template/try.h"
+
+/* Adds them to the current error, which is that the command's program is missing. */
+void try_hint_program(const struct try_options *options);
+/* Warns of a virtual environment in the workspace whose Python is out of sight, since `activate`
+ * would silently lead to another. */
+void try_hint_virtual_environments(const struct try_options *options);
