@@ -1,5 +1,5 @@
 # From a package, a clone and a tarball to a sandboxed run. Nothing is installed on the machine:
-# /usr and /var/lib have throwaway layers on top.
+# /usr and /var/cache get throwaway layers on top, as /var/lib has in every test bed.
 
 load ../lib/harness
 
@@ -7,7 +7,7 @@ TOP=$(realpath "$BATS_TEST_DIRNAME/../..")
 
 setup_file() {
     local folder layer
-    for folder in usr var/lib var/cache; do
+    for folder in usr var/cache; do
         layer=$BATS_FILE_TMPDIR/$folder
         mkdir -p "$layer"/{upper,work}
         mount -t overlay -o "lowerdir=/$folder,upperdir=$layer/upper,workdir=$layer/work" \
