@@ -86,7 +86,7 @@ expected_tree() {
 }
 
 @test "the host's edits to other files are no conflict, and stay" {
-    drafted 'mv kept renamed; echo more >>src/one'
+    drafted 'mv kept renamed; echo edited >>renamed; echo more >>src/one'
     echo host | tee -a "$PROJECT"/{changed,src/added,added} >/dev/null
     run -0 sbx apply "$ID"
     assert_lines 'D kept' 'A renamed' 'C src/one'

@@ -137,6 +137,17 @@ static int open_stage(const struct applying *applying, struct transaction *trans
     return transaction->stage;
 }
 
+static int remove_stage_in_workspace(const struct draft *draft)
+{
+    struct stat top;
+
+    if (tree_remove(draft->host, stage_in_workspace(draft)) < 0)
+        return -1;
+    if (fstat(draft->host, &top) == 0)
+        changes_note_ours(draft, ".", &top);
+    return 0;
+}
+
 /* Also after a success, when there is no journal and so nothing to undo. */
 static int undo_and_clear(void *context)
 {
@@ -150,7 +161,7 @@ static int undo_and_clear(void *context)
     if (transaction_undo(&transaction) < 0)
         return error_wrap("undo an `apply` that did not finish");
     if (applying->stage < 0)
-        return tree_remove(draft->host, stage_in_workspace(draft));
+        return remove_stage_in_workspace(draft);
     if (dir_list(applying->stage, ".", &names) < 0)
         return -1;
     FOR_EACH(name, names)

@@ -21,8 +21,9 @@ enum { CHUNK = 64 << 10 };
 struct walk {
     const struct draft *draft;
     struct draft_changes *changes;
-    string_list applied;       /* sorted */
-    LIST(uint64_t) deleted;    /* the likeness of each file */
+    string_list applied;     /* sorted */
+    LIST(uint64_t) replaced; /* the likeness of each of the host's files that changes or goes */
+    size_t renames;
     LIST(size_t) orphans;      /* additions that were copied up from a file that is not there */
     LIST(uint64_t) orphans_as; /* and the likeness of each */
 };
@@ -71,9 +72,16 @@ uint64_t changes_stamp(const struct stat *status)
     return likeness(status) * 0x9e3779b97f4a7c15 + status->st_ino;
 }
 
-const char *changes_applied_entry(const char *path, const struct stat *status)
+static const char *applied_entry(const char *path, const struct stat *status)
 {
     return arena_printf("%jd %s", (intmax_t)nanoseconds(status->st_ctim), path);
+}
+
+void changes_note_ours(const struct draft *draft, const char *path, const struct stat *status)
+{
+    const char *entry = applied_entry(path, status);
+
+    fd_write_all(draft->applied, entry, strlen(entry) + 1);
 }
 
 static int by_text(const void *one, const void *other)
@@ -105,7 +113,7 @@ static int load_applied(struct walk *walk)
 
 static bool was_applied(const struct walk *walk, const char *path, const struct stat *host)
 {
-    const char *entry = walk->applied.count ? changes_applied_entry(path, host) : NULL;
+    const char *entry = walk->applied.count ? applied_entry(path, host) : NULL;
 
     return entry &&
            bsearch(&entry, walk->applied.items, walk->applied.count, sizeof(entry), by_text);
@@ -216,8 +224,8 @@ static int add_tree(struct walk *walk, struct level level, char kind, const char
     add(walk, level, kind, name, was, now);
     if (S_ISDIR(was->st_mode) || S_ISDIR(now->st_mode))
         return descend(walk, level, name, was, now);
-    if (kind == 'D')
-        LIST_APPEND(walk->deleted, likeness(was));
+    if (was->st_mode)
+        LIST_APPEND(walk->replaced, likeness(was));
     if (kind == 'A' && S_ISREG(now->st_mode) && level.host_changed) {
         struct stat status;
         OWNED_FD int file = changes_open_file(level.upper, name, &status);
@@ -269,6 +277,8 @@ static int compare_name(struct walk *walk, struct level level, const char *name)
     if (text_after(name, DRAFT_STAGE_PREFIX) || (was.st_mode && is_mount_point(level.host, name)) ||
         (!now.st_mode && !level.opaque && !was_applied(walk, path, &was)))
         return 0;
+    /* overlayfs links all its marks for deletions to one, but a rename leaves a mark of its own. */
+    walk->renames += S_ISCHR(now.st_mode) && now.st_nlink == 1 && S_ISREG(was.st_mode);
     /* That includes the device 0:0, the overlay's mark for a deletion. */
     if (!can_be_carried(now.st_mode)) {
         if (now.st_mode && (now.st_mode & S_IFMT) == (was.st_mode & S_IFMT))
@@ -312,15 +322,18 @@ static int compare_folder(struct walk *walk, struct level level)
     return 0;
 }
 
-/* Either the sandbox renamed such a file, or the host has deleted it. */
+/* Either the sandbox renamed such a file, or the host has deleted it. One that was renamed and
+ * edited can be told only by counting. */
 static void judge_orphans(struct walk *walk)
 {
-    if (walk->deleted.count)
-        qsort(walk->deleted.items, walk->deleted.count, sizeof(uint64_t), by_number);
+    if (walk->orphans.count <= walk->renames)
+        return;
+    if (walk->replaced.count)
+        qsort(walk->replaced.items, walk->replaced.count, sizeof(uint64_t), by_number);
     for (size_t i = 0; i < walk->orphans.count; i++)
-        walk->changes->list.items[walk->orphans.items[i]].conflict =
-            !walk->deleted.count || !bsearch(&walk->orphans_as.items[i], walk->deleted.items,
-                                             walk->deleted.count, sizeof(uint64_t), by_number);
+        if (!walk->replaced.count || !bsearch(&walk->orphans_as.items[i], walk->replaced.items,
+                                              walk->replaced.count, sizeof(uint64_t), by_number))
+            walk->changes->list.items[walk->orphans.items[i]].conflict = true;
 }
 
 int changes_find(const struct draft *draft, struct draft_changes *changes)

@@ -29,8 +29,9 @@ struct draft_changes {
 int changes_find(const struct draft *draft, struct draft_changes *changes);
 /* Tells one file from another, and from itself after a write, but not after a rename. */
 uint64_t changes_stamp(const struct stat *status);
-/* An entry of the draft's `applied`. */
-const char *changes_applied_entry(const char *path, const struct stat *status);
+/* Our own writes change a ctime too, and must not pass for the host's edits. If the note is lost, a
+ * later `apply` only refuses too much. */
+void changes_note_ours(const struct draft *draft, const char *path, const struct stat *status);
 
 /* Opens a path below the upper folder or the workspace, through no link and no mount. */
 int changes_open(int top, const char *path, int flags);

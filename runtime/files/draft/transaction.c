@@ -252,19 +252,10 @@ int transaction_write(struct transaction *transaction, int files)
     return worker_is_orphaned() ? error_new("interrupted") : 0;
 }
 
-/* Our own renames change a ctime too, and must not pass for the host's edits. If the note is lost,
- * a later `apply` only refuses too much. */
-static void note_as_ours(const struct step *step)
-{
-    const char *entry = changes_applied_entry(step->change->path, &step->found);
-
-    fd_write_all(step->transaction->draft->applied, entry, strlen(entry) + 1);
-}
-
 static int note_applied(const struct step *step)
 {
     if (S_ISDIR(step->found.st_mode) || changes_stamp(&step->found) == step->change->new_stamp)
-        note_as_ours(step);
+        changes_note_ours(step->transaction->draft, step->change->path, &step->found);
     return 0;
 }
 
@@ -317,7 +308,7 @@ static int note_restored(const struct step *step)
 {
     if (step->change->was && !step->change->conflict &&
         (S_ISDIR(step->found.st_mode) || changes_stamp(&step->found) == step->change->old_stamp))
-        note_as_ours(step);
+        changes_note_ours(step->transaction->draft, step->change->path, &step->found);
     return 0;
 }
 
