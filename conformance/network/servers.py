@@ -36,7 +36,8 @@ def record(value: str) -> tuple[int, bytes]:
     if value.startswith("TXT:"):
         return TXT, counted(value[4:])
     if value.startswith("SRV:"):
-        return SRV, struct.pack("!3H", 0, 0, 80) + b"".join(map(counted, f"{value[4:]}.".split(".")))
+        labels = [*value[4:].split("."), ""]
+        return SRV, struct.pack("!3H", 0, 0, 80) + b"".join(map(counted, labels))
     if ":" in value:
         return AAAA, socket.inet_pton(socket.AF_INET6, value)
     return A, socket.inet_aton(value)

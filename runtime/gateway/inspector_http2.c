@@ -200,8 +200,8 @@ enum inspection inspector_read_http2(struct inspector *inspector, struct reader 
     uint8_t byte = (uint8_t)reader_number(input, 1);
 
     if (state->preface_size < strlen(PREFACE_REST))
-        return byte == PREFACE_REST[state->preface_size++] ? INSPECTION_PASSED
-                                                           : INSPECTION_UNREADABLE;
+        return byte == (uint8_t)PREFACE_REST[state->preface_size++] ? INSPECTION_PASSED
+                                                                    : INSPECTION_UNREADABLE;
     if (state->frame_size < sizeof(state->frame)) {
         state->frame[state->frame_size++] = byte;
         state->frame_start = inspector->size;

@@ -269,6 +269,7 @@ static bool leads_web_client_astray(const struct resolver_query *query)
     return astray;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the type of c-ares' callbacks
 static void on_records(void *context, int status, int timeouts, unsigned char *answer, int size)
 {
     struct resolver_query *query = context;

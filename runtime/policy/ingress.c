@@ -35,12 +35,13 @@ static char *take_address(char *text, struct ingress_rule *rule)
 bool ingress_parse(const char *entry, struct ingress_rule *rule)
 {
     size_t size = strlen(entry) - (text_ends_with(entry, "/tcp") ? strlen("/tcp") : 0);
-    char text[ENTRY_SIZE] = "";
+    char text[ENTRY_SIZE];
 
     if (size >= sizeof(text))
         return false;
     *rule = (struct ingress_rule){0};
-    char *port = take_address(memcpy(text, entry, size), rule), *host_port = strsep(&port, ":");
+    *(char *)mempcpy(text, entry, size) = '\0';
+    char *port = take_address(text, rule), *host_port = strsep(&port, ":");
 
     return host_port && parse_port(host_port, &rule->host_port) &&
            parse_port(port ?: host_port, &rule->port);
