@@ -45,7 +45,7 @@ hold_up_rollback() {
 @test "commands wait for a rollback and then find the new sandbox, and its own hooks do not wait" {
     hold_up_rollback "$AGENTSBX --root $STATE_ROOT state $ID >$PWD/hook-saw;"
     assert_json "$(<hook-saw)" '.status == "created"'
-    sbx_background state "$ID" >state
+    sbx_background state "$ID" >seen
     local state=$!
     sbx_background exec "$ID" sh -c 'test ! -e /later && echo restored' >said
     local exec=$!
@@ -53,7 +53,7 @@ hold_up_rollback() {
     wait "$ROLLBACK"
     wait "$state"
     wait "$exec"
-    assert_json "$(<state)" ".status == \"running\" and .pid != $PID"
+    assert_json "$(<seen)" ".status == \"running\" and .pid != $PID"
     assert_equal "$(<said)" restored
 }
 

@@ -21,6 +21,7 @@ struct launch_options {
     const char *console_socket, *pidfd_socket, *pid_file;
     int extra_fds; /* passed on from 3 up */
     bool detach;
+    bool without_command; /* the keeper alone holds the sandbox open, for execs */
     enum output_reader reader;
 };
 

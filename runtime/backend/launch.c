@@ -48,6 +48,8 @@ int launch_check(struct launch *launch)
 
 int launch_supervisor(struct launch *launch, struct supervisor_job job)
 {
+    static const struct oci_process no_command = {.cwd = "/"};
+
     if (!launch->plan->supervised)
         return launch->options->reader == READER_JSON ? error_new(NEEDS_SUPERVISOR("--json")) : 0;
     job.id = launch->id;
@@ -56,7 +58,7 @@ int launch_supervisor(struct launch *launch, struct supervisor_job job)
     job.policy = launch->policy;
     job.plan = launch->plan;
     job.config = launch->config;
-    job.process = launch->process;
+    job.process = launch->options->without_command ? &no_command : launch->process;
     job.cgroup = launch->cgroup;
     return supervisor_spawn(&job, &launch->launched.supervisor);
 }

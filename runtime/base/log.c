@@ -32,9 +32,12 @@ void log_close(void)
     fd_close(&settings.warnings);
 }
 
-void log_divert_warnings(int fd)
+int log_divert_warnings(int fd)
 {
+    int before = settings.warnings;
+
     settings.warnings = fd;
+    return before;
 }
 
 /* Printable text needs only these two escaped, in JSON and in logfmt alike. */

@@ -13,7 +13,8 @@ void log_close(void);
 /* Each warning goes to this file, after LOG_WARNING_PREFIX, and not to standard error. -1 ends it.
  */
 #define LOG_WARNING_PREFIX "agentsbx: warning: "
-void log_divert_warnings(int fd);
+/* Returns where they went before, or -1. */
+int log_divert_warnings(int fd);
 
 /* An error goes to standard error as well as the log: containerd shows one, Podman the other. */
 void log_error(const char *format, ...) PRINTF_LIKE(1);

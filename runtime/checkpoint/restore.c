@@ -36,7 +36,7 @@ static int check_shape(const struct launch *launch, const struct shape *saved)
         saved->two_networks != two_networks)
         return error_new("config.json: the pid or network namespace is not as it was at the "
                          "checkpoint: use the config that was checkpointed");
-    if (saved->ephemeral && !launch->rootfs->saved_layer)
+    if (saved->ephemeral && !launch->rootfs->saved_layer && !volumes_last(launch->plan->volumes))
         return error_new("these images are a snapshot's, and lack its files: use `agentsbx fork`");
     return 0;
 }

@@ -18,6 +18,7 @@
     EACH(kill) \
     EACH(pause) \
     EACH(resume) \
+    EACH(suspend) \
     EACH(checkpoint) \
     EACH(restore) \
     EACH(update) \

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "files/copy.h"
+#include "files/persist/persist.h"
 #include "policy/units.h"
 
 static const char *max_size = "1GiB", *max_files = "100000";
@@ -64,6 +65,7 @@ static int run(const struct runtime *runtime, string_list arguments)
     request.inward = to;
     if (parse_limit("max-size", max_size, size_parse, &request.max_bytes) < 0 ||
         parse_limit("max-files", max_files, count_parse, &request.max_files) < 0 ||
+        persist_wake(runtime, from ?: to, NULL) < 0 ||
         container_open(runtime, from ?: to, LOCK_NONE, &container) < 0 ||
         container_load_config(&container) < 0)
         return -1;

@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "container/lifecycle.h"
+#include "files/persist/persist.h"
 
 static bool force;
 
@@ -10,7 +10,7 @@ static const struct flag flags[] = {
 
 static int run(const struct runtime *runtime, string_list arguments)
 {
-    return container_delete(runtime, arguments.items[0], force);
+    return persist_delete(runtime, arguments.items[0], force);
 }
 
 const struct command command_delete = {

@@ -5,6 +5,7 @@
 #include "cli/flags.h"
 #include "files/diff.h"
 #include "files/draft/draft.h"
+#include "files/persist/persist.h"
 
 static const char *format;
 static bool patch, rootfs;
@@ -41,6 +42,9 @@ static int run(const struct runtime *runtime, string_list arguments)
     if (patch && (json || rootfs))
         return error_new("--patch is a format of its own, for a draft: drop %s",
                          json ? "--format" : "--rootfs");
+
+    if ((rootfs || !draft_exists(id)) && persist_wake(runtime, id, NULL) < 0)
+        return -1;
 
     bool found = container_open(runtime, id, LOCK_NONE, &container) == 0 &&
                  container_load_config(&container) == 0;

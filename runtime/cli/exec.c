@@ -12,6 +12,7 @@
 #include "cli/variables.h"
 #include "container/detached.h"
 #include "container/foreground.h"
+#include "files/persist/persist.h"
 #include "linux/program.h"
 #include "record/store.h"
 
@@ -202,6 +203,7 @@ static int run(const struct runtime *runtime, string_list arguments)
     struct oci_process process;
 
     if (launch_flags_read(given.detach, &options.launch) < 0 ||
+        persist_wake(runtime, arguments.items[0], &options.notice) < 0 ||
         container_open(runtime, arguments.items[0], LOCK_SHARED, &container) < 0 ||
         container_load_config(&container) < 0 ||
         (given.process ? process_from_file(given.process, &process)

@@ -10,6 +10,7 @@
 #include "cli/flags.h"
 #include "cli/table.h"
 #include "container/container.h"
+#include "files/persist/persist.h"
 
 static const char *format;
 static bool quiet;
@@ -35,10 +36,15 @@ static struct json *describe_all(const struct runtime *runtime, string_list ids)
 
         if (!container_id_is_valid(*id))
             continue;
+        struct json *row = NULL;
         if (container_open(runtime, *id, LOCK_NONE, &container) == 0)
-            json_set(json_append(all, container_describe(&container)), "owner", json_string(owner));
-        else if (error_number() != ENOENT && error_number() != ENOTDIR)
+            row = container_describe(&container);
+        else if (error_number() == ENOENT)
+            row = persist_describe(runtime, *id);
+        else if (error_number() != ENOTDIR)
             log_warning("%s", error_message());
+        if (row)
+            json_set(json_append(all, row), "owner", json_string(owner));
         fd_close(&container.dir);
     }
     return all;
@@ -53,6 +59,11 @@ static int run(const struct runtime *runtime, string_list arguments)
     if (flags_want_json(format, &json) < 0 ||
         (dir_list(AT_FDCWD, runtime->root, &ids) < 0 && error_number() != ENOENT))
         return -1;
+
+    string_list persistent = persist_ids();
+    FOR_EACH(id, persistent)
+        if (!text_listed(ids, *id))
+            LIST_APPEND(ids, *id);
 
     const struct json *all = describe_all(runtime, ids);
     if (quiet) {

@@ -1,9 +1,10 @@
 #include "cli/snapshot_flags.h"
+#include "files/persist/persist.h"
 
 static int run(const struct runtime *runtime, string_list arguments)
 {
     return snapshot_flags_restore(runtime, arguments.items[1], arguments.items[0],
-                                  snapshot_roll_back);
+                                  persist_roll_back);
 }
 
 const struct command command_rollback = {

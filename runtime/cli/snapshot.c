@@ -1,4 +1,5 @@
 #include "cli/snapshot_flags.h"
+#include "files/persist/persist.h"
 
 static bool files_only;
 
@@ -13,7 +14,7 @@ static int run(const struct runtime *runtime, string_list arguments)
     const char *store = snapshot_flags_store(), *id = arguments.items[0];
     const char *name = arguments.items[1];
 
-    if (!store)
+    if (!store || persist_wake(runtime, id, NULL) < 0)
         return -1;
     return snapshot_take(runtime, id, store, name, files_only) < 0 ? snapshot_blame(name) : 0;
 }

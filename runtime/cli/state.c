@@ -2,14 +2,22 @@
 
 #include "cli/command.h"
 #include "container/container.h"
+#include "files/persist/persist.h"
 
 static int run(const struct runtime *runtime, string_list arguments)
 {
+    const char *id = arguments.items[0];
     struct container container;
+    bool found = container_open(runtime, id, LOCK_NONE, &container) == 0;
 
-    if (container_open(runtime, arguments.items[0], LOCK_NONE, &container) < 0)
+    if (!found && error_number() != ENOENT)
         return -1;
-    fputs(json_format(container_describe(&container), true), stdout);
+
+    const struct json *state =
+        found ? container_describe(&container) : persist_describe(runtime, id);
+    if (!state)
+        return -1;
+    fputs(json_format(state, true), stdout);
     return 0;
 }
 

@@ -10,12 +10,13 @@
 #include "cli/try_hints.h"
 #include "container/detached.h"
 #include "files/draft/draft.h"
+#include "files/persist/persist.h"
 #include "linux/program.h"
 #include "template/image/image.h"
 
 static struct try_options try_options;
 static const char *name, *image_reference, *entrypoint;
-static bool detach;
+static bool persist, detach;
 static struct detached_files files;
 
 static const struct flag flags[] = {
@@ -25,6 +26,7 @@ static const struct flag flags[] = {
      .help = "with --image: in place of its Entrypoint and Cmd; \"\" for none"},
     {"draft", .on = &try_options.draft,
      .help = "keep its changes to the workspace aside, for `diff`, `apply` or `discard`"},
+    {"persist", .on = &persist, .help = "keep its files on disk until `delete`; `exec` wakes it"},
     {"name", .text = &name, .value_name = "ID", .help = "its id, for `exec` and `result`"},
     {"detach", 'd', .on = &detach, .help = "print its id and leave it running, until `delete`"},
     {"input", .text = &files.input, .value_name = "FILE",
@@ -110,8 +112,11 @@ static int run(const struct runtime *runtime, string_list arguments)
         (detach && detached_open(&files, stdio) < 0) ||
         container_claim(runtime, name ?: arena_printf("try-%08x", arc4random()), &container) < 0)
         return -1;
-    if (make_bundle(&container, &options.create.volumes, &bundle) < 0)
+    if ((persist && persist_begin(&container, detach, &options.create) < 0) ||
+        make_bundle(&container, &options.create.volumes, &bundle) < 0) {
+        persist_abandon(&options.create);
         return container_discard(&container);
+    }
 
     int exit_code =
         detach ? run_detached(&container, &bundle, &options, stdio)
@@ -120,9 +125,12 @@ static int run(const struct runtime *runtime, string_list arguments)
         command_failure_code = program_failure_code();
         if (command_failure_code == 127)
             try_hint_program(&try_options);
+        persist_abandon(&options.create);
         draft_abandon();
     } else if (try_options.draft && !name && !detach && !json_result_wanted) {
         draft_announce(container.id);
+    } else if (persist && !name && !detach && !json_result_wanted) {
+        fprintf(stderr, "agentsbx: the sandbox is kept as %s, until `delete`\n", container.id);
     }
     return exit_code;
 }

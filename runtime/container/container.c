@@ -10,6 +10,7 @@
 
 #include "backend/host_facts.h"
 #include "base/arena.h"
+#include "base/data_folder.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -28,6 +29,18 @@ bool container_id_is_valid(const char *id)
            !text_equal(id, "..");
 }
 
+const char *container_lasting_path(const char *id)
+{
+    return data_folder_path(arena_printf(PERSISTENT_STORE "/%s", id));
+}
+
+bool container_lasts(const char *id)
+{
+    const char *folder = container_id_is_valid(id) ? container_lasting_path(id) : NULL;
+
+    return folder && access(arena_printf("%s/" PERSISTENT_FILE, folder), F_OK) == 0;
+}
+
 static int begin(const struct runtime *runtime, const char *id, struct container *container)
 {
     if (!container_id_is_valid(id))
@@ -40,11 +53,13 @@ static int begin(const struct runtime *runtime, const char *id, struct container
 }
 
 /* Engines match these words. */
-static int does_not_exist(void)
+static int does_not_exist(const char *id)
 {
-    struct error missing = {ENOENT, "container does not exist"};
+    static const struct error missing = {ENOENT, "container does not exist"};
+    static const struct error asleep = {ENOENT, "container not running: it is suspended, until "
+                                                "`exec` or `cp` wakes it"};
 
-    error_restore(&missing);
+    error_restore(container_lasts(id) ? &asleep : &missing);
     return -1;
 }
 
@@ -54,7 +69,8 @@ static int open_folder(struct container *container)
 
     container->dir = open(container->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (container->dir < 0 || fstat(container->dir, &status) < 0)
-        return errno == ENOENT ? does_not_exist() : error_errno("open %s", container->path);
+        return errno == ENOENT ? does_not_exist(container->id)
+                               : error_errno("open %s", container->path);
     /* State names hooks to run and processes to kill. */
     if (status.st_uid != geteuid())
         return error_new("%s belongs to user %u: run as that user", container->path, status.st_uid);
@@ -78,6 +94,15 @@ static int make_folder(struct container *container, const char *name)
 }
 
 int container_claim(const struct runtime *runtime, const char *id, struct container *container)
+{
+    if (container_lasts(id))
+        return error_new("container with given ID already exists: %s is persistent: use `exec`, or "
+                         "`delete` it",
+                         id);
+    return container_reclaim(runtime, id, container);
+}
+
+int container_reclaim(const struct runtime *runtime, const char *id, struct container *container)
 {
     return begin(runtime, id, container) < 0 ? -1 : make_folder(container, id);
 }
@@ -137,7 +162,8 @@ int container_load_state(struct container *container)
 {
     if (state_load(container->dir, &container->state) == 0)
         return 0;
-    return error_number() == ENOENT ? does_not_exist() : error_wrap("%s", container->path);
+    return error_number() == ENOENT ? does_not_exist(container->id)
+                                    : error_wrap("%s", container->path);
 }
 
 int container_open(const struct runtime *runtime, const char *id, enum container_lock lock,
@@ -287,9 +313,13 @@ void container_fill_launch(const struct container *container, struct launch *lau
 
 struct supervisor_job container_job(const struct container *container)
 {
+    const char *lasting = container->stored.volumes.lasting;
+
     return (struct supervisor_job){.records = container->state.records,
                                    .created = container->state.created,
-                                   .state_file = arena_printf("%s/" STATE_FILE, container->path),
+                                   .state_file =
+                                       lasting ? arena_printf("%s/" PERSISTENT_FILE, lasting)
+                                               : arena_printf("%s/" STATE_FILE, container->path),
                                    .main_supervisor = container->state.supervisor,
                                    .container_cgroup = &container->state.cgroup};
 }

@@ -14,6 +14,11 @@
 #define ROOT_SECCOMP_CACHE ".@seccomp"
 #define ROOT_NETWORK_PREFIX ".@network-"
 
+/* A persistent sandbox also has a folder in this store, with this file: see files/persist/store.h.
+ */
+#define PERSISTENT_STORE "sandboxes"
+#define PERSISTENT_FILE "sandbox.json"
+
 struct container {
     const struct runtime *runtime;
     const char *id, *path;
@@ -40,8 +45,14 @@ enum container_lock { LOCK_NONE, LOCK_SHARED, LOCK_EXCLUSIVE };
 
 bool container_id_is_valid(const char *id);
 
+/* Whether a persistent sandbox has the id, and its folder. That is NULL with no data folder. */
+bool container_lasts(const char *id);
+const char *container_lasting_path(const char *id);
+
 /* Makes the folder, which must not exist, and locks it. */
 int container_claim(const struct runtime *runtime, const char *id, struct container *container);
+/* The same for a persistent sandbox that wakes. */
+int container_reclaim(const struct runtime *runtime, const char *id, struct container *container);
 /* The same under a name that no id can have, which is then its `path`. */
 int container_claim_hidden(const struct runtime *runtime, const char *id,
                            struct container *container);

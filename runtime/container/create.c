@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "container/lifecycle.h"
 #include "container/private_paths.h"
+#include "container/secrets.h"
 #include "container/shared_netns.h"
 #include "container/systemd.h"
 #include "gateway/gateway.h"
@@ -119,7 +120,12 @@ static int apply_policy(struct creation *creation)
     struct oci_config *config = &creation->container->config;
     struct state *state = &creation->container->state;
     struct stored_plan *stored = &creation->container->stored;
+    bool persistent = creation->options->volumes.lasting;
 
+    /* A fork of a persistent sandbox has its policy, but does not sleep. */
+    if ((persistent || !creation->options->policy) &&
+        policy_settle_idle(creation->policy, persistent) < 0)
+        return -1;
     if (creation->options->volumes.ephemeral_root)
         config->root.readonly = false;
     if ((creation->policy->level != LEVEL_OFF &&
@@ -206,6 +212,9 @@ static int record(struct creation *creation)
         state_save(container->dir, &container->state) < 0 ||
         state_keep_for_undo(container->dir) < 0)
         return error_wrap("%s", container->path);
+    if (container->stored.volumes.lasting &&
+        secrets_keep_in(container->stored.volumes.lasting, container->dir) < 0)
+        return -1;
     launch->start_fifo = make_fifo(container, START_FIFO);
     launch->report_fifo = launch->start_fifo < 0 ? -1 : make_fifo(container, REPORT_FIFO);
     return launch->report_fifo;
@@ -218,6 +227,7 @@ static int supervise(struct creation *creation)
     struct launch *launch = &creation->launch;
     struct supervisor_job job = container_job(creation->container);
 
+    job.has_sleeper = options->volumes.lasting && options->launch.detach;
     job.first_in_network = !creation->netns_is_shared;
     if ((options->budget && schema_decode(&budget_schema, options->budget, &job.budget) < 0) ||
         launch_supervisor(launch, job) < 0)

@@ -1,6 +1,7 @@
 /* `delete`. */
 #include <signal.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "container/lifecycle.h"
@@ -32,7 +33,16 @@ static void end_supervisor(struct process_id supervisor)
         fd_wait_readable(pidfd, EXIT_MILLISECONDS);
 }
 
-/* They read the cgroup for their records, so they go before it does. */
+/* It acts only under the container's lock, which we hold. */
+static void end_sleeper(struct process_id sleeper)
+{
+    OWNED_FD int pidfd = sleeper.pid && sleeper.pid != getpid() ? process_open(sleeper) : -1;
+
+    if (pidfd >= 0 && process_signal(pidfd, SIGKILL) == 0)
+        fd_wait_readable(pidfd, EXIT_MILLISECONDS);
+}
+
+/* Supervisors read the cgroup for their records, so they go before it does. */
 static void end_supervisors(const struct container *container)
 {
     supervisor_list supervisors;
@@ -59,6 +69,7 @@ int container_destroy(struct container *container)
 {
     const struct state *state = &container->state;
 
+    end_sleeper(state->sleeper);
     if (container_step_aside(container) < 0 || end_processes(container) < 0)
         return -1;
     layer_release(container_supervisor(container), container->stored.plan.volumes);

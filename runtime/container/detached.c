@@ -1,4 +1,5 @@
 #include "container/detached.h"
+#include "base/log.h"
 #include "supervisor/limits.h"
 
 #include <fcntl.h>
@@ -46,8 +47,14 @@ int detached_run(struct container *container, const struct bundle *bundle,
         if ((own[fd] = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0 ||
             dup2(stdio[fd], fd) < 0)
             result = error_errno("redirect descriptor %d", fd);
+
+    /* Warnings are for the caller, whose standard error is now elsewhere. */
+    int diverted = log_divert_warnings(own[STDERR_FILENO]);
+    if (diverted >= 0)
+        log_divert_warnings(diverted);
     result =
         result < 0 ? container_discard(container) : container_run(container, bundle, &detaching);
+    log_divert_warnings(diverted);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
         dup2(own[fd], fd);
         fd_close(&own[fd]);

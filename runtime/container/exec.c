@@ -158,6 +158,7 @@ static int spawn(struct execution *execution)
     struct launch *launch = &execution->launch;
 
     job.exec_name = execution->name;
+    job.notice = execution->options->notice;
     job.ends_with_runtime = !execution->options->launch.detach;
     launch->chroot = state->mount_beneath_root.set ? state->rootfs : NULL;
     launch->cgroup_exists = !execution->plan.supervised;

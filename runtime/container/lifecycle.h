@@ -40,6 +40,7 @@ struct exec_options {
     struct launch_options launch;
     const char *id;      /* from record_new_exec_id */
     string_list cgroups; /* [CONTROLLERS:]PATH */
+    const char *notice;  /* for the command, or NULL */
     bool ignore_paused;
 };
 

@@ -1,9 +1,12 @@
 #include "container/secrets.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/fd.h"
 #include "base/file.h"
 #include "stream/redact_client.h"
 
@@ -35,5 +38,17 @@ int secrets_carry(int from, int to)
     memcpy(mempcpy(both, kept, kept_size), added + same, size - same);
     if (file_replace(to, REDACT_STORE, both, kept_size + size - same, 0600) < 0)
         return error_wrap("the sandbox's secrets");
+    return 0;
+}
+
+int secrets_keep_in(const char *folder, int state_dir)
+{
+    OWNED_FD int lasting = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    if (secrets_carry(state_dir, lasting) < 0)
+        return -1;
+    unlinkat(state_dir, REDACT_STORE, 0);
+    if (symlinkat(arena_printf("%s/" REDACT_STORE, folder), state_dir, REDACT_STORE) < 0)
+        return error_errno("link the sandbox's secrets");
     return 0;
 }

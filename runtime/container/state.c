@@ -28,6 +28,7 @@ static const struct schema document_schema = STRUCT(
     FIELD("annotations", annotations, &schema_string_map),
     REQUIRED("init", init, &process),
     REQUIRED("supervisor", supervisor, &process),
+    FIELD("sleeper", sleeper, &process),
     REQUIRED("cgroup", cgroup, &cgroup_schema),
     FIELD("intelRdt", rdt, &rdt_schema),
     FIELD("policy", policy, &schema_raw),

@@ -17,6 +17,7 @@ struct state {
     string_map annotations;
     struct process_id init;       /* the keeper, if there is one; pid 0 until it exists */
     struct process_id supervisor; /* pid 0 at level off */
+    struct process_id sleeper;    /* puts a detached persistent sandbox to sleep; else pid 0 */
     struct cgroup cgroup;
     struct rdt rdt;
     struct json *policy; /* in version 1, which had no stored plan */

@@ -13,7 +13,7 @@ enum policy_overflow { OVERFLOW_KILL, OVERFLOW_FAIL, OVERFLOW_TRUNCATE };
 enum policy_root { ROOT_READONLY, ROOT_EPHEMERAL, ROOT_ENGINE };
 enum policy_privileges { PRIVILEGES_DROPPED, PRIVILEGES_REDUCED, PRIVILEGES_ENGINE };
 
-enum { POLICY_KEY_COUNT = 20 };
+enum { POLICY_KEY_COUNT = 21 };
 
 /* Later ones win. */
 enum policy_origin { ORIGIN_LEVEL, ORIGIN_PROFILE, ORIGIN_FLAG, ORIGIN_REQUEST };
@@ -40,7 +40,7 @@ struct policy {
     string_list allow, ingress, redact;              /* each entry in its one canonical spelling */
     string_map patterns;                             /* the operator's names for `redact` */
     uint64_t connections, connection_rate;
-    uint64_t timeout, exec_timeout;                        /* nanoseconds */
+    uint64_t timeout, exec_timeout, idle_timeout;          /* nanoseconds */
     uint64_t output, output_tail, memory, file_size, disk; /* bytes */
     uint64_t cpus;                                         /* thousandths */
     uint64_t pids, open_files;
@@ -69,6 +69,9 @@ int policy_profiles(const struct policy_sources *sources, string_list *names);
 /* A container's policy with the requests in an exec's environment. */
 int policy_resolve_exec(const struct policy *container, const struct oci_process *process,
                         struct policy *policy);
+
+/* Gives `idle-timeout` its default for a persistent sandbox, and refuses one for any other. */
+int policy_settle_idle(struct policy *policy, bool persistent);
 
 /* What a later command can still change: nothing, an exec's keys, or those of a sandbox that starts
  * again from saved files, or from saved processes too. */

@@ -1,5 +1,6 @@
 /* Who may set what: the requests of a container or an exec, weighed against the ceilings. */
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "policy/limits.h"
 #include "policy/message.h"
@@ -66,7 +67,7 @@ static int ask_for_level(const struct policy *policy, const struct request *requ
     FOR_EACH_IN_ARRAY(key, policy_keys) {
         struct setting value = key_at_level(key, level);
 
-        if (key->kind == KIND_PROGRAM ||
+        if (key->kind == KIND_PROGRAM || key_index(key) == KEY_IDLE_TIMEOUT ||
             (key_index(key) == KEY_ON_OVERFLOW && tightest[KEY_ON_OVERFLOW].key))
             continue;
         if (level <= policy->level)
@@ -191,6 +192,22 @@ int policy_resolve(const struct policy_sources *sources, const struct oci_config
                    struct policy *policy)
 {
     return policy_result(resolve(sources, config, policy));
+}
+
+int policy_settle_idle(struct policy *policy, bool persistent)
+{
+    struct policy_terms *terms = &policy->terms[KEY_IDLE_TIMEOUT];
+
+    if (persistent && policy->level == LEVEL_OFF)
+        return error_new("--persist needs a supervisor, which level off lacks: use another level");
+    if (persistent && terms->origin == ORIGIN_LEVEL)
+        policy->idle_timeout = UINT64_C(5) * 60 * SECOND;
+    /* A profile may serve both kinds of sandbox. */
+    if (persistent || policy->idle_timeout == POLICY_NONE || terms->origin < ORIGIN_FLAG)
+        return 0;
+    return error_new("%s: idle-timeout is for a sandbox that can sleep: use `try --persist`, or "
+                     "timeout",
+                     terms->source);
 }
 
 /* Engines copy the container's variables into each exec. Such a copy asks for nothing new, so it

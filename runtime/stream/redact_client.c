@@ -50,8 +50,8 @@ static int await_reply(const struct redact_client *client, struct redact_reply *
 
 static int start(struct redact_client *client, string_list texts)
 {
-    OWNED_FD int store = openat(client->state_dir, REDACT_STORE,
-                                O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    OWNED_FD int store =
+        openat(client->state_dir, REDACT_STORE, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     void *area = client->area
                      ?: mmap(NULL, sizeof(*client->area), PROT_READ | PROT_WRITE,
                              MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "supervisor/deadline.h"
 #include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
@@ -49,7 +50,9 @@ static int tell_budget(const struct supervisor *supervisor, int socket)
 {
     const struct budget budget = {
         (uint64_t)deadline_used(supervisor), used_by(&supervisor->streams.out),
-        used_by(&supervisor->streams.err), supervisor->job.budget.generation + 1};
+        used_by(&supervisor->streams.err), supervisor->job.budget.generation + 1,
+        network_has_connections(supervisor) ? 0
+                                            : clock_monotonic() - supervisor->gateway.last_closed};
 
     return fd_send(socket, &budget, sizeof(budget), NULL, 0);
 }

@@ -9,13 +9,14 @@
 struct budget {
     uint64_t nanoseconds, stdout_bytes, stderr_bytes;
     uint64_t generation; /* how many supervisors it has had, and so gateways */
+    int64_t unconnected; /* nanoseconds since a connection was open. Not stored */
 };
 
 extern const struct schema budget_schema;
 
 struct supervisor;
 
-/* Charges the streams. The deadline allows for job.spent by itself. */
+/* Charges the streams. The deadline allows for job.budget by itself. */
 void budget_carry_over(struct supervisor *supervisor);
 /* Answers the request and returns true if it is one of a checkpoint's. */
 bool budget_answer(struct supervisor *supervisor, const struct control_message *request,

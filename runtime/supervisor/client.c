@@ -78,6 +78,16 @@ int supervisor_ask(struct supervisor_address to, struct control_message request,
                                            answers[request.kind].descriptors);
 }
 
+int supervisor_ask_budget(struct supervisor_address to, struct budget *budget)
+{
+    OWNED_FD int answer = -1;
+
+    *budget = (struct budget){0};
+    if (supervisor_ask(to, CONTROL(CONTROL_BUDGET), &answer) < 0)
+        return -1;
+    return fd_receive(answer, budget, sizeof(*budget), NULL, 0) < 0 ? -1 : 0;
+}
+
 int supervisor_deliver_to_all(int state_dir, const struct control_message *message)
 {
     supervisor_list supervisors;

@@ -1,7 +1,7 @@
 /* The one client of supervisors' sockets, for commands and for other supervisors. */
 #pragma once
 
-#include "supervisor/control.h"
+#include "supervisor/budget.h"
 
 struct supervisor_address {
     int state_dir;
@@ -16,6 +16,7 @@ int supervisor_list_all(int state_dir, supervisor_list *supervisors);
 /* Sends a request and waits for its answer. `fds` has room for the descriptors that control.h
  * lists for that kind, and gets -1 for those that don't come. */
 int supervisor_ask(struct supervisor_address to, struct control_message request, int *fds);
+int supervisor_ask_budget(struct supervisor_address to, struct budget *budget);
 
 /* To every supervisor of the container, or of all that share its network namespace, but not the
  * caller. Never waits: one that is far behind misses it. */

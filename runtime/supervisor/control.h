@@ -25,7 +25,7 @@ enum control_kind {
     /* From an exec that ends. Answered with a pipe if a measurement of `disk` is under way. */
     CONTROL_DISK = 40,
     /* For checkpoints and snapshots. The first two are answered with a socket. */
-    CONTROL_BUDGET = 30,       /* it holds a struct spent */
+    CONTROL_BUDGET = 30,       /* it holds a struct budget */
     CONTROL_HOLD = 31,         /* the clock stands until it closes; it hangs up at the end */
     CONTROL_CHECKPOINTED = 32, /* ends the command, whose processes CRIU is about to kill */
     /* Only from the command that spawned it, before the start. Each comes with a descriptor. */
@@ -37,8 +37,8 @@ enum control_kind {
     CONTROL_SET_LAYER = 25,
 };
 
-/* The value of the CONTROL_KILL that `delete` sends. */
-enum { KILL_FOR_DELETE = 1 };
+/* Values of CONTROL_KILL: from `delete`, and for a persistent sandbox that goes to sleep. */
+enum { KILL_FOR_DELETE = 1, KILL_TO_SUSPEND, KILL_AT_TIMEOUT };
 
 struct control_message {
     uint32_t kind;

@@ -7,6 +7,8 @@
 #include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
+#define SLEEPER_PATIENCE (30 * SECOND)
+
 static const char *key_of(const struct supervisor *supervisor)
 {
     return supervisor->job.exec_name ? "exec-timeout" : "timeout";
@@ -18,6 +20,7 @@ static void arm(struct supervisor *supervisor)
     uint64_t allowed = supervisor->job.exec_name ? policy->exec_timeout : policy->timeout;
     bool ticking = supervisor->started && !supervisor->paused_since && allowed < INT64_MAX / 2;
 
+    allowed += supervisor->job.has_sleeper ? SLEEPER_PATIENCE : 0;
     allowed -= MIN(allowed, supervisor->job.budget.nanoseconds);
     supervisor->deadline.due =
         ticking ? supervisor->started + supervisor->paused_for + (int64_t)allowed : 0;

@@ -12,6 +12,9 @@ struct keeper_pipes {
 /* The keeper's descriptors: those two, and an eventfd that holds the workload's pid. */
 enum { KEEPER_ORDERS, KEEPER_REPORTS, KEEPER_WORKLOAD };
 
+/* In place of the pid, for a sandbox with no main command. No process has it. */
+enum { KEEPER_NO_WORKLOAD = INT32_MAX };
+
 enum keeper_kind {
     /* From the keeper. */
     KEEPER_READY, /* its filter is in place */

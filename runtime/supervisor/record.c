@@ -28,6 +28,7 @@ static const char *const reasons[] = {
     [END_DISK] = "disk",
     [END_START_FAILED] = "start-failed",
     [END_CHECKPOINTED] = "checkpointed",
+    [END_SUSPENDED] = "suspended",
 };
 
 /* After redaction, so that no cut leaves half a secret. */

@@ -30,7 +30,9 @@ static int obey(struct supervisor *supervisor, const struct control_message *req
     case CONTROL_START:
         return supervisor_start(supervisor);
     case CONTROL_KILL:
-        supervisor_stop(supervisor, END_SIGNALED);
+        supervisor_stop(supervisor, request->value == KILL_TO_SUSPEND   ? END_SUSPENDED
+                                    : request->value == KILL_AT_TIMEOUT ? END_TIMEOUT
+                                                                        : END_SIGNALED);
         return 0;
     case CONTROL_FAILED:
         supervisor_stop(supervisor, END_START_FAILED);

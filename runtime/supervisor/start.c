@@ -15,6 +15,8 @@ int supervisor_start(struct supervisor *supervisor)
     streams_resize(&supervisor->streams);
     deadline_start(supervisor);
     budget_carry_over(supervisor);
+    if (supervisor->job.notice)
+        supervisor_notice(supervisor, "%s", supervisor->job.notice);
     supervisor->phase = PHASE_RUNNING;
     return 0;
 }

@@ -76,6 +76,8 @@ void supervisor_stop(struct supervisor *supervisor, enum end_reason reason)
     if (!supervisor->job.exec_name)
         warn_execs(supervisor, reason);
     kill_all_but_keepers(supervisor);
+    /* A keeper that has no workload reports the end only when it is told. */
+    keeper_order(supervisor, KEEPER_SIGNAL, SIGKILL);
     keeper_wake(supervisor);
 }
 

@@ -34,6 +34,7 @@ enum end_reason {
     END_DISK,
     END_START_FAILED,
     END_CHECKPOINTED,
+    END_SUSPENDED,
 };
 
 struct supervisor {

@@ -137,6 +137,8 @@ static int split_off_keeper(struct init *init)
         (init->isolates_keeper && enter_inner_network(init) < 0))
         return -1;
     pid_t workload = keeper_fork();
+    if (workload > 0 && init->without_command)
+        workload = KEEPER_NO_WORKLOAD;
     if (workload != 0)
         return workload < 0 ? -1 : keeper_become(init->keeper, workload, init->channel);
     keeper_pipes_close(&init->keeper);

@@ -18,7 +18,7 @@ struct init {
     struct rootfs *rootfs;        /* to build, for LAUNCH_CREATE */
     struct capability_sets capabilities;
     struct seccomp_program own_filter, config_filter;
-    bool home_in_tmp, isolates_keeper, waits_for_hooks;
+    bool without_command, home_in_tmp, isolates_keeper, waits_for_hooks;
 
     uint32_t made; /* the CLONE_NEW flags that it was cloned with */
     struct namespaces namespaces;

@@ -194,6 +194,7 @@ static int describe_init(const struct launch *launch, struct init *init)
         .chroot = launch->chroot,
         .rootfs = launch->rootfs,
         .capabilities = launch->capabilities,
+        .without_command = launch->options->without_command,
         .home_in_tmp = launch->home_in_tmp,
         .isolates_keeper = launch_isolates_keeper(launch),
         .waits_for_hooks = waits_for_hooks(launch),

@@ -188,12 +188,15 @@ void workload_execute(struct init *init)
         choose_writable_home(process);
 
     /* Found now, so that a missing program is an error of `create`. */
-    const char *program = process->args.count ? program_find(process) : "";
+    const char *program =
+        process->args.count && !init->without_command ? program_find(process) : "";
     if (!program || channel_send(init->channel, INIT_READY, 0, NULL, -1) < 0 ||
         init_wait(init, BARRIER_HANDED_OVER, NULL) < 0 ||
         (init->kind == LAUNCH_CREATE && await_start(init) < 0) ||
         (!filters_load_early(init) && load_filters(init) < 0))
         return;
+    if (init->without_command)
+        _exit(0);
     execve(program, (char *const *)process->args.items, (char *const *)process->env.items);
     error_errno("exec %s", program);
 }

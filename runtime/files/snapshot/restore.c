@@ -11,6 +11,7 @@
 #include "base/progress.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "container/secrets.h"
 #include "files/draft/draft.h"
 
 static int check_root(const struct manifest *manifest)
@@ -119,9 +120,10 @@ int restore_start(struct restore *restore, struct container *container)
         return container_discard(container);
     }
     progress_begin("restoring", manifest_size(manifest));
-    if (make_bundle(restore, container, files, &bundle) < 0)
+    if (make_bundle(restore, container, files, &bundle) < 0 ||
+        secrets_carry(restore->snapshot.folder, container->dir) < 0)
         return container_discard(container);
-    restore->run.create.saved_layer = files;
+    restore->run.create.saved_layer = restore->options->frame_only ? NULL : files;
     if (detached_run(container, &bundle, &restore->run, restore->stdio) < 0)
         return -1;
     if (restore->memory.images >= 0)

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "container/replace.h"
+#include "container/secrets.h"
 #include "files/draft/draft.h"
 #include "files/snapshot/restore.h"
 
@@ -28,11 +29,16 @@ static const char *other_cgroup(const char *path)
     return arena_printf("%s" CGROUP_SUFFIX, path);
 }
 
+struct rolling_back {
+    struct replacement replacement;
+    const struct snapshot_restore_options *options;
+};
+
 /* A poststop hook could undo what the new one's hooks do for the same id, and a network device
  * is one container's at a time. */
 static int before_hooks(void *context)
 {
-    struct replacement *replacement = context;
+    struct replacement *replacement = &((struct rolling_back *)context)->replacement;
     const struct oci_config *old = &replacement->old->config;
 
     return old->hooks.poststop.count || old->linux.net_devices.count ? replace_commit(replacement)
@@ -42,12 +48,14 @@ static int before_hooks(void *context)
 /* The gateway is about to listen on the old one's ports, and lasting files to take their place. */
 static int when_ready(void *context)
 {
-    struct replacement *replacement = context;
+    struct rolling_back *rolling = context;
+    struct replacement *replacement = &rolling->replacement;
     const struct stored_plan *stored = &replacement->fresh->stored;
 
-    return stored->policy.ingress.count || volumes_last(stored->plan.volumes)
-               ? replace_commit(replacement)
-               : 0;
+    if ((stored->policy.ingress.count || volumes_last(stored->plan.volumes)) &&
+        replace_commit(replacement) < 0)
+        return -1;
+    return stored->volumes.lasting ? rolling->options->keep_persistent(replacement->fresh) : 0;
 }
 
 static int continue_from(const struct container *old, struct restore *restore)
@@ -58,6 +66,7 @@ static int continue_from(const struct container *old, struct restore *restore)
     restore->runtime.systemd_cgroup = old->state.cgroup.unit;
     restore->runtime.records = old->state.records ?: restore->runtime.records;
     restore->run.create.created = old->state.created;
+    restore->run.create.volumes.lasting = old->stored.volumes.lasting;
     return detached_open(&restore->options->files, restore->stdio);
 }
 
@@ -65,7 +74,8 @@ static int roll_back(struct restore *restore)
 {
     const struct snapshot_restore_options *options = restore->options;
     struct create_options *create = &restore->run.create;
-    struct replacement replacement;
+    struct rolling_back rolling = {.options = options};
+    struct replacement *replacement = &rolling.replacement;
     struct container old, fresh;
 
     if (restore_open(restore) < 0 ||
@@ -73,17 +83,18 @@ static int roll_back(struct restore *restore)
         check_descent(&old, &restore->snapshot.manifest) < 0 || continue_from(&old, restore) < 0)
         return -1;
     if (draft_prepare(options->id, &restore->config, DRAFT_REPLACE, &create->volumes) < 0 ||
-        replace_begin(&replacement, &old, &fresh) < 0)
+        replace_begin(replacement, &old, &fresh) < 0)
         return -1;
     create->before_hooks = before_hooks;
     create->when_ready = when_ready;
-    create->context = &replacement;
+    create->context = &rolling;
 
     /* An Intel RDT group is named after the id, so the two cannot exist side by side. */
-    bool failed = (old.state.rdt.group && replace_commit(&replacement) < 0) ||
-                  restore_start(restore, &fresh) < 0 || replace_commit(&replacement) < 0;
-    bool ended = replace_is_committed(&replacement);
-    replace_end(&replacement);
+    bool failed = secrets_carry(old.dir, fresh.dir) < 0 ||
+                  (old.state.rdt.group && replace_commit(replacement) < 0) ||
+                  restore_start(restore, &fresh) < 0 || replace_commit(replacement) < 0;
+    bool ended = replace_is_committed(replacement);
+    replace_end(replacement);
     if (failed && ended)
         return error_wrap("%s is ended, and `agentsbx fork %s %s` tries again to start it",
                           options->id, options->name, options->id);

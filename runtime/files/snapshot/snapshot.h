@@ -12,10 +12,15 @@
 int snapshot_take(const struct runtime *runtime, const char *id, const char *store,
                   const char *name, bool files_only);
 
+/* Saves all but the volumes, for a persistent sandbox to wake from. */
+int snapshot_take_frame(const struct container *container, const char *store, const char *name);
+
 struct snapshot_restore_options {
     const char *store, *name, *id;
     struct detached_files files;
     struct launch_options launch;
+    int (*keep_persistent)(void *container); /* for a rollback of one, when it is ready */
+    bool frame_only;                         /* it is from snapshot_take_frame */
 };
 
 /* Both check the snapshot before they change anything, and leave the sandbox running. */

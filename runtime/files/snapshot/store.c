@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "container/container.h"
+#include "stream/redact_client.h"
 
 #define DRAFT_PREFIX ".@draft-"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -173,7 +174,9 @@ static bool looks_like_snapshot(int folder)
     if (dir_list(folder, ".", &names) < 0)
         return false;
     FOR_EACH(name, names)
-        if (!text_listed(text_split(SNAPSHOT_MANIFEST " " SNAPSHOT_FILES " " SNAPSHOT_MEMORY, " "),
+        if (!text_listed(text_split(SNAPSHOT_MANIFEST " " SNAPSHOT_FILES " " SNAPSHOT_MEMORY
+                                                      " " REDACT_STORE,
+                                    " "),
                          *name))
             return false;
     return true;

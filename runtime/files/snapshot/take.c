@@ -11,6 +11,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
+#include "container/secrets.h"
 #include "files/layer.h"
 #include "files/snapshot/checksum.h"
 #include "files/snapshot/snapshot.h"
@@ -21,19 +22,15 @@ enum { PROC_FILE_LIMIT = 1 << 16 };
 struct taking {
     struct container container;
     struct snapshot snapshot;
+    bool frame_only;
 };
 
 /* An engine's monitor adopts what `create` leaves behind, the supervisor included. */
 static bool belongs_to_engine(const struct container *container)
 {
-    const char *status =
-        file_read(AT_FDCWD, arena_printf("/proc/%d/status", container->state.supervisor.pid),
-                  PROC_FILE_LIMIT, NULL);
-    string_list words = text_split(strstr(status ?: "", "\nPPid:") ?: "", "\n\t");
-    const char *parent = words.count < 2
-                             ? NULL
-                             : file_read(AT_FDCWD, arena_printf("/proc/%s/comm", words.items[1]),
-                                         PROC_FILE_LIMIT, NULL);
+    pid_t pid = process_parent(container->state.supervisor.pid);
+    const char *parent =
+        file_read(AT_FDCWD, arena_printf("/proc/%d/comm", pid), PROC_FILE_LIMIT, NULL);
 
     return parent && (text_after(parent, "containerd-shim") || text_after(parent, "conmon"));
 }
@@ -105,11 +102,12 @@ static int save_files(void *context)
         return error_errno("write to %s", taking->snapshot.store);
 
     OWNED_STREAM FILE *out = archive_stream(file, "w");
-    progress_begin("saving files", 0);
+    if (!taking->frame_only)
+        progress_begin("saving files", 0);
     if (!out || (has_own_frame(&taking->container) && save_frame(&taking->container, out) < 0) ||
-        layer_save(&taking->container, out) < 0)
+        (!taking->frame_only && layer_save(&taking->container, out) < 0))
         return error_wrap("save the files in %s", taking->snapshot.store);
-    return layer_check_restorable(&taking->container);
+    return taking->frame_only ? 0 : layer_check_restorable(&taking->container);
 }
 
 /* The supervisor resumes the sandbox unless the guard hears that we have. */
@@ -168,6 +166,7 @@ static int save(struct taking *taking)
 
     if (describe(taking) < 0 ||
         (snapshot->manifest.memory ? save_with_memory(taking) : save_files_only(taking)) < 0 ||
+        secrets_carry(taking->container.dir, snapshot->folder) < 0 ||
         container_lock(&taking->container, LOCK_NONE) < 0)
         return -1;
     progress_begin("writing to disk", 0);
@@ -187,7 +186,7 @@ static void warn_of_shared_files(const struct container *container)
 int snapshot_take(const struct runtime *runtime, const char *id, const char *store,
                   const char *name, bool files_only)
 {
-    struct taking taking;
+    struct taking taking = {0};
 
     if (checksum_prepare() < 0 || snapshot_open_container(runtime, id, &taking.container) < 0 ||
         store_begin(store, name, &taking.snapshot) < 0)
@@ -202,5 +201,21 @@ int snapshot_take(const struct runtime *runtime, const char *id, const char *sto
         return store_abandon(&taking.snapshot);
     fd_close(&taking.snapshot.folder);
     warn_of_shared_files(&taking.container);
+    return 0;
+}
+
+int snapshot_take_frame(const struct container *container, const char *store, const char *name)
+{
+    struct taking taking = {*container, .frame_only = true};
+
+    if (checksum_prepare() < 0 || container_load_config(&taking.container) < 0 ||
+        store_begin(store, name, &taking.snapshot) < 0)
+        return -1;
+    if (describe(&taking) < 0 || save_files(&taking) < 0)
+        return store_abandon(&taking.snapshot);
+    json_set(json_get(taking.snapshot.manifest.config, "process"), "terminal", json_bool(false));
+    if (store_commit(&taking.snapshot) < 0)
+        return store_abandon(&taking.snapshot);
+    fd_close(&taking.snapshot.folder);
     return 0;
 }

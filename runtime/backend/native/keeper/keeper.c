@@ -61,6 +61,17 @@ static void report(const struct keeper_message *message)
     call(SYS_write, KEEPER_REPORTS, (long)message, sizeof(*message), 0, 0);
 }
 
+/* With no workload, a signal that would have ended one ends the sandbox. */
+static void signal_workload(long number)
+{
+    if (workload != KEEPER_NO_WORKLOAD) {
+        send_signal(workload, number);
+    } else if (number == SIGKILL || number == SIGTERM || number == SIGINT) {
+        workload = 0;
+        report(&(struct keeper_message){.kind = KEEPER_ENDED, .value = (int32_t)number});
+    }
+}
+
 static uint64_t nanoseconds(struct timeval time)
 {
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
@@ -118,7 +129,7 @@ static void obey_supervisor(void)
         leave(KILLED);
     }
     if (order.kind == KEEPER_SIGNAL)
-        send_signal(workload, order.value);
+        signal_workload(order.value);
     else if (order.kind == KEEPER_KILL_TREE)
         kill_tree();
     else
@@ -132,7 +143,7 @@ static void take_signal(long signals)
     if (call(SYS_read, signals, (long)&received, sizeof(received), 0, 0) != sizeof(received))
         return;
     if (received.ssi_signo != SIGCHLD)
-        send_signal(workload, received.ssi_signo);
+        signal_workload(received.ssi_signo);
     else
         while (reap(-1, WNOHANG | WUNTRACED))
             continue;

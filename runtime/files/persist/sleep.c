@@ -1,0 +1,220 @@
+#include "files/persist/sleep.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/safepath.h"
+#include "base/text.h"
+#include "checkpoint/checkpoint.h"
+#include "files/snapshot/snapshot.h"
+
+#define NEW_MEMORY PERSIST_MEMORY ".next"
+
+enum { CHILDREN_LIMIT = 1 << 20, BUSY_PERCENT = 2 };
+
+static bool has_running_exec(const struct container *container)
+{
+    string_list names = {0};
+
+    dir_list(container->dir, ".", &names);
+    FOR_EACH(name, names)
+        if (text_after(*name, "exec-"))
+            return true;
+    return false;
+}
+
+static bool has_processes(const struct container *container)
+{
+    pid_t keeper = container->state.init.pid;
+
+    if (container_status(container) == STATUS_STOPPED)
+        return false;
+
+    const char *children = file_read(
+        AT_FDCWD, arena_printf("/proc/%d/task/%d/children", keeper, keeper), CHILDREN_LIMIT, NULL);
+    return !children || *children || has_running_exec(container);
+}
+
+static int keep_files_in_place(void *context)
+{
+    (void)context;
+    return 0;
+}
+
+static int save_memory(const struct container *container, const char *folder)
+{
+    const char *path = path_under(folder, NEW_MEMORY);
+
+    if (!container->state.sleeper.pid)
+        return error_new("its command ran in the foreground");
+    if (checkpoint_check_container(container) < 0 || dir_remove(AT_FDCWD, path) < 0)
+        return -1;
+
+    OWNED_FD int images = dir_make(AT_FDCWD, path, 0700);
+    const struct checkpoint_options options = {
+        .images = images, .settings = SNAPSHOT_CRIU(folder), .while_stopped = keep_files_in_place};
+    return images < 0 ? -1 : checkpoint_save(container, &options);
+}
+
+/* The images count only once they, and the files that they refer to, are on the disk. */
+static int commit_memory(const char *path)
+{
+    OWNED_FD int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (syncfs(folder) < 0 || renameat(folder, NEW_MEMORY, folder, PERSIST_MEMORY) < 0 ||
+        fsync(folder) < 0)
+        return error_errno("write %s", path);
+    return 0;
+}
+
+int sleep_now(struct container *container, int why)
+{
+    const char *folder = container->stored.volumes.lasting;
+
+    if (container_lock(container, LOCK_EXCLUSIVE) < 0)
+        return -1;
+    if (!container_exists(container))
+        return 0;
+    /* `update` may have changed the policy. */
+    if (container_load_config(container) < 0 || persistent_save(container) < 0)
+        return -1;
+
+    bool had_processes = has_processes(container);
+    bool saved = had_processes && save_memory(container, folder) == 0;
+    struct error unsaved = error_save();
+
+    if (!saved)
+        supervisor_ask(container_supervisor(container), CONTROL(CONTROL_KILL, .value = why), NULL);
+    if (container_destroy(container) < 0 || (saved && commit_memory(folder) < 0))
+        return -1;
+    if (!had_processes || saved) {
+        unlink(path_under(folder, PERSIST_LOST));
+        return 0;
+    }
+    dir_remove(AT_FDCWD, path_under(folder, NEW_MEMORY));
+    persistent_note_loss(folder, unsaved.message);
+    error_restore(&unsaved);
+    return 1;
+}
+
+struct sleeper {
+    struct container *container;
+    int64_t busy_at, looked_at; /* monotonic */
+    uint64_t cpu;
+};
+
+static int64_t since_changed(int dir, const char *path)
+{
+    struct stat status;
+
+    if (fstatat(dir, path, &status, 0) < 0)
+        return 0;
+    return clock_wall() - status.st_mtim.tv_sec * SECOND - status.st_mtim.tv_nsec;
+}
+
+/* A main command that computes is at work too, though nobody talks to it. */
+static bool is_computing(struct sleeper *sleeper)
+{
+    uint64_t before = sleeper->cpu, elapsed = (uint64_t)(clock_monotonic() - sleeper->looked_at);
+    struct cgroup_usage usage = {0};
+
+    cgroup_usage(&sleeper->container->state.cgroup, &usage);
+    sleeper->cpu = usage.cpu_nanoseconds.value;
+    sleeper->looked_at = clock_monotonic();
+    return sleeper->cpu - before > elapsed / 100 * BUSY_PERCENT;
+}
+
+/* A command touches PERSIST_USE as it begins, and an exec's end changes the state folder. */
+static int64_t idle_time(struct sleeper *sleeper, const struct budget *budget, bool in_use)
+{
+    const struct container *container = sleeper->container;
+    const char *use = path_under(container->stored.volumes.lasting, PERSIST_USE);
+
+    if (is_computing(sleeper) || in_use || has_running_exec(container) ||
+        container_status(container) == STATUS_PAUSED)
+        sleeper->busy_at = clock_monotonic();
+
+    int64_t idle = MIN(since_changed(AT_FDCWD, use), since_changed(container->dir, "."));
+    return MAX(0, MIN(MIN(idle, clock_monotonic() - sleeper->busy_at), budget->unconnected));
+}
+
+static int64_t time_left(uint64_t allowed, int64_t used)
+{
+    return (int64_t)MIN(allowed, INT64_MAX) - used;
+}
+
+/* Returns the value for CONTROL_KILL. After an idle time, `use` keeps other commands out. */
+static int await_bedtime(struct container *container, int *use)
+{
+    const struct policy *policy = &container->stored.policy;
+    struct sleeper sleeper = {container, clock_monotonic(), clock_monotonic(), 0};
+    OWNED_FD int keeper = process_open(container->state.init);
+    struct budget budget;
+
+    while (keeper >= 0 && supervisor_ask_budget(container_supervisor(container), &budget) == 0) {
+        struct arena_block *mark = arena_mark();
+
+        *use = persistent_lock(container->stored.volumes.lasting, PERSIST_USE, LOCK_EX | LOCK_NB);
+        int64_t to_idle = time_left(policy->idle_timeout, idle_time(&sleeper, &budget, *use < 0));
+        int64_t to_timeout = time_left(policy->timeout, (int64_t)budget.nanoseconds);
+        arena_release(mark);
+        if (to_timeout <= 0 || to_idle <= 0)
+            return to_timeout <= 0 ? KILL_AT_TIMEOUT : KILL_TO_SUSPEND;
+        fd_close(use);
+        if (fd_wait_readable(keeper,
+                             (int)MIN(MIN(to_idle, to_timeout) / MILLISECOND + 10, INT32_MAX)))
+            return 0;
+    }
+    /* The supervisor is ending the sandbox, and has output to write first. */
+    if (keeper >= 0)
+        fd_wait_readable(keeper, -1);
+    return 0;
+}
+
+static _Noreturn void sleeper_main(struct container *container)
+{
+    int use = -1;
+
+    /* The runtime holds the lock until the start. */
+    if (container_lock(container, LOCK_SHARED) < 0 || container_load_state(container) < 0 ||
+        container_lock(container, LOCK_NONE) < 0)
+        _exit(1);
+
+    int why = await_bedtime(container, &use);
+    _exit(persistent_lock(container->stored.volumes.lasting, PERSIST_LOCK, LOCK_EX) < 0 ||
+          sleep_now(container, why) < 0);
+}
+
+int sleep_arrange(struct container *container, bool detached)
+{
+    const char *folder = container->stored.volumes.lasting;
+
+    if (persistent_save(container) < 0)
+        return -1;
+    if (!detached)
+        return 0;
+
+    OWNED_FD int unlocked = openat(container->dir, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (unlocked < 0)
+        return error_errno("open %s", container->path);
+    if (persistent_note_loss(folder, "the machine or the sandbox stopped before they were saved") <
+        0)
+        return -1;
+
+    pid_t pid = process_fork_detached("agentsbx-sleep", &unlocked, 1);
+    if (pid == 0) {
+        container->dir = unlocked;
+        container->displaced = NULL;
+        sleeper_main(container);
+    }
+    if (pid < 0 || process_identify(pid, &container->state.sleeper) < 0)
+        return -1;
+    return state_save(container->dir, &container->state);
+}
