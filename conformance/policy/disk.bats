@@ -29,6 +29,12 @@ assert_not_stopped() {
     assert_state running
 }
 
+# The first measurement has no event, but the supervisor inherits its child's count of page faults.
+await_baseline() {
+    find_supervisor
+    while [[ $(cut -d ' ' -f 11 "/proc/$SUPERVISOR/stat") == 0 ]]; do sleep 0.05; done
+}
+
 # bats test_tags=vm
 @test "one file on the root ends the run, and a neighbour goes on" {
     cp -a "$ROOTFS" "$WORK/root"
@@ -152,13 +158,22 @@ assert_not_stopped() {
 @test "a neighbour's deletions make no room" {
     mkdir "$DATA/"{own,other}
     config ".mounts[-1].source = \"$DATA/own\""
-    workload payload spin 50
-    sbx_start
     head -c 16M /dev/zero >"$DATA/other/big"
-    assert_not_stopped 'touch file'
+    workload_sh 'touch /data/file; echo ready; payload spin 50'
+    sbx_start
+    await text "$OUT" ready
+    await_baseline
     rm "$DATA/other/big"
     assert_not_stopped 'touch file'
     run -137 sbx exec "$ID" fallocate -l 6M /data/big
+}
+
+# bats test_tags=rootless
+@test "a user's draft is a folder, and is sampled" {
+    head -c 8M /dev/zero >"$DATA/old"
+    run -0 sbx try --workspace "$DATA" --draft -- fallocate -l 3M new
+    run -137 --separate-stderr sbx try --name "$ID" --workspace "$DATA" --draft -- fallocate -l 6M new
+    assert_outcome disk disk
 }
 
 # strace stops the measurement at kcmp, which it calls for a process with two threads.

@@ -22,10 +22,14 @@
 enum { FASTEST_BYTES_PER_NANOSECOND = 4 };
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 #define SHORTEST_INTERVAL_WHILE_GROWING (2 * MILLISECOND)
+/* fallocate takes no time, and so can bring a sandbox close to the limit between two samples. */
+#define LONGEST_INTERVAL_WHILE_ACTIVE (100 * MILLISECOND)
 /* A measurement that is not urgent waits this long after the last, and this many times as long as
  * the last took. */
 #define SHORTEST_REST (5 * SECOND)
-enum { REST_FACTOR = 100 };
+enum { REST_FACTOR = 200 };
+/* Until the baseline is known, a neighbour's writes and deletions can pass for the sandbox's. */
+#define BASELINE_TIME (250 * MILLISECOND)
 /* Descriptors that are merely being passed have arrived after this time. */
 #define SUSPICION_TIME (100 * MILLISECOND)
 
@@ -185,6 +189,8 @@ static int64_t next_sample(const struct supervisor *supervisor, int64_t now, int
 {
     int64_t interval = (MAX(room, 0) + tolerance(supervisor)) / FASTEST_BYTES_PER_NANOSECOND;
 
+    if (!supervisor->limits.was_idle && supervisor->phase == PHASE_RUNNING)
+        interval = MIN(interval, LONGEST_INTERVAL_WHILE_ACTIVE);
     /* An idle sandbox wakes us only once a second, for this and the other limits together. */
     if (interval >= SECOND)
         return supervisor->limits.tick.due > now ? supervisor->limits.tick.due : now + SECOND;
@@ -214,8 +220,10 @@ static void on_tick(void *context, short ready)
     if (disk->recheck_at ? now >= disk->recheck_at
                          : room < 0 && (rested || is_urgent(supervisor, most))) {
         begin_measurement(supervisor, MEASURE_DECIDING);
-    } else if (rested && !disk->child && disk->churn > tolerance(supervisor)) {
-        /* It finds the baseline early, and growth that a neighbour's deletions hide. */
+    } else if (rested && !disk->child &&
+               (disk->churn > tolerance(supervisor) ||
+                (!disk->usage.has_baseline && now >= disk->began + BASELINE_TIME))) {
+        /* It finds the baseline, and later the growth that a neighbour's deletions hide. */
         begin_measurement(supervisor, MEASURE_ROUTINE);
     }
     if (!is_deciding(disk))
@@ -328,7 +336,8 @@ int disk_watch(struct supervisor *supervisor)
         return error_wrap("cannot enforce disk");
     disk->usage.sample = disk->last_tick = writable_mounts_shared(&disk->mounts);
     loop_add(&supervisor->loop, &disk->tick, on_tick, supervisor);
-    disk->tick.due = clock_monotonic() + SHORTEST_INTERVAL;
+    disk->began = clock_monotonic();
+    disk->tick.due = disk->began + SHORTEST_INTERVAL;
     return 0;
 }
 

@@ -21,7 +21,8 @@ struct disk_watch {
     int64_t rise;    /* the most that it can have added since, on shared file systems */
     int64_t churn;   /* by how much they went up and down since any measurement */
     uint64_t cpu, cpu_at_decision;
-    int64_t began, rest_until;
+    int64_t began; /* the last measurement, or else the watch */
+    int64_t rest_until;
     int64_t recheck_at; /* when a deciding measurement is due whatever the samples say, or 0 */
     bool suspected;     /* of holding too much in deleted files that we cannot see */
 };
