@@ -97,7 +97,8 @@ remove_leftovers() {
 remove_files() {
     local files=("$WORK"/{*,.[!.]*} "$STATE_ROOT" "$RECORDS" "${POLICY_FILE%/*}")
     files+=("$TESTBED"/exited/* "$TESTBED/timed-out" "${TESTBED_DISK:?}"/agentsbx/*)
-    # A user needs its subordinate ids to remove what a container wrote under them.
+    # A user needs a namespace for folders of mode 0, and its subordinate ids for what they own.
     rm -rf --one-file-system "${files[@]}" 2>/dev/null ||
+        unshare --map-root-user rm -rf --one-file-system "${files[@]}" 2>/dev/null ||
         unshare --map-auto --map-root-user rm -rf --one-file-system "${files[@]}"
 }

@@ -49,7 +49,7 @@ int tree_remove(int dir, const char *name)
     return remove_entry(-1, dir, name, 0);
 }
 
-int tree_copy_file(int from, int to)
+int tree_copy_data(int from, int to)
 {
     off_t at = 0;
 
@@ -60,5 +60,10 @@ int tree_copy_file(int from, int to)
             sendfile(to, from, &at, (size_t)(hole - at)) < 0)
             break;
     }
-    return errno == ENXIO ? ftruncate(to, lseek(from, 0, SEEK_END)) : -1;
+    return errno == ENXIO ? 0 : -1;
+}
+
+int tree_copy_file(int from, int to)
+{
+    return tree_copy_data(from, to) < 0 ? -1 : ftruncate(to, lseek(from, 0, SEEK_END));
 }

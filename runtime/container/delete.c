@@ -7,7 +7,6 @@
 #include "container/lifecycle.h"
 #include "container/shared_netns.h"
 #include "linux/backing.h"
-#include "supervisor/layer.h"
 
 enum { EXIT_MILLISECONDS = 10000 };
 
@@ -72,9 +71,8 @@ int container_destroy(struct container *container)
     end_sleeper(state->sleeper);
     if (container_step_aside(container) < 0 || end_processes(container) < 0)
         return -1;
-    layer_release(container_supervisor(container), container->stored.plan.volumes);
     end_supervisors(container);
-    backing_sweep();
+    backing_sweep(container->stored.plan.volumes);
     if (cgroup_destroy(&state->cgroup) < 0 || rdt_destroy(&state->rdt) < 0 ||
         (state->mount_beneath_root.set &&
          rootfs_unmount(state->rootfs, state->mount_beneath_root.value) < 0))

@@ -47,9 +47,8 @@ static int make_image(int store, uint64_t size, struct backing *backing)
                   : openat(store, NEXT_FILES, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
     if (image < 0)
         return error_errno("make a file in %s", data_folder());
-    if (ext4_format(image, volumes, MIN(size, LARGEST_IMAGE), store >= 0) < 0)
-        return -1;
-    return backing->top = ext4_mount(image, store >= 0, backing->label);
+    return backing->top =
+               ext4_make(image, volumes, MIN(size, LARGEST_IMAGE), store >= 0, backing->label);
 }
 
 /* An overlay's upper folder needs extended attributes and a local file system. */
@@ -115,9 +114,20 @@ static int open_existing(int store, const char *path, struct backing *backing)
         return BACKING_FOLDER;
     if (image < 0 || flock(store, LOCK_EX) < 0)
         return error_errno("open %s", backing->path);
-    backing->top = ext4_mount(image, true, backing->label);
+    backing->top = ext4_mount(image, backing->label);
     flock(store, LOCK_UN);
     return backing->top < 0 ? error_wrap("%s", backing->path) : BACKING_EXT4;
+}
+
+/* Removes from a lasting one the volumes that don't last. */
+static int clear_passing(int top, volume_list volumes)
+{
+    FOR_EACH(volume, volumes)
+        if (!volume->lasting &&
+            (tree_remove(top, volume->name) < 0 ||
+             tree_remove(top, arena_printf("%s" VOLUME_WORK_SUFFIX, volume->name)) < 0))
+            return -1;
+    return 0;
 }
 
 static int open_lasting(volume_list volumes, bool replace, struct backing *backing)
@@ -130,7 +140,7 @@ static int open_lasting(volume_list volumes, bool replace, struct backing *backi
     if (!replace && faccessat(store, FILES, F_OK, 0) == 0) {
         int kind = open_existing(store, path, backing);
 
-        return kind < 0 || backing_clear(backing->top, volumes) < 0 ? -1 : kind;
+        return kind < 0 || clear_passing(backing->top, volumes) < 0 ? -1 : kind;
     }
     backing->store = fd_take(&store);
     if (may_mount_ext4() && make_image(backing->store, volumes.items->size, backing) >= 0)
@@ -207,17 +217,7 @@ int backing_read(const char *path)
     return open_existing(store, path, &backing) < 0 ? -1 : backing.top;
 }
 
-int backing_clear(int top, volume_list volumes)
-{
-    FOR_EACH(volume, volumes)
-        if (!volume->lasting &&
-            (tree_remove(top, volume->name) < 0 ||
-             tree_remove(top, arena_printf("%s" VOLUME_WORK_SUFFIX, volume->name)) < 0))
-            return -1;
-    return 0;
-}
-
-void backing_sweep(void)
+static void remove_unlocked_folders(void)
 {
     const char *path = may_mount_ext4() ? NULL : data_folder_path(VOLUMES);
     OWNED_FD int store = path ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -232,6 +232,18 @@ void backing_sweep(void)
         if (flock(folder, LOCK_EX | LOCK_NB) == 0 && tree_remove(store, *name) < 0)
             log_warning("%s/%s is left: %s", path, *name, error_message());
     }
+}
+
+/* An image would give the host no space back, and is cleared when it is next opened. */
+void backing_sweep(volume_list volumes)
+{
+    OWNED_FD int top = volumes_last(volumes)
+                           ? open(arena_printf("%s/" FILES, volumes.items->store), FOLDER_FLAGS)
+                           : -1;
+
+    if (top >= 0 && flock(top, LOCK_EX | LOCK_NB) == 0)
+        clear_passing(top, volumes);
+    remove_unlocked_folders();
 }
 
 struct backing_space backing_space(int fd, const struct volume *volume)

@@ -31,10 +31,9 @@ bool backing_exists(const char *store);
 /* The top of the lasting one in a store, whether or not a sandbox has it. ENOENT if there is none.
  */
 int backing_read(const char *store);
-/* Removes from a lasting one the volumes that don't last. */
-int backing_clear(int top, volume_list volumes);
-/* Removes the folders that no sandbox holds any longer. */
-void backing_sweep(void);
+/* After the end of the sandbox that had these: removes all volumes that no sandbox holds, and that
+ * don't last. */
+void backing_sweep(volume_list volumes);
 
 struct backing_space {
     uint64_t used;

@@ -59,32 +59,31 @@ static int run_mkfs(int image, uint64_t size, bool journal)
     return status ? error_new("mkfs.ext4 failed: check that the disk has space") : 0;
 }
 
-int ext4_format(int image, int templates, uint64_t size, bool journal)
+static int open_template(int templates, uint64_t size, bool journal)
 {
     const char *name = arena_printf("empty-%" PRIu64 "%s.ext4", size, journal ? "-journal" : "");
     OWNED_FD int template = openat(templates, name, O_RDONLY | O_CLOEXEC);
 
-    if (template <0) {
-        /* It gets its name once it is whole, and mkfs has flushed it by then. */
-        template = openat(templates, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-        if (template <0)
-            return error_errno("make a file");
-        if (run_mkfs(template, size, journal) < 0)
-            return -1;
-        if (linkat(AT_FDCWD, fd_path(template, NULL), templates, name, AT_SYMLINK_FOLLOW) < 0 &&
-            errno != EEXIST)
-            return error_errno("keep %s", name);
-    }
-    return tree_copy_file(template, image) < 0 ? error_errno("copy an empty file system") : 0;
+    if (template >= 0)
+        return fd_take(&template);
+    /* It gets its name once it is whole, and mkfs has flushed it by then. */
+    template = openat(templates, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (template <0)
+        return error_errno("make a file");
+    if (run_mkfs(template, size, journal) < 0)
+        return -1;
+    if (linkat(AT_FDCWD, fd_path(template, NULL), templates, name, AT_SYMLINK_FOLLOW) < 0 &&
+        errno != EEXIST)
+        return error_errno("keep %s", name);
+    return fd_take(&template);
 }
 
-/* The device holds the open file, and with it the lock. Direct I/O keeps the data from being cached
- * twice, and the kernel does without it where the host's file system must. */
+/* The device holds the open file, and with it the lock. Direct I/O would make every start and end
+ * wait for the host's disk, where now a short-lived sandbox's files never reach it. */
 static int attach(int image)
 {
-    const struct loop_config config = {.fd = (uint32_t)image,
-                                       .block_size = EXT4_BLOCK,
-                                       .info.lo_flags = LO_FLAGS_AUTOCLEAR | LO_FLAGS_DIRECT_IO};
+    const struct loop_config config = {
+        .fd = (uint32_t)image, .block_size = EXT4_BLOCK, .info.lo_flags = LO_FLAGS_AUTOCLEAR};
     OWNED_FD int control = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
 
     for (int tries = 0; control >= 0 && tries < ATTACH_TRIES; tries++) {
@@ -144,6 +143,7 @@ static int mount_device(int device, const char *flags, const char *label)
     if (context < 0 || readlink(fd_path(device, NULL), source, sizeof(source) - 1) < 0 ||
         fsconfig(context, FSCONFIG_SET_STRING, "source", source, 0) < 0 ||
         fsconfig(context, FSCONFIG_SET_STRING, "errors", "remount-ro", 0) < 0 ||
+        fsconfig(context, FSCONFIG_SET_STRING, "inode_readahead_blks", "0", 0) < 0 ||
         (label && fsconfig(context, FSCONFIG_SET_STRING, "context", label, 0) < 0))
         return -1;
     FOR_EACH(name, names)
@@ -154,16 +154,39 @@ static int mount_device(int device, const char *flags, const char *label)
     return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV);
 }
 
-int ext4_mount(int image, bool durable, const char *label)
+static int mount_ext4(int device, bool durable, const char *label)
 {
     const char *flags = durable ? "noinit_itable" : "noinit_itable,nobarrier";
-    OWNED_FD int device = device_for(image);
 
-    if (device < 0)
-        return -1;
     /* Linux 5.13 starts a thread that reads every bitmap, and brings the flag that prevents it. */
     int top = mount_device(device, arena_printf("%s,no_prefetch_block_bitmaps", flags), label);
     if (top < 0 && errno == EINVAL)
         top = mount_device(device, flags, label);
     return top < 0 ? error_errno("mount ext4") : top;
+}
+
+int ext4_make(int image, int templates, uint64_t size, bool durable, const char *label)
+{
+    OWNED_FD int template = open_template(templates, size, durable);
+
+    if (template <0)
+        return -1;
+    if (ftruncate(image, lseek(template, 0, SEEK_END)) < 0)
+        return error_errno("size the file");
+
+    /* Attaching flushes the file, which is quick while that is empty. */
+    OWNED_FD int device = device_for(image);
+    if (device < 0)
+        return -1;
+    if (tree_copy_data(template, device) < 0 ||
+        (durable && sync_file_range(device, 0, 0, SYNC_FILE_RANGE_WRITE_AND_WAIT) < 0))
+        return error_errno("copy an empty file system");
+    return mount_ext4(device, durable, label);
+}
+
+int ext4_mount(int image, const char *label)
+{
+    OWNED_FD int device = device_for(image);
+
+    return device < 0 ? -1 : mount_ext4(device, true, label);
 }

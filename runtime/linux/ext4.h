@@ -6,11 +6,12 @@
 
 enum { EXT4_BLOCK = 4096 };
 
-/* Makes an empty file into a file system with room for a little more than `size` bytes. mkfs.ext4
- * runs only once for each size: its result is kept in the folder `templates`. */
-int ext4_format(int image, int templates, uint64_t size, bool journal);
+/* Both return a detached mount. The image stays locked until the last mount of it has gone. `label`
+ * is an SELinux context, or NULL. */
 
-/* A detached mount. The image stays locked until the last mount of it has gone, and one that is
- * mounted already is shared. Without `durable`, nothing is ever flushed to the host's disk.
- * `label` is an SELinux context, or NULL. */
-int ext4_mount(int image, bool durable, const char *label);
+/* Makes an empty file into a file system with room for a little more than `size` bytes. mkfs.ext4
+ * runs only once for each size: its result is kept in the folder `templates`. Without `durable`,
+ * nothing is ever flushed to the host's disk. */
+int ext4_make(int image, int templates, uint64_t size, bool durable, const char *label);
+/* A durable one again. One that is mounted already is shared. */
+int ext4_mount(int image, const char *label);

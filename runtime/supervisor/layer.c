@@ -1,6 +1,7 @@
 #include "supervisor/layer.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -119,12 +120,14 @@ bool layer_answer(struct supervisor *supervisor, const struct control_message *r
     return true;
 }
 
-/* Whoever closes an ext4 last waits while it writes back all that is dirty, which nobody will read.
- * A child does that, since `delete` waits for the supervisor. */
+/* Whoever closes an ext4 last waits while it writes back all that is dirty, and `delete` waits for
+ * the supervisor. So a child does that, unless the files must be safe by then, as a persistent
+ * sandbox's. */
 static void unmount_in_background(const struct held_layer *layer)
 {
     const int kept[] = {layer->backing, layer->root, layer->mounts, process_pidfd(getpid())};
 
+    flock(layer->backing, LOCK_UN);
     if (fork() != 0)
         return;
     fd_close_others(0, kept, ARRAY_SIZE(kept));
@@ -153,17 +156,6 @@ void layer_outlive_command(struct supervisor *supervisor)
     }
 
     volume_list volumes = supervisor->job.plan->volumes;
-    if (volumes.items->backing == BACKING_EXT4 && !volumes_last(volumes))
+    if (volumes.items->backing == BACKING_EXT4 && !volumes.items->lasting)
         unmount_in_background(layer);
-}
-
-void layer_release(struct supervisor_address supervisor, volume_list volumes)
-{
-    int handles[] = {-1, -1};
-
-    if (volumes_last(volumes) &&
-        supervisor_ask(supervisor, CONTROL(CONTROL_LAYER, .value = LAYER_BACKING), handles) == 0)
-        backing_clear(handles[0], volumes);
-    fd_close(&handles[0]);
-    fd_close(&handles[1]);
 }

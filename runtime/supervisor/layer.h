@@ -8,9 +8,9 @@
 
 struct supervisor;
 
-/* The value of a CONTROL_LAYER is the index of a volume, or one of these. A supervisor of an
+/* The value of a CONTROL_LAYER is the index of a volume, or this. A supervisor of an
  * earlier release has one volume, and answers with it whatever the value. */
-enum { LAYER_BACKING = -1, LAYER_ROOT = -2 };
+enum { LAYER_ROOT = -1 };
 
 struct held_layer {
     int backing;        /* its top, or -1 without volumes */
@@ -36,7 +36,3 @@ void layer_keep_root(struct supervisor *supervisor);
 bool layer_answer(struct supervisor *supervisor, const struct control_message *request, int answer);
 /* After the command's end: lets go of all else, and returns once the container is deleted. */
 void layer_outlive_command(struct supervisor *supervisor);
-
-/* For `delete`, once the processes are killed: removes the volumes that don't last from a backing
- * that does. The next sandbox to open it would too. */
-void layer_release(struct supervisor_address supervisor, volume_list volumes);

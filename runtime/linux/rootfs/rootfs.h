@@ -10,7 +10,6 @@
 
 /* The source that mountinfo shows for a volume's tmpfs or overlay. */
 #define VOLUME_SOURCE "agentsbx-scratch"
-#define SCRATCH_SOURCE VOLUME_SOURCE
 
 /* What a process in a user namespace cannot do for itself. Each returns a descriptor. */
 struct rootfs_parent {
