@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -34,21 +35,76 @@ static bool may_mount_ext4(void)
     return geteuid() == 0 && !process_in_user_namespace();
 }
 
-/* `store` is -1 for an unnamed image. */
-static int make_image(int store, uint64_t size, struct backing *backing)
+static uint64_t free_bytes(const struct statfs *space)
+{
+    return space->f_bavail * (uint64_t)space->f_bsize;
+}
+
+static int give_to_sandbox(const struct backing *backing, int top)
+{
+    if (geteuid() == 0 && backing->uid &&
+        fchownat(top, "", backing->uid, backing->gid, AT_EMPTY_PATH) < 0)
+        return error_errno("give the sandbox its files");
+    return 0;
+}
+
+struct making {
+    const struct backing *backing;
+    int image, template, socket;
+};
+
+static int make_and_send(void *context)
+{
+    const struct making *making = context;
+    const struct backing *backing = making->backing;
+    int top = ext4_make(making->image, making->template, backing->store >= 0, backing->label);
+    bool failed = top < 0 || give_to_sandbox(backing, top) < 0;
+    struct error cause = error_save();
+
+    return fd_send(making->socket, &cause, sizeof(cause), &top, !failed);
+}
+
+/* Attaching a loop device waits for the host's disk, so a child does that while the rest of the
+ * sandbox is made. The image is unnamed unless the backing has a store. */
+static int make_image(uint64_t size, struct backing *backing)
 {
     OWNED_FD int volumes = data_folder_open(VOLUMES);
+    int store = backing->store, ends[2];
+    struct statfs host;
 
     if (volumes < 0)
+        return -1;
+    if (fstatfs(volumes, &host) == 0 && free_bytes(&host) < HOST_MARGIN)
+        return error_new("the disk of %s is full", data_folder());
+
+    OWNED_FD int template = ext4_prepare(volumes, MIN(size, LARGEST_IMAGE), store >= 0);
+    if (template <0)
         return -1;
 
     OWNED_FD int image =
         store < 0 ? openat(volumes, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)
                   : openat(store, NEXT_FILES, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
-    if (image < 0)
+    if (image < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno("make a file in %s", data_folder());
-    return backing->top =
-               ext4_make(image, volumes, MIN(size, LARGEST_IMAGE), store >= 0, backing->label);
+
+    OWNED_FD int ours = ends[0];
+    OWNED_FD int theirs = ends[1];
+    if (task_start(&backing->maker, make_and_send,
+                   &(struct making){backing, image, template, theirs}) < 0)
+        return -1;
+    return backing->top = fd_take(&ours);
+}
+
+int backing_take_mount(const struct backing *backing)
+{
+    struct error cause = {.message = "the process that mounts it has died"};
+    int top = -1;
+
+    if (!backing->maker.pid)
+        return fcntl(backing->top, F_DUPFD_CLOEXEC, 0);
+    if (fd_receive(backing->top, &cause, sizeof(cause), &top, 1) >= 0 && top < 0)
+        error_restore(&cause);
+    return top;
 }
 
 /* An overlay's upper folder needs extended attributes and a local file system. */
@@ -95,7 +151,7 @@ static int open_passing(uint64_t size, struct backing *backing)
 
     if (!as_image && (backing->several_users || backing->label))
         return BACKING_TMPFS;
-    if ((as_image ? make_image(-1, size, backing) : make_locked_folder(backing)) >= 0)
+    if ((as_image ? make_image(size, backing) : make_locked_folder(backing)) >= 0)
         return as_image ? BACKING_EXT4 : BACKING_FOLDER;
     log_warning("the sandbox's files count against `memory`, since they cannot be on disk: %s; "
                 "with `disk` at half of `memory` or less, they need not be",
@@ -143,7 +199,7 @@ static int open_lasting(volume_list volumes, bool replace, struct backing *backi
         return kind < 0 || clear_passing(backing->top, volumes) < 0 ? -1 : kind;
     }
     backing->store = fd_take(&store);
-    if (may_mount_ext4() && make_image(backing->store, volumes.items->size, backing) >= 0)
+    if (may_mount_ext4() && make_image(volumes.items->size, backing) >= 0)
         return BACKING_EXT4;
     if (may_mount_ext4())
         log_warning("`disk` is sampled and not exact, since the files cannot have a file system "
@@ -154,6 +210,16 @@ static int open_lasting(volume_list volumes, bool replace, struct backing *backi
         return -1;
     backing->top = dir_make(backing->store, NEXT_FILES, 0700);
     return backing->top < 0 ? -1 : BACKING_FOLDER;
+}
+
+static void finish_maker(struct backing *backing)
+{
+    struct error cause = error_save();
+
+    if (backing->maker.pid)
+        task_finish(&backing->maker);
+    backing->maker.pid = 0;
+    error_restore(&cause);
 }
 
 int backing_open(volume_list volumes, bool replace, struct backing *backing)
@@ -169,10 +235,15 @@ int backing_open(volume_list volumes, bool replace, struct backing *backing)
         volume->backing = (uint32_t)kind;
         volume->store = volume->store ?: kind == BACKING_TMPFS ? NULL : data_folder_path(VOLUMES);
     }
-    if (backing->top >= 0 && geteuid() == 0 && backing->uid &&
-        fchownat(backing->top, "", backing->uid, backing->gid, AT_EMPTY_PATH) < 0)
-        return error_errno("give the sandbox its files");
-    return 0;
+    if (backing->maker.pid && replace) {
+        /* `commit` will need it too. */
+        int top = backing_take_mount(backing);
+
+        finish_maker(backing);
+        fd_close(&backing->top);
+        return backing->top = top;
+    }
+    return backing->top < 0 || backing->maker.pid ? 0 : give_to_sandbox(backing, backing->top);
 }
 
 /* What replaces older files must be on the disk before they go. */
@@ -194,6 +265,7 @@ int backing_close(struct backing *backing, bool keep)
     int result = keep && backing->store >= 0 ? commit(backing) : 0;
     struct error cause = error_save();
 
+    finish_maker(backing);
     if (backing->store >= 0)
         tree_remove(backing->store, NEXT_FILES);
     fd_close(&backing->store);
@@ -259,11 +331,6 @@ struct backing_space backing_space(int fd, const struct volume *volume)
     uint64_t whole = size ?: space.f_blocks * (uint64_t)space.f_bsize;
     return (struct backing_space){whole - MIN(free, whole),
                                   free <= (size ? EXT4_BLOCK : 0) || !space.f_ffree};
-}
-
-static uint64_t free_bytes(const struct statfs *space)
-{
-    return space->f_bavail * (uint64_t)space->f_bsize;
 }
 
 uint64_t backing_fit_host(int reserve, const struct volume *volume, bool *is_short)

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "base/task.h"
 #include "base/volume.h"
 
 struct backing {
@@ -14,9 +15,10 @@ struct backing {
     bool several_users; /* so a user could not remove all that it writes */
     const char *label;  /* for SELinux, or NULL */
 
-    int top;          /* a detached mount or a folder, or -1 */
-    const char *path; /* of the folder */
-    int store;        /* held while a new lasting one waits to take its place there, else -1 */
+    int top;           /* a folder, a detached mount, the socket on which that will come, or -1 */
+    struct task maker; /* the child that sends it, if any */
+    const char *path;  /* of the folder */
+    int store;         /* held while a new lasting one waits to take its place there, else -1 */
 };
 
 #define BACKING_EMPTY .top = -1, .store = -1
@@ -24,6 +26,8 @@ struct backing {
 /* Makes it, or opens the lasting one unless told to `replace` that. The volumes get the best kind
  * that the host can give, and are changed to say which. */
 int backing_open(volume_list volumes, bool replace, struct backing *backing);
+/* Of an ext4, for the one process that attaches it. */
+int backing_take_mount(const struct backing *backing);
 /* With `keep`, a new lasting one takes the place of the old. Keeps the current error otherwise. */
 int backing_close(struct backing *backing, bool keep);
 

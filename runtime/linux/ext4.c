@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "base/tree.h"
 
+#define LOOP_CONTROL "/dev/loop-control"
 #define MEBIBYTES(count) ((uint64_t)(count) << 20)
 
 enum { INODE_SIZE = 256, SPARE_INODES = 256, JOURNAL_MEBIBYTES = 16, ATTACH_TRIES = 100 };
@@ -78,18 +79,36 @@ static int open_template(int templates, uint64_t size, bool journal)
     return fd_take(&template);
 }
 
+static int open_free_device(int control)
+{
+    int number = ioctl(control, LOOP_CTL_GET_FREE);
+
+    return number < 0 ? -1 : open(arena_printf("/dev/loop%d", number), O_RDWR | O_CLOEXEC);
+}
+
+int ext4_prepare(int templates, uint64_t size, bool durable)
+{
+    OWNED_FD int control = open(LOOP_CONTROL, O_RDWR | O_CLOEXEC);
+    OWNED_FD int device = control < 0 ? -1 : open_free_device(control);
+
+    /* ENXIO: another process is taking that one down. */
+    if (device < 0 && errno != ENXIO)
+        return error_errno("set up a loop device");
+
+    OWNED_FD int context = fsopen("ext4", FSOPEN_CLOEXEC);
+    return context < 0 ? error_errno("mount ext4") : open_template(templates, size, durable);
+}
+
 /* The device holds the open file, and with it the lock. Direct I/O would make every start and end
  * wait for the host's disk, where now a short-lived sandbox's files never reach it. */
 static int attach(int image)
 {
     const struct loop_config config = {
         .fd = (uint32_t)image, .block_size = EXT4_BLOCK, .info.lo_flags = LO_FLAGS_AUTOCLEAR};
-    OWNED_FD int control = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
+    OWNED_FD int control = open(LOOP_CONTROL, O_RDWR | O_CLOEXEC);
 
     for (int tries = 0; control >= 0 && tries < ATTACH_TRIES; tries++) {
-        int number = ioctl(control, LOOP_CTL_GET_FREE);
-        OWNED_FD int device =
-            number < 0 ? -1 : open(arena_printf("/dev/loop%d", number), O_RDWR | O_CLOEXEC);
+        OWNED_FD int device = open_free_device(control);
 
         if (device >= 0 && ioctl(device, LOOP_CONFIGURE, &config) == 0)
             return fd_take(&device);
@@ -165,12 +184,8 @@ static int mount_ext4(int device, bool durable, const char *label)
     return top < 0 ? error_errno("mount ext4") : top;
 }
 
-int ext4_make(int image, int templates, uint64_t size, bool durable, const char *label)
+int ext4_make(int image, int template, bool durable, const char *label)
 {
-    OWNED_FD int template = open_template(templates, size, durable);
-
-    if (template <0)
-        return -1;
     if (ftruncate(image, lseek(template, 0, SEEK_END)) < 0)
         return error_errno("size the file");
 

@@ -6,12 +6,14 @@
 
 enum { EXT4_BLOCK = 4096 };
 
-/* Both return a detached mount. The image stays locked until the last mount of it has gone. `label`
- * is an SELinux context, or NULL. */
+/* Checks that the host can do all this, and opens an empty file system with room for a little more
+ * than `size` bytes. mkfs.ext4 runs only once for each size: `templates` keeps its result. */
+int ext4_prepare(int templates, uint64_t size, bool durable);
 
-/* Makes an empty file into a file system with room for a little more than `size` bytes. mkfs.ext4
- * runs only once for each size: its result is kept in the folder `templates`. Without `durable`,
- * nothing is ever flushed to the host's disk. */
-int ext4_make(int image, int templates, uint64_t size, bool durable, const char *label);
+/* These two return a detached mount. The image stays locked until the last mount of it has gone.
+ * `label` is an SELinux context, or NULL. */
+
+/* Copies that into an empty file. Without `durable`, nothing is ever flushed to the host's disk. */
+int ext4_make(int image, int template, bool durable, const char *label);
 /* A durable one again. One that is mounted already is shared. */
 int ext4_mount(int image, const char *label);

@@ -41,6 +41,13 @@ static int mount_tmpfs(const struct rootfs *rootfs, int target, unsigned long fl
                             rootfs_mount_data(rootfs, data));
 }
 
+static int attach_ext4(const struct rootfs *rootfs, int target)
+{
+    OWNED_FD int top = backing_take_mount(&rootfs->backing);
+
+    return top < 0 ? -1 : mount_attach(top, target);
+}
+
 static int open_backing(const struct rootfs *rootfs, int image)
 {
     const char *path = rootfs->config->root.path;
@@ -48,7 +55,7 @@ static int open_backing(const struct rootfs *rootfs, int image)
     if (rootfs->volumes.items->backing == BACKING_FOLDER)
         return rootfs_open_host(rootfs, rootfs->backing.path);
     if ((rootfs->volumes.items->backing == BACKING_EXT4
-             ? mount_attach(rootfs->backing.top, image)
+             ? attach_ext4(rootfs, image)
              : mount_tmpfs(rootfs, image, 0, rootfs->saved_layer ? ROOM_FOR_TRIALS : 0)) < 0)
         return -1;
 
