@@ -243,3 +243,42 @@ kill_at() {
     assert_equal "$(describe)" "$before"
     assert_contains "$(sbx diff "$ID")" 'C changed'
 }
+
+@test "a linked worktree's commits arrive in its repository" {
+    make_repository
+    in_project worktree add -q "$BATS_TEST_TMPDIR/linked" -b topic
+    give_to_owner "$PROJECT" "$BATS_TEST_TMPDIR/linked"
+    before=$(describe)
+    PROJECT=$BATS_TEST_TMPDIR/linked drafted 'echo new >new; git add new; git commit -qm second'
+    assert_equal "$(describe)" "$before"
+    sbx apply "$ID"
+    assert_equal "$(<"$BATS_TEST_TMPDIR/linked/new")" new
+    assert_equal "$(in_project log --format=%s "agentsbx/$ID")" $'second\nfirst'
+    assert_equal "$(in_project log --format=%s topic)" first
+}
+
+@test "a draft works at every level, in the caller's own folder, and beside an ephemeral root" {
+    OWNER=$EUID
+    give_to_owner "$PROJECT"
+    for PROFILE in off strict standard; do
+        # A user may have no cgroup, which strict insists on.
+        [[ $PROFILE != strict ]] || SBX_FLAGS=(--set memory=none --set cpus=none --set pids=none)
+        [[ $PROFILE != standard ]] || SBX_FLAGS=(--set root=ephemeral)
+        drafted "echo $PROFILE >>changed; mkdir src/$PROFILE; touch /tmp/outside"
+        run -0 sbx apply "$ID"
+        assert_lines 'C changed' "A src/$PROFILE"
+    done
+    assert_equal "$(<"$PROJECT/changed")" $'changed\noff\nstrict\nstandard'
+    assert_equal "$(find "$PROJECT" ! -uid "$EUID")" ''
+}
+
+@test "what is hidden or mounted in the workspace is neither read nor changed" {
+    echo secret >"$PROJECT/src/.env"
+    mkdir extra
+    give_to_owner "$PROJECT"
+    drafted '[ ! -s src/.env ]; ! rm -rf src 2>/dev/null' --hide "$PROJECT/src/.env" \
+        --ro "$WORK/extra:$PROJECT/docs"
+    run -0 sbx apply "$ID"
+    assert_lines 'D src/deep' 'D src/deep/two' 'D src/one'
+    assert_equal "$(<"$PROJECT/src/.env")" secret
+}

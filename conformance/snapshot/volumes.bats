@@ -103,3 +103,13 @@ assert_no_writer_left() {
     in_store rollback "$ID" first
     assert_equal "$(inside 'ls /many | wc -l')" 8000
 }
+
+@test "on the host's programs /usr is writable and private, and a fork has its changes" {
+    sbx try --detach --name "$ID" -- sleep 600
+    inside 'echo mine >/usr/planted'
+    assert_contains "$(sbx diff "$ID")" 'A /usr/planted'
+    save first
+    in_store fork first other
+    assert_equal "$(inside 'cat /usr/planted' other)" mine
+    [[ ! -e /usr/planted ]]
+}

@@ -27,16 +27,17 @@ int layer_check(const struct container *container)
     return error_new("%s has no ephemeral root: start it with --set root=ephemeral", container->id);
 }
 
-/* A user's sandbox sees that user as root, and so must whoever reads its files. */
-static int open_stored(const struct volume *volume, struct layer *layer)
+/* Whoever reads its files must see their owners as the sandbox does. */
+static int open_stored(const struct container *container, const struct volume *volume,
+                       struct layer *layer)
 {
-    struct oci_id_mapping uid = {0, geteuid(), 1}, gid = {0, getegid(), 1};
+    const struct oci_linux *linux = &container->config.linux;
     OWNED_FD int top = backing_read(volume->store);
 
     if (top < 0)
         return -1;
-    if (geteuid() != 0 &&
-        (layer->users = idmap_namespace((oci_id_map){&uid, 1, 0}, (oci_id_map){&gid, 1, 0})) < 0)
+    if (linux->uid_mappings.count &&
+        (layer->users = idmap_namespace(linux->uid_mappings, linux->gid_mappings)) < 0)
         return -1;
     layer->folder = openat(top, volume->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     return layer->folder < 0 ? error_errno("open the files of %s", volume->mount_point) : 0;
@@ -51,7 +52,7 @@ int layer_open(const struct container *container, int which, struct layer *layer
 
     *layer = (struct layer){handles[0], handles[1]};
     if (result < 0 && which >= 0 && volumes.items[which].lasting)
-        result = open_stored(&volumes.items[which], layer);
+        result = open_stored(container, &volumes.items[which], layer);
     return result < 0 ? error_wrap("reach the files of %s", container->id) : 0;
 }
 
