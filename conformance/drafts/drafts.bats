@@ -139,3 +139,14 @@ lines"; ln -s src/one link; : >empty; rm -r src/deep; echo file >src/deep'
     assert_contains "$(sbx drafts)" old unusable
     sbx discard old
 }
+
+# bats test_tags=root
+@test "a mount inside the workspace or --rootfs still shows, read-only" {
+    host_mount -t tmpfs tmpfs "$PROJECT/docs"
+    host_mount -t tmpfs -o X-mount.mkdir tmpfs "$ROOTFS/inner"
+    echo mounted | tee "$PROJECT/docs/file" >"$ROOTFS/inner/file"
+    run -1 drafted 'cat docs/file /inner/file; touch docs/new /inner/new' --rootfs "$ROOTFS"
+    assert_lines mounted mounted 'touch: docs/new: Read-only file system' \
+        'touch: /inner/new: Read-only file system'
+    assert_equal "$(sbx diff "$ID")" ''
+}

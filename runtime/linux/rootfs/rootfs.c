@@ -110,7 +110,7 @@ static int cover_root(struct rootfs *rootfs, const struct volume *volume, int im
     if (rootfs->needs_tmp && mkdirat(rootfs->root, "tmp", S_ISVTX | ACCESSPERMS) < 0 &&
         errno != EEXIST)
         return error_errno("make /tmp");
-    return 0;
+    return volume->kind == VOLUME_FRAME ? rootfs_show_inner_mounts(rootfs, volume, image) : 0;
 }
 
 static int bind_root(struct rootfs *rootfs)

@@ -33,7 +33,9 @@ int rootfs_mount_overlay(const struct rootfs *rootfs, const struct volume *volum
                          struct overlay overlay);
 /* Mounts the volume at `target`, with `lower` showing through it. */
 int rootfs_cover(const struct rootfs *rootfs, const struct volume *volume, int lower, int target);
-/* The same on top of a bind that was just made, if the plan has a volume for it. */
+/* An overlay shows no mount that lies in its lower folder. This binds them over it, read-only. */
+int rootfs_show_inner_mounts(const struct rootfs *rootfs, const struct volume *volume, int lower);
+/* Both, on top of a bind that was just made, if the plan has a volume for it. */
 int rootfs_cover_bind(const struct rootfs *rootfs, const struct oci_mount *entry, int bound);
 int rootfs_add_scratch(const struct rootfs *rootfs);
 

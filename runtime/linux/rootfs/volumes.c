@@ -13,7 +13,9 @@
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/mountinfo.h"
 #include "base/process.h"
+#include "base/safepath.h"
 #include "base/text.h"
 #include "linux/ext4.h"
 #include "linux/mount.h"
@@ -214,12 +216,44 @@ int rootfs_cover(const struct rootfs *rootfs, const struct volume *volume, int l
     return -1;
 }
 
+static int show_inner_mount(const struct rootfs *rootfs, const struct volume *volume, int lower,
+                            const char *path)
+{
+    OWNED_FD int inner = safepath_open(lower, path, O_PATH);
+    OWNED_FD int target =
+        safepath_open(rootfs->root, arena_printf("%s/%s", volume->mount_point, path), O_PATH);
+
+    /* Another mount covers it, or saved files have replaced its place. */
+    if (inner < 0 || target < 0)
+        return 0;
+
+    OWNED_FD int bound = mount_bind(inner, target, true);
+    return bound < 0 || mount_make_read_only(bound) < 0 ? error_wrap("%s%s", volume->lower, path)
+                                                        : 0;
+}
+
+int rootfs_show_inner_mounts(const struct rootfs *rootfs, const struct volume *volume, int lower)
+{
+    mountinfo_list mounts;
+
+    if (mountinfo_read(rootfs->proc, "self/mountinfo", &mounts) < 0)
+        return -1;
+    FOR_EACH(mount, mounts) {
+        const char *path = text_after(mount->point, volume->lower);
+
+        if (path && *path == '/' && show_inner_mount(rootfs, volume, lower, path) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int rootfs_cover_bind(const struct rootfs *rootfs, const struct oci_mount *entry, int bound)
 {
     FOR_EACH(volume, rootfs->volumes)
         if ((volume->kind == VOLUME_OVERLAY || volume->kind == VOLUME_DRAFT) &&
             text_equal(volume->mount_point, entry->destination) &&
             text_equal(volume->lower, entry->source))
-            return rootfs_cover(rootfs, volume, bound, bound);
+            return rootfs_cover(rootfs, volume, bound, bound)
+                       ?: rootfs_show_inner_mounts(rootfs, volume, bound);
     return 0;
 }
