@@ -19,11 +19,9 @@ setup_file() {
     local size fits=$(((1 << 20) + (16 << 10)))
     start_pod files 'exec payload idle'
     start_pod roomy 'exec payload idle' 'ask("output"; "8m")'
-    # With 1,536 bytes of header and zeros, the first just fits. The next lose little of their
-    # file, which the archive's last zeros could fill.
-    for size in $((fits - 1536)) $((fits - 1535)) $((fits - 600)) $((fits + 500)) 3000000; do
-        kubectl exec files -- sh -c \
-            "payload noise $((size - 8000)) 1 >/tmp/file; head -c 8000 /dev/zero >>/tmp/file"
+    # With 1,536 bytes of header and closing zeros, the first just fits.
+    for size in $((fits - 1536)) $((fits - 1535)) 3000000; do
+        kubectl exec files -- sh -c "payload noise $size 1 >/tmp/file"
         run kubectl cp files:/tmp/file copy
         if ((size == fits - 1536)); then
             assert_equal "$status $(wc -c <copy)" "0 $size"
@@ -31,6 +29,9 @@ setup_file() {
             ((status != 0)) || fail "a cut copy of $size bytes looked whole: $output"
         fi
     done
+    # After this cut, kubectl looks for the next header among zeros, which would end the archive.
+    kubectl exec files -- sh -c 'mkdir /tmp/zeros; cd /tmp/zeros; head -c 4096000 /dev/zero | split -b 4096 -a 3'
+    run ! kubectl cp files:/tmp/zeros zeros
     run -123 kubectl exec files -- seq 1000000
     payload noise 3000000 1 >large
     kubectl cp large roomy:/tmp/file

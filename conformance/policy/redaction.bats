@@ -28,7 +28,8 @@ redactor() {
 }
 
 @test "a sandbox with nothing to redact has no redactor" {
-    add_env GPG_KEY=7169605F62C751356D054A26A821E680E5FA6305 PWD=/tmp URL=https://example.org/
+    add_env GPG_KEY=7169605F62C751356D054A26A821E680E5FA6305 PWD=/tmp URL=https://example.org/ \
+        JOB=task-with-a-long-name-of-words npm_config_yes=true
     start_idle
     [[ ! -e $STATE_ROOT/$ID/secrets ]]
     run -1 redactor

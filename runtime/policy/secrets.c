@@ -6,6 +6,8 @@
 #include "base/arena.h"
 #include "base/text.h"
 
+enum { SHORTEST_TOKEN = 20 };
+
 // clang-format off
 const char *const token_prefixes[] = {
     "AKIA", "ASIA", "ABSK", "bedrock-api-key-", "AIza", "AQ.", "ya29.", "GOCSPX-",
@@ -51,11 +53,23 @@ bool secret_is_named(const char *text, size_t length)
     return false;
 }
 
+/* Not in the middle of a word such as "disk-usage", and with enough after it. */
+static bool may_start_token(const char *text, const char *at)
+{
+    static const char characters[] =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.+/";
+    bool after_escape = at - text >= 2 && at[-2] == '\\';
+
+    return *at == '-' || ((at == text || !isalpha((unsigned char)at[-1]) || after_escape) &&
+                          strspn(at, characters) >= SHORTEST_TOKEN);
+}
+
 bool secret_may_be_token(const char *text)
 {
     for (const char *const *prefix = token_prefixes; *prefix; prefix++)
-        if (strstr(text, *prefix))
-            return true;
+        for (const char *at = text; (at = strstr(at, *prefix)); at++)
+            if (may_start_token(text, at))
+                return true;
     return false;
 }
 
