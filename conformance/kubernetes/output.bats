@@ -30,7 +30,8 @@ setup_file() {
         fi
     done
     # After this cut, kubectl looks for the next header among zeros, which would end the archive.
-    kubectl exec files -- sh -c 'mkdir /tmp/zeros; cd /tmp/zeros; head -c 4096000 /dev/zero | split -b 4096 -a 3'
+    kubectl exec files -- sh -c 'mkdir /tmp/zeros
+        for n in $(seq 100 399); do head -c 4096 /dev/zero >/tmp/zeros/$n; done'
     run ! kubectl cp files:/tmp/zeros zeros
     run -123 kubectl exec files -- seq 1000000
     payload noise 3000000 1 >large

@@ -13,7 +13,8 @@ redactor() {
 # bats test_tags=smoke
 @test "the redactor has no capability, a filter, and none of the supervisor's files" {
     local pid
-    PROFILE=strict start_idle
+    SBX_FLAGS=(--set redact=tokens)
+    start_idle
     find_supervisor
     pid=$(redactor)
     assert_equal "$(status_field "$pid" CapPrm)" 0000000000000000
