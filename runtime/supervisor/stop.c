@@ -40,7 +40,8 @@ static void kill_all_but_keepers(struct supervisor *supervisor)
  * since an engine takes the notice and the exit code from them. */
 static void warn_execs(struct supervisor *supervisor, enum end_reason reason)
 {
-    const char *key = reason == END_TIMEOUT ? "timeout" : "output";
+    bool lost = reason == END_OUTPUT && supervisor->redactor->lost;
+    const char *key = lost ? "redact" : reason == END_TIMEOUT ? "timeout" : "output";
     supervisor_list supervisors;
 
     if (reason != END_TIMEOUT && reason != END_OUTPUT && reason != END_DISK)
@@ -53,7 +54,8 @@ static void warn_execs(struct supervisor *supervisor, enum end_reason reason)
 
     struct control_message notice =
         control_notice(key, "sandbox stopped",
-                       arena_printf("stopped with the sandbox, whose main command went past %s",
+                       arena_printf("stopped with the sandbox, whose main command %s %s",
+                                    lost ? "lost the process that enforces" : "went past",
                                     violation_setting(supervisor, key)));
     notice.value = (int)reason;
     supervisor_tell_all(supervisor->job.state_dir, &notice);
