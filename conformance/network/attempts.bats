@@ -38,6 +38,14 @@ NOTICE="the network was tried, and this sandbox has none (network=isolated, allo
     assert_notices
 }
 
+@test "an exec hears of its own attempt, and not of an earlier one's" {
+    start_idle
+    run -6 --separate-stderr sbx exec "$ID" curl -s http://web.test
+    assert_notices "$NOTICE"
+    run -3 --separate-stderr sbx exec "$ID" sh -c 'exit 3'
+    assert_notices
+}
+
 @test "try tells of it" {
     run -6 --separate-stderr sbx try -- curl -s http://web.test
     assert_notices "$NOTICE"

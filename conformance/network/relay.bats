@@ -128,6 +128,31 @@ load network
     assert_equal "$(ss -Htln | awk '{print $4}' | sort | xargs)" '0.0.0.0:8001 127.0.0.1:8000 [::1]:8000'
 }
 
+# bats test_tags=root
+@test "try's ingress stays on loopback after a rollback and after a sleep" {
+    SBX_FLAGS=(--set ingress=8000 --set root=ephemeral)
+    sbx try --detach --persist --name "$ID" -- sleep 600
+    SBX_FLAGS=()
+    for step in "snapshot --files-only $ID one" "rollback $ID one" "suspend $ID"; do
+        # shellcheck disable=SC2086 # a command and its arguments
+        sbx $step
+        sbx exec "$ID" true
+        assert_equal "$(ss -Htln | awk '{print $4}' | sort | xargs)" '127.0.0.1:8000 [::1]:8000'
+    done
+}
+
+# bats test_tags=root
+@test "on the host's network, ingress listens on every address and the host name can be bound" {
+    drop_namespace network
+    echo '198.51.100.9 box' >>hosts
+    config '.hostname = "box"'
+    SBX_FLAGS=(--set ingress=8000)
+    start_idle
+    assert_equal "$(ss -Htln | awk '{print $4}' | sort | xargs)" '0.0.0.0:8000 [::]:8000'
+    run -0 sbx exec "$ID" python3 -IS /world/probe.py own-name
+    assert_lines '198.51.100.9 reached'
+}
+
 @test "an ingress address that the host lacks fails the start, by name" {
     SBX_FLAGS=(--set ingress=203.0.113.99:8080)
     run sbx_run

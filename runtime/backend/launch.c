@@ -60,7 +60,12 @@ int launch_supervisor(struct launch *launch, struct supervisor_job job)
     job.config = launch->config;
     job.process = launch->options->without_command ? &no_command : launch->process;
     job.cgroup = launch->cgroup;
-    return supervisor_spawn(&job, &launch->launched.supervisor);
+    if (supervisor_spawn(&job, &launch->launched.supervisor) < 0)
+        return -1;
+    /* For network_attempts_watch. A container's own process sends its namespace later. */
+    return job.exec_name && launch->inner >= 0
+               ? supervisor_give(&launch->launched.supervisor, CONTROL_SET_INNER, launch->inner)
+               : 0;
 }
 
 /* No engine looks for the host's network through the keeper, except that of a pod. So it can share

@@ -229,6 +229,7 @@ static int supervise(struct creation *creation)
 
     job.has_sleeper = options->volumes.lasting && options->launch.detach;
     job.first_in_network = !creation->netns_is_shared;
+    job.is_try = creation->container->state.own_bundle;
     if ((options->budget && schema_decode(&budget_schema, options->budget, &job.budget) < 0) ||
         launch_supervisor(launch, job) < 0)
         return -1;

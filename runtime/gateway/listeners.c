@@ -151,7 +151,7 @@ static int listen_outside(const struct ingress_rule *rule, struct in6_addr local
                      address_format(&local));
 }
 
-static int open_ingress(const char *entry, bool on_host)
+static int open_ingress(const char *entry, bool on_loopback)
 {
     struct ingress_rule rule;
 
@@ -160,8 +160,8 @@ static int open_ingress(const char *entry, bool on_host)
     if (rule.has_address)
         return listen_outside(&rule, rule.address);
     FOR_EACH_IN_ARRAY(family, ip_families)
-        if (listen_outside(&rule, on_host ? family->loopback
-                                          : ip_from_bytes(&in6addr_any, family->size)) < 0)
+        if (listen_outside(&rule, on_loopback ? family->loopback
+                                              : ip_from_bytes(&in6addr_any, family->size)) < 0)
             return -1;
     return 0;
 }
@@ -176,7 +176,7 @@ int listeners_open(const struct gateway_settings *settings, const struct inner_s
             return -1;
     }
     FOR_EACH(entry, settings->ingress)
-        if (open_ingress(*entry, settings->outer_is_hosts) < 0)
+        if (open_ingress(*entry, settings->ingress_on_loopback) < 0)
             return -1;
     return 0;
 }

@@ -24,7 +24,7 @@ const struct schema gateway_settings_schema = STRUCT(
     FIELD("hosts", hosts, &schema_string),
     FIELD("resolvConf", resolv_conf, &schema_string),
     FIELD("ownAddresses", own_addresses, LIST_OF(&address)),
-    FIELD("outerIsHosts", outer_is_hosts, &schema_bool),
+    FIELD("ingressOnLoopback", ingress_on_loopback, &schema_bool),
     FIELD("inner", inner, A_DESCRIPTOR),
     FIELD("outer", outer, A_DESCRIPTOR),
     FIELD("reports", reports, A_DESCRIPTOR),

@@ -12,7 +12,7 @@ struct gateway_settings {
     const char *hostname;            /* or NULL */
     const char *hosts, *resolv_conf; /* paths */
     address_list own_addresses;      /* see own_addresses.h */
-    bool outer_is_hosts;             /* so `ingress` listens on loopback, unless told otherwise */
+    bool ingress_on_loopback;        /* for entries with no address */
     int inner, outer, reports, busy; /* descriptors */
 };
 

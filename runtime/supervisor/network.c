@@ -192,7 +192,7 @@ static int start_gateway(struct supervisor *supervisor, address_list own)
         .inner = supervisor->inner,
         .outer = supervisor->outer,
         .own_addresses = own,
-        .outer_is_hosts = netns_is_current(supervisor->outer),
+        .ingress_on_loopback = job->is_try,
     };
     struct gateway gateway;
 

@@ -28,6 +28,7 @@ struct supervisor_job {
     bool ends_with_runtime;                /* a foreground exec, whose caller may be killed */
     struct process_id main_supervisor;     /* for an exec */
     bool first_in_network;                 /* so the namespace's gateway is this one's to run */
+    bool is_try;                           /* so `ingress` listens on loopback */
     struct budget budget;                  /* by the sandbox that this one continues */
 };
 
