@@ -88,6 +88,22 @@ start_stuck_pull() {
     assert_stored
 }
 
+@test "a sleeping sandbox keeps its image, and wakes with a root of its own" {
+    make_image layout "$BASE" 'file note text=image'
+    defer sbx delete --force "$ID"
+    sbx try --image oci:layout --persist --detach --name "$ID" -- payload idle
+    sbx exec "$ID" sh -c 'echo asleep >/note'
+    sbx suspend "$ID"
+    [[ ! -e $STATE_ROOT/$ID ]]
+    assert_in_use "$DATA_FOLDER/sandboxes/$ID"
+    run -0 --separate-stderr sbx exec "$ID" sh -c 'cat /note; echo awake >/note; cat /note'
+    assert_lines asleep awake
+    assert_equal "$(<"$(root_of "$DIGEST")/note")" image
+    sbx delete --force "$ID"
+    sbx images rm oci:layout
+    assert_stored
+}
+
 @test "prune spares an image in use" {
     make_image layout "$BASE"
     first=$DIGEST

@@ -63,6 +63,16 @@ load images
     assert_equal "$(in_image oci:layout 'cat /etc/resolv.conf')" "$(</etc/resolv.conf)"
 }
 
+@test "a draft over an image holds the workspace's changes, and none of the root's" {
+    make_image layout "$BASE"
+    mkdir project
+    in_image oci:layout 'echo root >/other; echo made >file' --workspace project --draft --name "$ID"
+    [[ ! -e project/file ]]
+    sbx apply "$ID"
+    assert_equal "$(ls -A project) $(<project/file)" 'file made'
+    sbx images rm oci:layout
+}
+
 # bats test_tags=root
 @test "owners, set-id bits and file capabilities are the image's" {
     mkdir layer
