@@ -2,10 +2,11 @@
 #
 # make check        the unit tests, then the bats suites of this host (SUITES=... for some)
 # make check-unit   the unit tests alone, which need no root
+# make check-rootless   what an agent uses, as the user nobody
 # make check-vm     the suites in a VM with cgroup v2, systemd and AppArmor (PASSES=... for some)
 # make test-tools   what conformance/run needs besides the runtime
 
-.PHONY: check check-unit check-vm test-tools test-programs
+.PHONY: check check-rootless check-unit check-vm test-tools test-programs
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard conformance/unit/*.c))
 
@@ -57,6 +58,13 @@ mcp-server:
 
 check: all test-programs debian-root mcp-server
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
+
+# Too slow for the VM, where the other rootless passes run.
+ROOTLESS_SUITES ?= conformance/agent conformance/drafts conformance/policy/background.bats \
+	conformance/policy/history.bats
+
+check-rootless: all test-tools
+	@TEST_USER=nobody $(RUN_SUITES) $(ROOTLESS_SUITES)
 
 # Needs `contrib/setup packages kubernetes`.
 .PHONY: check-kubernetes

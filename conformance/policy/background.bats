@@ -21,7 +21,7 @@ count_processes() {
     sbx exec "$ID" ps -o args | grep -c "^$1" || true
 }
 
-# bats test_tags=vm
+# bats test_tags=smoke
 @test "--json prints the record with the output and the notices, and nothing else" {
     start_idle
     run -3 sbx exec --json -e AGENTSBX_OUTPUT=8 -e AGENTSBX_OUTPUT_TAIL=0 "$ID" \
@@ -114,7 +114,7 @@ count_processes() {
     assert_contains "$(<followed)" TERM
 }
 
-# bats test_tags=vm
+# bats test_tags=smoke
 @test "a background exec outlasts exec-timeout, takes signals, and its log follows it to the end" {
     SBX_FLAGS=(--set exec-timeout=300ms)
     start_idle
@@ -156,7 +156,7 @@ count_processes() {
     assert_exec_record '.signal == 9'
 }
 
-# bats test_tags=vm
+# bats test_tags=smoke
 @test "kill --exec ends one exec with all that it started, and no other" {
     start_idle
     sbx exec --background "$ID" sleep 1001

@@ -200,7 +200,7 @@ write_hook() {
     run -123 sbx_run
     await text "$WORK/pids" ready
     read -r child hook _ <"$WORK/pids"
-    assert_record '.reason == "exited"'
+    assert_record '.reason == "output"'
     kill -0 "$child" "$hook"
     await exit "$child" "$hook"
     await text "$RECORDS/audit.jsonl" '"error":"timed out"'
