@@ -18,7 +18,7 @@ teardown() {
 
 # persist ARGUMENT...: `try --persist` on the test's root.
 persist() {
-    AGENTSBX_ROOT=ephemeral sbx try --persist --name "$ID" --rootfs "$ROOTFS" "$@"
+    sbx --set root=ephemeral try --persist --name "$ID" --rootfs "$ROOTFS" "$@"
 }
 
 # Sets SLEEPER to the process that will put it to sleep.

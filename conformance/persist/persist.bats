@@ -59,7 +59,7 @@ load persist
 @test "a start that fails keeps nothing, and only a persistent sandbox can sleep" {
     run -127 persist -- missing
     assert_equal "$(ls -A "$DATA_FOLDER/sandboxes")" ''
-    PROFILE=off run persist -- true
+    PROFILE=off run sbx try --persist -- true
     assert_error --persist 'level off'
     run sbx --set idle-timeout=1m try -- true
     assert_error idle-timeout --persist
@@ -123,7 +123,7 @@ load persist
 }
 
 @test "after a crash it wakes with what was flushed, and a notice" {
-    persist --detach -- sh -c 'echo flushed >/note; sync; exec payload idle'
+    persist --detach -- sh -c 'echo flushed | dd of=/note conv=fsync; exec payload idle'
     sbx exec "$ID" sh -c 'until pidof payload; do :; done'
     pids=$(jq '.sleeper.pid, .supervisor.pid, .init.pid' "$STATE_ROOT/$ID/state.json")
     # shellcheck disable=SC2086 # one word for each pid
@@ -139,7 +139,7 @@ load persist
     local racers=()
     persist -- true
     for n in 1 2 3 4; do
-        sbx_background exec "$ID" sh -c "readlink /proc/1/ns/pid >/ns-$n"
+        sbx_background exec "$ID" sh -c "readlink /proc/self/ns/pid >/ns-$n"
         racers+=($!)
     done
     for racer in "${racers[@]}"; do wait "$racer"; done
@@ -182,4 +182,18 @@ load persist
         assert_error "--root $STATE_ROOT"
     done
     assert_state running
+}
+
+# version-1 never changes. Its start is a snapshot, whose own fixture serves.
+# bats test_tags=root,cgroupfs
+@test "a persistent sandbox that version 1 stored wakes with its files and its policy" {
+    local folder=$DATA_FOLDER/sandboxes/stored
+    mkdir -m 700 "${folder%/*}" "$folder" "$folder/start"
+    cp -r "$BATS_TEST_DIRNAME"/version-1/* "$folder"
+    cp "$BATS_TEST_DIRNAME"/../snapshot/version-1/* "$folder/start"
+    run -0 --separate-stderr sbx exec stored cat /tmp/note
+    assert_lines kept
+    assert_contains "$stderr" 'processes were lost'
+    assert_json "$(sbx --records /var/log/agentsbx result --execs stored)" \
+        '.[0].policy | .["idle-timeout"] == "1h" and .root == "ephemeral"'
 }

@@ -4,6 +4,9 @@
 #include "policy/message.h"
 #include "policy/operator.h"
 
+/* In policy.flags: the profile that a fork, rollback or restore was given. */
+#define FLAG_PROFILE "--profile"
+
 static bool can_change(const struct key *key, enum policy_moment moment)
 {
     enum key_id id = key_index(key);
@@ -25,12 +28,17 @@ static bool is_repeat(const struct policy *stored, const struct policy *given, c
     return !now || text_equal(now, string_map_get(stored->flags, flag));
 }
 
+static bool is_other_profile(const struct policy_sources *sources, const struct policy *stored)
+{
+    return sources->profile && !text_equal(folded(sources->profile), stored->profile) &&
+           !text_equal(folded(sources->profile), string_map_get(stored->flags, FLAG_PROFILE));
+}
+
 /* Whether the flags name another level, profile or file, and so speak of every key. */
 static bool is_other_base(const struct policy_sources *sources, const struct policy *stored,
                           const struct policy *given)
 {
-    return (sources->profile && !text_equal(given->profile, stored->profile)) ||
-           !is_repeat(stored, given, "level") ||
+    return is_other_profile(sources, stored) || !is_repeat(stored, given, "level") ||
            (sources->file && string_map_get(stored->flags, FLAG_POLICY_FILE) &&
             !is_repeat(stored, given, FLAG_POLICY_FILE));
 }
@@ -56,6 +64,17 @@ static void lower(struct policy *policy, const struct policy *given, const struc
     terms->granted = value.number;
 }
 
+/* The flags that made a sandbox again are like those of `create` for the commands that follow. */
+static void remember(const struct policy_sources *sources, const struct policy *given,
+                     struct policy *policy)
+{
+    FOR_EACH(flag, given->flags)
+        if (sources->file || !text_equal(flag->key, FLAG_POLICY_FILE))
+            LIST_APPEND(policy->flags, *flag);
+    if (sources->profile)
+        LIST_APPEND(policy->flags, (struct pair){FLAG_PROFILE, given->profile});
+}
+
 int policy_tighten(const struct policy_sources *sources, enum policy_moment moment,
                    struct policy *policy, const char **warning)
 {
@@ -64,8 +83,7 @@ int policy_tighten(const struct policy_sources *sources, enum policy_moment mome
 
     *warning = NULL;
     /* Engines repeat the profile at every call, which then needs no policy file. */
-    if (!sources->file && !sources->settings.count &&
-        (!sources->profile || text_equal(folded(sources->profile), policy->profile)))
+    if (!sources->file && !sources->settings.count && !is_other_profile(sources, policy))
         return 0;
     if (operator_policy(sources, &given) < 0)
         return policy_result(-1);
@@ -85,6 +103,8 @@ int policy_tighten(const struct policy_sources *sources, enum policy_moment mome
     FOR_EACH(pattern, given.patterns)
         if (!string_map_get(policy->patterns, pattern->key))
             LIST_APPEND(policy->patterns, *pattern);
+    if (moment >= MOMENT_FILES)
+        remember(sources, &given, policy);
     if (ignored.count)
         *warning = arena_printf("ignored %s: this command cannot loosen the sandbox's policy, or "
                                 "change what was fixed when it was created: start a new sandbox",
