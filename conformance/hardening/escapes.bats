@@ -51,7 +51,7 @@ without_mount() {
     CANARIES=$(describe_canaries)
     config '.linux.devices = [{path: "/dev/extra/one", type: "c", major: 1, minor: 3}]'
     workload test -c /dev/null -a -c /dev/extra/one
-    sbx_run
+    run -0 sbx_run
     assert_canaries_untouched
 }
 
@@ -70,15 +70,22 @@ without_mount() {
     mkdir -p volume/folder
     ln -s "$HOST" volume/link
     background payload swap volume/folder volume/link >swapper
+    local swapper=$!
     await text swapper ready
     add_mount bind "$WORK/volume" /volume rbind
     for number in {1..40}; do
         add_mount bind /etc/passwd "/volume/folder/$number/file" bind
     done
-    # A run may fail, since its target keeps changing.
+    workload echo ran
+    # Since its target keeps changing, a run may fail, but only at one of those mounts.
     for number in {1..15}; do
-        sbx_run 2>/dev/null || true
+        run sbx_run
+        if ((status == 0)); then assert_lines ran; else assert_error 'mount /volume/folder/'; fi
     done
+    kill "$swapper"
+    await exit "$swapper"
+    run -0 sbx_run
+    assert_lines ran
     assert_canaries_untouched
 }
 
@@ -222,7 +229,7 @@ without_mount() {
     use_id "$ID-neighbour"
     add_mount cgroup cgroup /sys/fs/cgroup ro
     workload_sh 'find /sys/fs/cgroup -type d -name "*test*"
-        for folder in /sys/fs/cgroup /sys/fs/cgroup/*/; do ! mkdir "$folder/mine" 2>/dev/null; done
+        for folder in /sys/fs/cgroup /sys/fs/cgroup/*/; do mkdir "$folder/mine" 2>/dev/null && echo made; done
         cat /sys/fs/cgroup/cgroup.procs /sys/fs/cgroup/pids/cgroup.procs 2>/dev/null | grep -cx 1'
     run -0 sbx_run
     assert_lines 1

@@ -81,7 +81,8 @@ assert_help() {
 
 @test "an id that could name another folder is refused" {
     for id in ../escape a/b . .. '' 'a b' $'a\nb'; do
-        run ! sbx create --bundle "$BUNDLE" "$id"
+        run sbx create --bundle "$BUNDLE" "$id"
+        if is_peer; then assert_error; else assert_error 'invalid container ID'; fi
         run ! sbx state "$id"
     done
     assert_nothing_left

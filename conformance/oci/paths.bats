@@ -14,6 +14,11 @@ assert_outside_untouched() {
     assert_equal "$(ls -A outside) $(<outside/file)" 'file untouched'
 }
 
+# assert_failed_at PIECE: another runtime may use other words.
+assert_failed_at() {
+    if is_peer; then assert_error; else assert_error "$1"; fi
+}
+
 # bats test_tags=smoke
 @test "a mount's destination is resolved inside the root" {
     echo bound >source
@@ -31,7 +36,14 @@ assert_outside_untouched() {
 @test "a destination behind a link of /proc leads nowhere outside" {
     ln -s "/proc/self/root$WORK/outside" "$ROOTFS/through-root"
     add_mount tmpfs tmpfs /through-root/folder
+    workload echo ran
     run sbx_run
+    # Another runtime may take the link for a plain path inside the root.
+    if is_peer && ((status == 0)); then
+        assert_lines ran
+    else
+        assert_failed_at /through-root/folder
+    fi
     assert_outside_untouched
 }
 
@@ -41,7 +53,10 @@ assert_outside_untouched() {
     rmdir "$ROOTFS/dev"
     ln -s "$WORK/outside" "$ROOTFS/dev"
     echo untouched >outside/ptmx
-    run sbx_run
+    workload stat -c '%F' "$WORK/outside/null" "$WORK/outside/stdin"
+    run -0 sbx_run
+    assert_lines 'character special file' 'symbolic link'
+    assert_equal "$(<outside/ptmx)" untouched
     rm outside/ptmx
     assert_outside_untouched
 }
@@ -85,8 +100,14 @@ assert_outside_untouched() {
 @test "masking never uses a /dev/null that isn't the null device" {
     config '.linux.maskedPaths = ["/etc/group"]'
     add_mount bind "$WORK/outside/file" /dev/null bind ro
-    workload_sh 'cat /etc/group; echo changed >/etc/group'
+    workload_sh 'cat /etc/group; echo changed >/etc/group; echo ran'
     run sbx_run
+    # Another runtime may mask with the host's own.
+    if is_peer && ((status == 0)); then
+        assert_contains "$output" ran
+    else
+        assert_failed_at /dev/null
+    fi
     assert_lacks "$output" untouched root:x
     assert_outside_untouched
 }
@@ -95,20 +116,27 @@ assert_outside_untouched() {
     start_idle
     use_id "$ID-second"
     workload pwd
+    run -0 sbx exec --cwd /proc "${ID%-second}" pwd 7<outside
     for fd in 3 4 5 6 7 8 9 10 11 12; do
-        run ! sbx exec --cwd "/proc/self/fd/$fd" "${ID%-second}" pwd 7<outside
+        run sbx exec --cwd "/proc/self/fd/$fd" "${ID%-second}" pwd 7<outside
+        assert_failed_at cwd
     done
     config '.process.cwd = "/proc/self/fd/7"'
-    run ! sbx_run 7<outside
+    run sbx_run 7<outside
+    assert_failed_at cwd
 }
 
 @test "a working folder outside the root is refused, even by a descriptor that was passed on" {
+    run_with_outside() {
+        sbx_with_fds run --preserve-fds 1 --bundle "$BUNDLE" "$ID" 3<outside
+    }
+    workload test -d /proc/self/fd/3
+    run -0 run_with_outside
     config '.process.cwd = "/proc/self/fd/3"'
     workload cat file
-    local code=0
-    sbx_with_fds run --preserve-fds 1 --bundle "$BUNDLE" "$ID" >out 2>&1 3<outside || code=$?
-    ((code != 0))
-    assert_lacks "$(<out)" untouched
+    run run_with_outside
+    assert_failed_at cwd
+    assert_lacks "$output" untouched
 }
 
 # bats test_tags=root,smoke
