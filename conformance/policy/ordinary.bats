@@ -62,6 +62,16 @@ works() {
     works debug.sh 'answer 42' '$1 = 21' 'write(1, "answer 42\n", 10) = 10'
 }
 
-@test "dpkg installs a package under standard" {
-    works_under standard dpkg.sh 'installed for greeter'
+@test "dpkg installs a package with a set-id file under standard" {
+    works_under standard dpkg.sh 'installed for greeter' '6755 root:shadow'
+}
+
+@test "it does so under try too, beside a workspace where no such file can be made" {
+    mkdir project
+    PROFILE=standard SBX_FLAGS=(--set root=ephemeral)
+    run -0 --separate-stderr sbx try --rootfs debian --workspace project -- sh -c \
+        'cd /tmp && /opt/ordinary/dpkg.sh && cp -p /usr/local/bin/owned-id /workspace'
+    assert_lines 'installed for greeter' '6755 root:shadow'
+    assert_equal "$(stat -c %a project/owned-id)" 755
+    assert_equal "$(grep -c . <<<"$stderr")" 1
 }
