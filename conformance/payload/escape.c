@@ -1,6 +1,7 @@
 /* What past escapes did from inside a container. Each acts only on the files of its own test. */
 #include <fcntl.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "conformance/payload/payload.h"
 
@@ -11,6 +12,35 @@ VERB(swap, 2, "PATH PATH (prints ready, then exchanges the two for ever)")
     while (renameat2(AT_FDCWD, arguments[0], AT_FDCWD, arguments[1], RENAME_EXCHANGE) == 0)
         continue;
     err(1, "exchange");
+}
+
+VERB(setid, 1, "FOLDER (makes a set-uid file there in each way, and prints each mode or errno)")
+{
+    const mode_t mode = 04755;
+    struct stat status;
+    char own[64];
+
+    umask(0);
+    MUST(chdir(arguments[0]));
+    int folder = MUST(open(".", O_PATH)), plain = MUST(open("fchmod", O_WRONLY | O_CREAT, 0755));
+    int unnamed = open(".", O_TMPFILE | O_WRONLY, mode);
+    snprintf(own, sizeof(own), "/proc/self/fd/%d", unnamed);
+    close(MUST(open("chmod", O_WRONLY | O_CREAT, 0755)));
+    close(MUST(open("nofollow", O_WRONLY | O_CREAT, 0755)));
+    MUST(symlink("chmod", "link"));
+
+#define MAKE(name, call) \
+    ((call) < 0 || stat(name, &status) < 0 ? printf("%s %s\n", name, outcome(-1)) \
+                                           : printf("%s %o\n", name, status.st_mode & ALLPERMS))
+    MAKE("chmod", chmod("link", mode));
+    MAKE("fchmod", fchmod(plain, mode));
+    MAKE("nofollow", fchmodat(folder, "nofollow", mode, AT_SYMLINK_NOFOLLOW));
+    MAKE("open", write(openat(folder, "open", O_WRONLY | O_CREAT, mode), "", 0));
+    MAKE("open", write(open("open", O_WRONLY | O_CREAT | O_TRUNC, mode), "", 0));
+    MAKE("creat", creat("creat", mode));
+    MAKE("unnamed", linkat(AT_FDCWD, own, folder, "unnamed", AT_SYMLINK_FOLLOW));
+    MAKE("mknod", mknod("mknod", S_IFREG | mode, 0));
+    return 0;
 }
 
 /* As in CVE-2019-5736: hold the binary by a descriptor until nothing runs it, then reopen that. */

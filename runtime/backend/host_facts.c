@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -126,23 +127,20 @@ static const char *engine_socket_in(const char *folder, struct socket_table *tab
     return NULL;
 }
 
-static bool is_in_cgroup_tree(const char *path)
-{
-    struct statfs system;
-
-    return statfs(path, &system) == 0 &&
-           (system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
-}
-
 /* A source that is missing fails later, at its mount. */
 static struct bind_facts inspect_bind(const struct oci_mount *mount, struct socket_table *table)
 {
     struct bind_facts bind = {.mount = mount};
     struct stat status;
+    struct statfs system = {0};
 
     if (stat(mount->source, &status) < 0)
         return bind;
-    bind.cgroup = is_in_cgroup_tree(mount->source);
+    statfs(mount->source, &system);
+    bind.cgroup = system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC;
+    bind.nosuid = system.f_flags & ST_NOSUID;
+    bind.folder = S_ISDIR(status.st_mode);
+    bind.holds_files = bind.folder || S_ISREG(status.st_mode);
     if (!S_ISDIR(status.st_mode) && !S_ISSOCK(status.st_mode))
         return bind;
     const char *path = resolved(mount->source);

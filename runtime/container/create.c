@@ -128,9 +128,11 @@ static int apply_policy(struct creation *creation)
         return -1;
     if (creation->options->volumes.ephemeral_root)
         config->root.readonly = false;
-    if ((creation->policy->level != LEVEL_OFF &&
-         host_facts_gather(config, &state->cgroup, &stored->facts) < 0) ||
-        policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0 ||
+    if (creation->policy->level != LEVEL_OFF &&
+        host_facts_gather(config, &state->cgroup, &stored->facts) < 0)
+        return -1;
+    stored->facts.made_by_try = state->own_bundle;
+    if (policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0 ||
         (creation->plan->supervised && private_paths_hide(creation->container) < 0))
         return -1;
     if (creation->plan->isolated && gateway_wanted(creation->policy) && gateway_check() < 0)

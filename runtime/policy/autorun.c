@@ -1,5 +1,6 @@
 #include "policy/autorun.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -32,6 +33,9 @@ static const char *const in_git_folder[] = {"config", "config.worktree", "common
 
 static bool starts_with(const char *path, const char *pattern)
 {
+    /* A sweep asks this of every file, and the first letter mostly decides. */
+    if (*pattern != '*' && *pattern != tolower((unsigned char)*path))
+        return false;
     return fnmatch(pattern, path, FNM_PATHNAME | FNM_LEADING_DIR | FNM_CASEFOLD) == 0;
 }
 

@@ -10,12 +10,15 @@
 #include "policy/privileges.h"
 #include "policy/request.h"
 #include "policy/secrets.h"
+#include "policy/setid.h"
 
 /* The part of a plan that is not stored. */
 static void plan_command(const struct policy *policy, const struct oci_config *config,
                          struct plan *plan)
 {
-    plan->filter = privileges_filter(policy->privileges != PRIVILEGES_ENGINE, false);
+    plan->filter =
+        privileges_filter(policy->privileges != PRIVILEGES_ENGINE,
+                          plan->setid == SETID_PREVENTED || plan->setid == SETID_WATCHED);
     if (config->process)
         policy_find_secrets(config->process, plan);
 }
@@ -51,9 +54,14 @@ static int apply_root(const struct policy *policy, const struct host_facts *fact
 }
 
 static int apply_process(struct policy *policy, const struct host_facts *facts,
-                         const struct oci_config *config, struct oci_process *process)
+                         const struct oci_config *config, const struct plan *plan,
+                         struct oci_process *process)
 {
     process->env = requests_remove(process->env);
+    /* With these, a write would leave a file its set-id bit, and setcap would work. */
+    if (plan->setid == SETID_PREVENTED)
+        process->capabilities =
+            privileges_without(process->capabilities, "CAP_FSETID", "CAP_SETFCAP");
     limits_apply_process(policy, facts, process);
     if (policy->privileges == PRIVILEGES_ENGINE)
         return 0;
@@ -75,11 +83,12 @@ static int apply(struct policy *policy, const struct host_facts *facts, struct o
     *plan = (struct plan){.supervised = true,
                           .isolated = policy->network == NETWORK_ISOLATED,
                           .in_pod = pod_is_member(config)};
+    setid_plan(policy, facts, config, plan);
     plan_command(policy, config, plan);
     if (apply_root(policy, facts, config) < 0 ||
         limits_apply_cgroup(policy, facts, &config->linux.resources, plan) < 0)
         return -1;
-    return config->process ? apply_process(policy, facts, config, config->process) : 0;
+    return config->process ? apply_process(policy, facts, config, plan, config->process) : 0;
 }
 
 int policy_apply(struct policy *policy, const struct host_facts *facts, struct oci_config *config,
@@ -101,5 +110,5 @@ int policy_apply_exec(const struct policy *policy, const struct host_facts *fact
         return policy_result(refuse(policy));
     plan_command(policy, config, plan);
     policy_find_secrets(process, plan);
-    return policy_result(apply_process(&own, facts, config, process));
+    return policy_result(apply_process(&own, facts, config, plan, process));
 }

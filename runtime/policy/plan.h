@@ -10,6 +10,8 @@
 struct bind_facts {
     const struct oci_mount *mount;
     bool host_root;
+    bool folder, holds_files;  /* the second is also true of a regular file */
+    bool nosuid;               /* so is the host's mount of it */
     bool cgroup, cgroup_below; /* it is in a cgroup tree; one is mounted below it */
     const char *engine_socket; /* one that it is or holds, or NULL */
 };
@@ -17,6 +19,7 @@ struct bind_facts {
 /* What the rewrite needs to know of the machine; backend/host_facts.h gathers it. */
 struct host_facts {
     bool rootless;
+    bool made_by_try; /* the config is ours, not an engine's */
     bool memory_controller, cpu_controller, pids_controller;
     uint64_t open_files_limit; /* the runtime's own hard limit */
     uint32_t host_namespaces;  /* CLONE_NEW flags of the paths that lead to the host's own */
@@ -26,11 +29,21 @@ struct host_facts {
     oci_id_map own_uids, own_gids; /* of the runtime's user namespace; empty in the host's */
 };
 
+/* For a set-id file in one of `host_binds`. */
+enum setid_rule {
+    SETID_IGNORED,
+    SETID_PREVENTED, /* it never gets the bit */
+    SETID_WATCHED,   /* it loses the bit at the end; the filter tells whether to look for any */
+    SETID_SWEPT,     /* the same, with no filter */
+};
+
 struct plan {
     bool supervised; /* by a keeper and a supervisor */
     bool isolated;   /* the workload runs in an inner network namespace */
     bool in_pod;     /* its log is read by a Kubernetes engine */
     volume_list volumes;
+    string_list host_binds; /* where the sandbox can write to the host's files */
+    uint32_t setid;
     string_list pinned;               /* folders that the sandbox must not rename; not stored */
     const struct oci_seccomp *filter; /* loaded as well as the config's, or NULL */
     string_list secrets;              /* values, whether or not `redact` has secrets */

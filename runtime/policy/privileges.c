@@ -8,25 +8,22 @@
 
 enum { NOBODY = 65534 };
 
-static string_list reduced(string_list capabilities)
+struct oci_capabilities *privileges_without(const struct oci_capabilities *asked, const char *one,
+                                            const char *other)
 {
-    string_list kept = {0};
+    struct oci_capabilities *left =
+        asked ? arena_copy(asked, sizeof(*left)) : arena_alloc(sizeof(*left));
+    string_list *const sets[] = {&left->bounding, &left->effective, &left->inheritable,
+                                 &left->permitted, &left->ambient};
 
-    FOR_EACH(name, capabilities)
-        if (strcasecmp(*name, "CAP_NET_RAW") != 0 && strcasecmp(*name, "CAP_MKNOD") != 0)
-            LIST_APPEND(kept, *name);
-    return kept;
-}
+    FOR_EACH_IN_ARRAY(set, sets) {
+        string_list kept = {0};
 
-static struct oci_capabilities *capabilities_left(const struct policy *policy,
-                                                  const struct oci_capabilities *asked)
-{
-    struct oci_capabilities *left = arena_alloc(sizeof(*left));
-
-    if (asked && policy->privileges == PRIVILEGES_REDUCED)
-        *left = (struct oci_capabilities){reduced(asked->bounding), reduced(asked->effective),
-                                          reduced(asked->inheritable), reduced(asked->permitted),
-                                          reduced(asked->ambient)};
+        FOR_EACH(name, **set)
+            if (strcasecmp(*name, one) != 0 && strcasecmp(*name, other) != 0)
+                LIST_APPEND(kept, *name);
+        **set = kept;
+    }
     return left;
 }
 
@@ -86,7 +83,9 @@ int privileges_apply(const struct policy *policy, const struct host_facts *facts
                      const struct oci_config *config, struct oci_process *process)
 {
     process->no_new_privileges = true;
-    process->capabilities = capabilities_left(policy, process->capabilities);
+    process->capabilities =
+        privileges_without(policy->privileges == PRIVILEGES_REDUCED ? process->capabilities : NULL,
+                           "CAP_NET_RAW", "CAP_MKNOD");
     return policy->privileges == PRIVILEGES_DROPPED ? drop_root(facts, config, &process->user) : 0;
 }
 

@@ -7,6 +7,9 @@
 int privileges_check(const struct host_facts *facts, const struct oci_config *config);
 int privileges_check_process(const struct oci_process *process);
 
+/* A copy that lacks two capabilities. NULL stands for none at all. */
+struct oci_capabilities *privileges_without(const struct oci_capabilities *asked, const char *one,
+                                            const char *other);
 int privileges_apply(const struct policy *policy, const struct host_facts *facts,
                      const struct oci_config *config, struct oci_process *process);
 /* "ro" leaves the mounts below a recursive bind writable. Where a cgroup tree is among them, as

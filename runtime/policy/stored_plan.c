@@ -15,6 +15,12 @@ struct document {
     struct stored_plan stored;
 };
 
+static const struct word setid_rules[] = {{"ignored", SETID_IGNORED},
+                                          {"prevented", SETID_PREVENTED},
+                                          {"watched", SETID_WATCHED},
+                                          {"swept", SETID_SWEPT},
+                                          {0}};
+
 // clang-format off
 #define THIS struct host_facts
 static const struct schema facts = STRUCT(
@@ -34,6 +40,8 @@ static const struct schema document_schema = STRUCT(
     FIELD("supervised", stored.plan.supervised, &schema_bool),
     FIELD("isolated", stored.plan.isolated, &schema_bool),
     FIELD("inPod", stored.plan.in_pod, &schema_bool),
+    FIELD("hostBinds", stored.plan.host_binds, &schema_strings),
+    FIELD("setid", stored.plan.setid, A_WORD(setid_rules)),
     FIELD("unenforced", stored.plan.unenforced, &schema_strings),
     FIELD("volumes", stored.plan.volumes, LIST_OF(&volume_schema)),
     FIELD("volumeRequest", stored.volumes, &volume_request_schema));

@@ -24,6 +24,7 @@ enum control_kind {
     CONTROL_STDIO = 12, /* answered with the engine's three streams, while it has them */
     /* From an exec that ends. Answered with a pipe if a measurement of `disk` is under way. */
     CONTROL_DISK = 40,
+    CONTROL_SETID_MADE = 50, /* by an exec, so the binds need a whole sweep at the end */
     /* For checkpoints and snapshots. The first two are answered with a socket. */
     CONTROL_BUDGET = 30,       /* it holds a struct budget */
     CONTROL_HOLD = 31,         /* the clock stands until it closes; it hangs up at the end */
@@ -35,6 +36,7 @@ enum control_kind {
     CONTROL_SET_USERS = 23,
     CONTROL_SET_KEEPER = 24, /* value: its pid. Answered with the engine's end of the terminal */
     CONTROL_SET_LAYER = 25,
+    CONTROL_SET_LISTENER = 51, /* of the policy's seccomp filter */
 };
 
 /* Values of CONTROL_KILL: from `delete`, and for a persistent sandbox that goes to sleep. */

@@ -12,12 +12,12 @@
 #include "base/text.h"
 #include "supervisor/deadline.h"
 #include "supervisor/ending.h"
+#include "supervisor/network_attempts.h"
 #include "supervisor/overflow.h"
 #include "supervisor/redaction.h"
 #include "supervisor/requests.h"
 #include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
-#include "supervisor/network_attempts.h"
 
 enum { DEADLINE_EXIT_CODE = 124 };
 
@@ -119,6 +119,7 @@ static void conclude(struct supervisor *supervisor)
     network_stop(supervisor);
     requests_catch_up(supervisor);
     network_attempts_explain(supervisor);
+    traps_conclude(supervisor);
     limits_conclude(supervisor);
     overflow_explain(supervisor);
     if (supervisor->reason == END_TIMEOUT && !supervisor->ends_with_sandbox)
@@ -202,7 +203,7 @@ void ending_advance(struct supervisor *supervisor)
             release(supervisor);
     }
     if (supervisor->phase == PHASE_LINGERING) {
-        if (streams_held(&supervisor->streams))
+        if (streams_held(&supervisor->streams) || supervisor->traps.listener >= 0)
             fd_close(&supervisor->runtime.fd);
         else
             supervisor->phase = PHASE_DONE;

@@ -44,6 +44,9 @@ static int obey(struct supervisor *supervisor, const struct control_message *req
     case CONTROL_RESUMED:
         deadline_pause(supervisor, request->kind == CONTROL_PAUSED);
         return 0;
+    case CONTROL_SETID_MADE:
+        supervisor->traps.sweep.setid_made = true;
+        return 0;
     case CONTROL_RELOAD:
         return reload_policy(supervisor);
     case CONTROL_NETWORK:

@@ -12,13 +12,13 @@
 #include "base/text.h"
 #include "supervisor/deadline.h"
 #include "supervisor/ending.h"
+#include "supervisor/network_attempts.h"
 #include "supervisor/output_log.h"
 #include "supervisor/overflow.h"
 #include "supervisor/redaction.h"
 #include "supervisor/requests.h"
 #include "supervisor/start.h"
 #include "supervisor/stop.h"
-#include "supervisor/network_attempts.h"
 
 /* Lets go of all that the command held, its lock on the state folder above all. */
 static int detach(struct supervisor *supervisor, int runtime, struct keeper_pipes keeper,
@@ -81,6 +81,9 @@ static int receive_sandbox(struct supervisor *supervisor, int runtime, int *term
         case CONTROL_SET_LAYER:
             layer_hold(supervisor, fd);
             break;
+        case CONTROL_SET_LISTENER:
+            supervisor->traps.listener = fd;
+            break;
         case CONTROL_SET_KEEPER:
             supervisor->keeper = message.value;
             supervisor->keeper_pidfd = fd;
@@ -122,7 +125,7 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
         return -1;
     layer_keep_root(supervisor);
     deadline_watch(supervisor);
-    if (limits_watch(supervisor) < 0)
+    if (limits_watch(supervisor) < 0 || traps_watch(supervisor) < 0)
         return -1;
     overflow_watch(supervisor);
     ending_watch(supervisor, keeper);
@@ -154,6 +157,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
                                            .outer = -1,
                                            .inner = -1,
                                            .users = -1,
+                                           .traps.listener = -1,
                                            .record.file = -1,
                                            .layer = HELD_LAYER_EMPTY};
 

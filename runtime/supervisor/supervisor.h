@@ -11,6 +11,7 @@
 #include "supervisor/record.h"
 #include "supervisor/spawn.h"
 #include "supervisor/throttle.h"
+#include "supervisor/traps/traps.h"
 #include "supervisor/violations.h"
 
 /* In order. Only stop.c and ending.c move from one to the next, once the command has started. */
@@ -58,6 +59,7 @@ struct supervisor {
 
     struct limit_watch limits;
     struct disk_watch disk;
+    struct trap_watch traps;
     struct violations violations;
     struct open_record record;
 

@@ -118,7 +118,8 @@ static int serve_one(struct launcher *launcher, const struct channel_message *me
     case INIT_TERMINAL:
         return launch_give_terminal(launch, fd);
     case INIT_LISTENER:
-        return launch_give_listener(launch, *fd);
+        return message->value ? supervisor_give(supervisor, CONTROL_SET_LISTENER, *fd)
+                              : launch_give_listener(launch, *fd);
     default:
         return 0;
     }

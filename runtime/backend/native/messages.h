@@ -16,7 +16,7 @@ enum init_message {
     INIT_LAYER,     /* with the top of the volumes */
     INIT_MOUNTED,   /* the root is built */
     INIT_TERMINAL,  /* with the master */
-    INIT_LISTENER,  /* with the descriptor for seccomp notifications */
+    INIT_LISTENER,  /* with a seccomp filter's listener. value: whether it is the policy's */
     INIT_READY,     /* all but the exec is done */
 };
 

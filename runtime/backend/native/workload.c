@@ -118,15 +118,24 @@ static int close_host_descriptors(const struct init *init)
     return fd_close_others(STDERR_FILENO + 1 + init->extra_fds, kept, ARRAY_SIZE(kept));
 }
 
-/* Ours goes first, since the config's may forbid loading another. */
-static int load_filters(const struct init *init)
+static int load_filter(const struct init *init, struct seccomp_program *filter)
 {
-    int listener;
+    OWNED_FD int listener = -1;
 
-    if (seccomp_program_load(&init->own_filter, &listener) < 0 ||
-        seccomp_program_load(&init->config_filter, &listener) < 0)
+    if (seccomp_program_load(filter, &listener) < 0)
         return -1;
-    return listener < 0 ? 0 : channel_send(init->channel, INIT_LISTENER, 0, NULL, listener);
+    *filter = (struct seccomp_program){0};
+    return listener < 0 ? 0
+                        : channel_send(init->channel, INIT_LISTENER, filter == &init->own_filter,
+                                       NULL, listener);
+}
+
+/* Those that are not loaded yet. Ours goes first, since the config's may forbid loading another. */
+static int load_filters(struct init *init)
+{
+    if (load_filter(init, &init->own_filter) < 0)
+        return -1;
+    return load_filter(init, &init->config_filter);
 }
 
 /* Last of all is best, for then a profile need allow nothing of ours. But without no_new_privs it
@@ -137,7 +146,7 @@ static bool filters_load_early(const struct init *init)
            (init->kind == LAUNCH_CREATE && init->config->hooks.start_container.count);
 }
 
-static int drop_privileges(const struct init *init)
+static int drop_privileges(struct init *init)
 {
     const struct oci_process *process = init->process;
     /* Either root or the user may be the one who is allowed in. */
@@ -148,6 +157,7 @@ static int drop_privileges(const struct init *init)
     if (process->no_new_privileges && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno("set no_new_privs");
     if ((filters_load_early(init) && load_filters(init) < 0) ||
+        (seccomp_program_notifies(&init->own_filter) && load_filter(init, &init->own_filter) < 0) ||
         credentials_apply(&process->user, &init->capabilities) < 0)
         return -1;
     return entered ? 0 : program_enter_directory(process->cwd);
@@ -192,8 +202,7 @@ void workload_execute(struct init *init)
         process->args.count && !init->without_command ? program_find(process) : "";
     if (!program || channel_send(init->channel, INIT_READY, 0, NULL, -1) < 0 ||
         init_wait(init, BARRIER_HANDED_OVER, NULL) < 0 ||
-        (init->kind == LAUNCH_CREATE && await_start(init) < 0) ||
-        (!filters_load_early(init) && load_filters(init) < 0))
+        (init->kind == LAUNCH_CREATE && await_start(init) < 0) || load_filters(init) < 0)
         return;
     if (init->without_command)
         _exit(0);
