@@ -1,5 +1,5 @@
-"""mcp_client.py COUNT PATH COPY COMMAND...: asks the MCP server that the command starts for the file
-at PATH, COUNT times, and checks each reply against the local COPY."""
+"""mcp_client.py COUNT PATH COPY COMMAND...: asks the MCP server that the command starts for the
+file at PATH, COUNT times, and checks each reply against the local COPY."""
 import json
 import subprocess
 import sys

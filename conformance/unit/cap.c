@@ -84,7 +84,7 @@ static size_t zeros_in_tail(const char *magic, size_t size)
     struct cap cap;
     size_t zeros = 0;
 
-    strcpy(bytes + 257, magic);
+    memcpy(bytes + 257, magic, strlen(magic) + 1);
     assert_ok(cap_open(&cap, 1024, 1024, collect, &result));
     for (size_t at = 0; at < size; at += 2)
         cap_write(&cap, bytes + at, 2);
