@@ -85,12 +85,13 @@ load try
     PASSED=caller OTHER=$'two\nlines\xff' run -0 try -e A=flag --env-file first --env-file second \
         -e OTHER -e MISSING -- sh -c \
         'printf "[%s]" "$A" "$B" "$PASSED" "${UNSET-no}" "${C-no}" "$D" "$OTHER" "${MISSING-no}"'
-    assert_equal "$output" $'[flag]["as it is" # too ][caller][no][][second=file][two\nlines\xff][no]'
+    assert_contains "${lines[0]}" warning 'quotes are part of the value of B'
+    assert_equal "${output#*$'\n'}" $'[flag]["as it is" # too ][caller][no][][second=file][two\nlines\xff][no]'
 }
 
 @test "a bad line of an env file is named, but never shown" {
     local line
-    for line in 'export A=private' 'A B=private' =private $'A=private\xff' $'A=1\rB=private'; do
+    for line in 'export A=private' 'A B=private' =private $'A=private\xff' $'# note\rB=private'; do
         printf 'GOOD=1\n%s\n' "$line" >vars
         run try --env-file vars -- true
         assert_error 'vars, line 2'

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -36,21 +37,35 @@ static bool is_utf8(const char *line)
     return true;
 }
 
+/* Files for dotenv or a shell look the same, and mean something else by these. */
+static void warn_of_shell_syntax(const char *line)
+{
+    int name_length = (int)strcspn(line, "=");
+    const char *value = line + name_length + (line[name_length] == '=');
+    bool quoted = (*value == '"' || *value == '\'') && strchr(value + 1, *value);
+
+    if (quoted || strstr(value, " #"))
+        log_warning("--env-file: as in Docker, the %s of %.*s: remove %s if that is not meant",
+                    quoted ? "quotes are part of the value" : "text after # is part of the value",
+                    name_length, line, quoted ? "them" : "it");
+}
+
 static int add_line(string_list *env, char *line)
 {
     if (text_ends_with(line, "\r"))
         line[strlen(line) - 1] = '\0';
     line += strspn(line, " \t");
+    if (strchr(line, '\r'))
+        return error_new("it holds a carriage return: end each line with a line feed");
     if (!*line || *line == '#')
         return 0;
     if (!is_utf8(line))
         return error_new("it is not UTF-8: save the file as UTF-8");
-    if (strchr(line, '\r'))
-        return error_new("it holds a carriage return: end each line with a line feed");
     if (text_after(line, "export "))
         return error_new("it starts with \"export\": write NAME=VALUE alone");
     if (strcspn(line, " \t") < strcspn(line, "="))
         return error_new("its name holds a space: write NAME=VALUE, all on one line");
+    warn_of_shell_syntax(line);
     return variables_add(env, line);
 }
 

@@ -15,7 +15,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r"
 
-enum { FILE_LIMIT = 1 << 20, FILE_COUNT_LIMIT = 32, SECTION_LIMIT = 4096 };
+enum { FILE_LIMIT = 1 << 20, SECTION_LIMIT = 4096 };
 
 const char *git_read_file(const char *path)
 {
@@ -129,17 +129,19 @@ static void add_entry(struct git_config *config, const char *folder, struct pair
 
 void git_config_read(struct git_config *config, const char *path)
 {
-    if (config->files.count == FILE_COUNT_LIMIT)
+    if (config->files.count >= GIT_CONFIG_FILE_LIMIT)
         return;
     LIST_APPEND(config->files, path);
+    git_config_parse(config, dirname(arena_strdup(path)), git_read_file(path) ?: "");
+}
 
-    const char *at = git_read_file(path) ?: "", *section = "";
-    const char *folder = dirname(arena_strdup(path));
+void git_config_parse(struct git_config *config, const char *folder, const char *text)
+{
+    const char *at = text_after(text, BYTE_ORDER_MARK) ?: text, *section = "";
     char *room = arena_alloc(strlen(at) + 1);
     /* Each key repeats its section, which a hostile file could make long. */
     size_t budget = FILE_LIMIT;
 
-    at = text_after(at, BYTE_ORDER_MARK) ?: at;
     while (section && *(at += strspn(at, BLANKS "\n"))) {
         if (*at == '#' || *at == ';') {
             at = strchrnul(at, '\n');

@@ -5,6 +5,8 @@
 
 #include "oci/config.h"
 
+enum { GIT_CONFIG_FILE_LIMIT = 32 };
+
 struct git_config {
     const char *git_folder; /* for `includeIf "gitdir:"`, or NULL */
     const char *home;       /* for "~/", or NULL */
@@ -15,6 +17,8 @@ struct git_config {
 
 /* Adds a file's entries, with those of the files that it includes. */
 void git_config_read(struct git_config *config, const char *path);
+/* The same for the text of a file in `folder`. */
+void git_config_parse(struct git_config *config, const char *folder, const char *text);
 /* The last value of a key, or NULL. */
 const char *git_config_get(const struct git_config *config, const char *key);
 /* A path in a value: "~/" is expanded, and a relative one lies under `base`. */
