@@ -52,38 +52,73 @@ load try
 
 # bats test_tags=root
 @test "a file that is private on the host is unreadable, even to the sandbox's root" {
-    local root private=(/usr/local/etc/token /usr/local/etc/closed/open /usr/src/group-only
-        /etc/ssl/certs/key.pem /etc/python3/token /etc/inputrc)
-    private_usr
-    mkdir -p /usr/local/etc/closed /etc/python3
-    echo planted | tee "${private[@]}" >/dev/null
+    local private=(/usr/local/{etc/token,etc/closed/open,bin/group-only} /etc/ssl/certs/key.pem
+        /etc/python3/token /etc/inputrc)
+    mkdir lower upper work
+    host_mount -t tmpfs -o mode=755 tmpfs /usr/local
+    assert_unreadable "${private[@]}"
+    # As in a development container, whose root is an overlay.
+    host_mount -t overlay -o "lowerdir=$WORK/lower,upperdir=$WORK/upper,workdir=$WORK/work" overlay \
+        /usr/local
+    assert_unreadable "${private[@]}"
+}
+
+assert_unreadable() {
+    local root
+    mkdir -p /usr/local/{bin,etc/closed} /etc/python3
+    echo planted | tee "$@" >/dev/null
     echo public >/usr/local/etc/public
     chmod 600 /usr/local/etc/token /etc/{ssl/certs/key.pem,python3/token,inputrc}
     chmod 700 /usr/local/etc/closed
-    chmod 640 /usr/src/group-only
+    chmod 750 /usr/local/bin/group-only
     for root in engine ephemeral; do
         SBX_FLAGS=(--set "root=$root")
         run -0 try -- sh -c 'chmod -R a+rX "$@" 2>&-; cat "$@" 2>&-
-            stat -c %U /usr/local/etc/public; cat /usr/local/etc/public' - "${private[@]}"
+            stat -c %U /usr/local/etc/public; cat /usr/local/etc/public' - "$@"
         assert_lines root public
     done
 }
 
-# private_usr: an overlay, as in a development container, so that the test may write there.
-private_usr() {
-    mkdir upper work
-    host_mount -t overlay -o "lowerdir=/usr,upperdir=$WORK/upper,workdir=$WORK/work" overlay /usr
+# bats test_tags=root
+@test "each start has the host's /etc as it is now, and nothing of the sandbox before" {
+    local look=(try -- sh -c 'tail -n 1 /etc/inputrc; ls /etc/added /etc/gitconfig 2>&-; id -un')
+    rm -f /etc/{gitconfig,inputrc}
+    caller_home
+    echo one >/etc/inputrc
+    try --user daemon -- grep -q caller /etc/gitconfig
+    rm "$HOME/.gitconfig"
+    run -0 "${look[@]}"
+    assert_lines one root
+    try --ro "$BUNDLE:/etc/added" -- true
+    try --cwd /etc/added -- true
+    AGENTSBX_ROOT=ephemeral try -- sh -ec 'echo changed >/etc/inputrc; touch /etc/added'
+    run -0 "${look[@]}"
+    assert_lines one root
+    echo two >/etc/inputrc
+    run -0 "${look[@]}"
+    assert_lines two root
+    chmod 600 /etc/inputrc
+    run -0 "${look[@]}"
+    assert_contains "$output" 'No such file' root
 }
 
 # bats test_tags=root
-@test "under root=ephemeral /usr and /etc are writable, and private files stay closed" {
-    local closed
-    closed=$(find /usr/share /usr/lib -maxdepth 2 -type d ! -perm -o=x -print -quit)
+@test "under root=ephemeral /usr and /etc are writable, and the host's stay as they are" {
     SBX_FLAGS=(--set root=ephemeral)
     run -0 try -- sh -ec 'echo "echo new" >/usr/bin/$0; chmod +x /usr/bin/$0; $0
-        rm /usr/bin/env; echo >>/etc/services; ! ls "$1" 2>&-' "$ID" "${closed:-/missing}"
+        rm /usr/bin/env; echo >>/etc/services' "$ID"
     assert_lines new
     [[ ! -e /usr/bin/$ID && -e /usr/bin/env ]]
+}
+
+# bats test_tags=rootless
+@test "a user's own private file in /usr/local/etc is hidden too" {
+    # The user owns the mount as root of a user namespace, and is themselves again in one below.
+    SBX_WRAPPER=(unshare --map-root-user --mount sh -ec 'mount -t tmpfs tmpfs /usr/local/etc
+        echo public >/usr/local/etc/public; umask 077; echo planted >/usr/local/etc/token
+        exec "$@"' - unshare --map-user "$EUID" --map-group "${GROUPS[0]}")
+    run -0 try -- cat /usr/local/etc/{public,token}
+    assert_lines public
 }
 
 @test "a program that is out of sight gets the flags that show it, and they work" {

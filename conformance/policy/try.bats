@@ -111,6 +111,8 @@ load try
     assert_contains "$output" timeout=200ms
     AGENTSBX_TIMEOUT=1ms run -0 try -e AGENTSBX_TIMEOUT=1m -- sh -c 'sleep 0.1; env | grep -c AGENTSBX; :'
     assert_lines 0
+    AGENTSBX_ROOT=ephemeral run -0 try --rootfs "$ROOTFS" -- touch /file
+    [[ ! -e $ROOTFS/file ]]
     AGENTSBX_NETWORK=engine run try -- true
     assert_error AGENTSBX_NETWORK
 }
@@ -186,6 +188,14 @@ load try
     assert_contains "$output" $'shown\nshown'
     assert_lacks "$output" planted tcp
     assert_equal "$(cat project/{.env,keys/id,config/token})" $'planted\nplanted\nplanted'
+}
+
+@test "a hidden file is no change in a draft" {
+    mkdir project
+    echo planted >project/.env
+    run -0 try --workspace project --draft --name "$ID" --hide project/.env -- sh -c 'cat .env; touch new'
+    assert_equal "$output" ''
+    assert_equal "$(sbx diff "$ID")" 'A new'
 }
 
 @test "/dev/shm is as large as the limits allow" {

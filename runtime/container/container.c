@@ -247,7 +247,12 @@ int container_step_aside(struct container *container)
 
 int container_remove(const struct container *container)
 {
-    return container_exists(container) ? dir_remove(AT_FDCWD, container->path) : 0;
+    if (!container_exists(container))
+        return 0;
+    /* It fails if there is a spare already. */
+    if (faccessat(container->dir, "rootfs/etc/" SPARE_ETC_STAMP, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        renameat(container->dir, "rootfs/etc", container->dir, "../" ROOT_SPARE_ETC);
+    return dir_remove(AT_FDCWD, container->path);
 }
 
 enum container_status container_status(const struct container *container)

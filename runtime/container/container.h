@@ -13,6 +13,9 @@
 /* What else is kept under ROOT has a name that no id can have. */
 #define ROOT_SECCOMP_CACHE ".@seccomp"
 #define ROOT_NETWORK_PREFIX ".@network-"
+/* The /etc of a deleted `try`, if it has this stamp, for the next: see template/host_settings.c. */
+#define ROOT_SPARE_ETC ".@etc"
+#define SPARE_ETC_STAMP ".stamp"
 
 /* A persistent sandbox also has a folder in this store, with this file: see files/persist/store.h.
  */

@@ -29,25 +29,27 @@ static const char copied[] =
     "ghc* ocamlfind.conf* octaverc octave*.conf ldc2.conf gprofng.rc mke2fs.conf "
     "gdb/gdbinit vim/vimrc* vimrc nanorc emacs/site-start.d postgresql-common/user_clusters";
 
-static const char mounted[] =
-    "alternatives fonts terminfo/? java java-* ssl/certs ca-certificates/extracted pki/ca-trust "
-    "pki/java pki/tls/certs crypto-policies texmf gnucobol ghostscript libreoffice";
+static const char mounted[] = "alternatives fonts terminfo/? ca-certificates/extracted "
+                              "crypto-policies texmf gnucobol ghostscript libreoffice";
+
+static const char searched[] = "java java-* ssl/certs pki/{ca-trust,java,tls/certs}";
 
 static const char mounted_in_var[] = "dpkg gems ghc texmf ghostscript aspell";
 
-static void add_matches(const char *pattern, bool large, host_file_list *files)
+static void add_matches(const char *pattern, enum host_file_way way, host_file_list *files)
 {
     glob_t found;
 
     if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
         return;
     for (size_t i = 0; i < found.gl_pathc; i++)
-        LIST_APPEND(*files, (struct host_file){arena_strdup(found.gl_pathv[i]), large});
+        LIST_APPEND(*files, (struct host_file){arena_strdup(found.gl_pathv[i]), way});
     globfree(&found);
 }
 
 /* One listing of /etc serves all the patterns: most of them match nothing on any one host. */
-static void add_from_etc(string_list names, const char *list, bool large, host_file_list *files)
+static void add_from_etc(string_list names, const char *list, enum host_file_way way,
+                         host_file_list *files)
 {
     string_list patterns = text_split(list, " ");
 
@@ -60,9 +62,9 @@ static void add_from_etc(string_list names, const char *list, bool large, host_f
             if (**name != *top || strncmp(*name, top, plain) != 0 || fnmatch(top, *name, 0) != 0)
                 continue;
             if (below)
-                add_matches(arena_printf("/etc/%s/%s", *name, below), large, files);
+                add_matches(arena_printf("/etc/%s/%s", *name, below), way, files);
             else
-                LIST_APPEND(*files, (struct host_file){arena_printf("/etc/%s", *name), large});
+                LIST_APPEND(*files, (struct host_file){arena_printf("/etc/%s", *name), way});
         }
     }
 }
@@ -73,9 +75,11 @@ host_file_list host_files(void)
     host_file_list files = {0};
 
     dir_list(AT_FDCWD, "/etc", &names);
-    add_from_etc(names, copied, false, &files);
-    add_from_etc(names, mounted, true, &files);
+    add_from_etc(names, copied, HOST_FILE_COPIED, &files);
+    add_from_etc(names, mounted, HOST_FILE_MOUNTED, &files);
+    add_from_etc(names, searched, HOST_FILE_SEARCHED, &files);
     FOR_EACH(name, in_var)
-        LIST_APPEND(files, (struct host_file){arena_printf("/var/lib/%s", *name), true});
+        LIST_APPEND(files,
+                    (struct host_file){arena_printf("/var/lib/%s", *name), HOST_FILE_MOUNTED});
     return files;
 }

@@ -1,11 +1,21 @@
-/* A root that shows the host's programs and libraries, read-only, and nothing else of it. */
+/* A root that shows the host's programs and libraries, read-only. Its frame is a small folder of
+ * links and mount points in the sandbox's state folder. */
 #pragma once
 
-#include "template/try.h"
+#include <sys/stat.h>
 
-/* Makes the config's root.path in `folder`, and adds the mounts. Returns that root, open. */
-int host_root_frame(int folder, const struct policy *policy, struct oci_config *config,
-                    struct volume_request *volumes);
+#include "policy/volumes.h"
+
+/* Fills an empty frame, all but its etc, and adds the mounts. */
+int host_root_fill(int frame, bool ephemeral, struct oci_config *config,
+                   struct volume_request *volumes);
 
 /* Whether it shows the program at that real path. */
 bool host_root_shows(const char *path);
+
+/* Shows one more folder, read-only. */
+void host_root_bind(const char *folder, struct oci_config *config);
+/* Whether everyone may read a file, or enter a folder. */
+bool host_root_is_public(const struct stat *status);
+/* Masks all below a folder that is not public. */
+void host_root_mask_private(const char *folder, struct oci_config *config);

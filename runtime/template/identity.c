@@ -86,8 +86,13 @@ static const char *resolver_text(const struct policy *policy)
 
 static int write_file(int root, const char *path, const char *text)
 {
-    OWNED_FD int file = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    /* A spare /etc still has the last sandbox's. */
+    if (unlinkat(root, path, 0) < 0 && errno != ENOENT)
+        return error_errno("replace the sandbox's /%s", path);
+    if (!text)
+        return 0;
 
+    OWNED_FD int file = openat(root, path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (file < 0)
         return error_errno("write the sandbox's /%s", path);
     return fd_write_all(file, text, strlen(text));
@@ -120,7 +125,7 @@ int identity_write(int root, const struct account *account, string_map git_ident
     };
 
     FOR_EACH_IN_ARRAY(file, files)
-        if (file->value && write_file(root, file->key, file->value) < 0)
+        if (write_file(root, file->key, file->value) < 0)
             return -1;
     return make_home(root, env_get(config->process->env, "HOME") ?: account->home, &account->ids);
 }

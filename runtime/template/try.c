@@ -10,12 +10,14 @@
 
 #include "base/arena.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/process.h"
 #include "base/safepath.h"
 #include "base/text.h"
 #include "template/binds.h"
 #include "template/git.h"
 #include "template/host_root.h"
+#include "template/host_settings.h"
 #include "template/identity.h"
 #include "template/template.h"
 #include "template/user.h"
@@ -136,7 +138,11 @@ static int set_working_directory(struct making *making)
 /* `create` resolves it again and enforces it. Here it only shapes the mounts. */
 static int foresee_policy(struct making *making)
 {
-    return policy_resolve(making->sources, making->config, &making->policy);
+    if (policy_resolve(making->sources, making->config, &making->policy) < 0)
+        return -1;
+    /* A request does not undo an engine's read-only root, but here the caller is the engine. */
+    making->volumes->ephemeral_root |= making->policy.root == ROOT_EPHEMERAL;
+    return 0;
 }
 
 static bool runs_as_nobody(const struct making *making)
@@ -159,14 +165,27 @@ static int size_shared_memory(struct making *making)
     return 0;
 }
 
+/* A mount point or working directory there would be made in the frame. */
+static bool adds_to_etc(const struct making *making)
+{
+    FOR_EACH(bind, making->options->binds)
+        if (path_within(bind->destination, "/etc"))
+            return true;
+    return path_within(making->options->workspace ?: "/", "/etc") ||
+           path_within(making->config->process->cwd, "/etc");
+}
+
 static int fill_frame(struct making *making)
 {
     const char *workspace = making->options->workspace;
-    OWNED_FD int root =
-        host_root_frame(making->folder, &making->policy, making->config, making->volumes);
+    struct oci_config *config = making->config;
+    OWNED_FD int root = dir_make(making->folder, config->root.path, 0755);
 
-    if (root < 0 || identity_write(root, &making->account, git_identity(workspace), &making->policy,
-                                   making->config) < 0)
+    if (root < 0 ||
+        host_root_fill(root, making->policy.root == ROOT_EPHEMERAL, config, making->volumes) < 0 ||
+        host_settings_add(making->folder, root, !adds_to_etc(making), config) < 0 ||
+        identity_write(root, &making->account, git_identity(workspace), &making->policy, config) <
+            0)
         return -1;
     /* A workspace that is itself at or below /workspace keeps its real path. */
     if (workspace && !path_within(workspace, TEMPLATE_WORKSPACE) &&
