@@ -182,6 +182,26 @@ count_processes() {
     sbx exec "$ID" true
 }
 
+@test "a log goes on through a rollback, and a fork has its own" {
+    local store=--store=$WORK/store first
+    sbx --set root=ephemeral try --detach --name "$ID" --rootfs "$ROOTFS" -- payload idle
+    sbx_background logs --follow "$ID" >followed
+    await text followed ready
+    sbx snapshot "$store" --files-only "$ID" saved
+    sbx fork "$store" saved "$ID-fork"
+    sbx_background logs --follow "$ID-fork" >forked
+    await text forked ready
+    sbx kill "$ID-fork" USR2
+    await text forked USR2
+
+    first=$(<followed)
+    sbx rollback "$store" "$ID" saved
+    await text followed "$first"$'\n'"$first"
+    sbx kill "$ID" USR1
+    await text followed USR1
+    assert_equal "$(grep -v '^agentsbx: ' followed | xargs)" 'ready ready USR1'
+}
+
 @test "a log is capped and redacted, and --input feeds the command" {
     SBX_FLAGS=(--set output=20 --set output-tail=5)
     add_env MY_TOKEN=hunter22hunter

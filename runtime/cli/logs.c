@@ -96,9 +96,10 @@ static int run(const struct runtime *runtime, string_list arguments)
     const char *path = record_log_path(history.folder, exec_id);
     OWNED_FD int log = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     if (log < 0 && errno == ENOENT)
-        return error_new("no output of %s is kept: only `exec --background`, and `try --detach` "
-                         "without --output, keep theirs",
-                         exec_id ?: history.id);
+        return error_new(
+            "no output of %s is kept: only `exec --background`, and `try --detach` or `fork` "
+            "without --output, keep theirs",
+            exec_id ?: history.id);
     if (log < 0)
         return error_errno("open %s", path);
     /* As with cat, `logs | head` ends quietly. */

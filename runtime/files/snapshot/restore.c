@@ -151,6 +151,8 @@ static int fork_from(struct restore *restore)
                              entry->path);
     restore->cgroups_path = sibling_cgroup(restore->config.linux.cgroups_path,
                                            restore->runtime.systemd_cgroup, restore->options->id);
+    if (!restore->options->files.output && !restore->config.process->terminal)
+        restore->run.create.launch.reader = READER_LOG;
     if (detached_open(&restore->options->files, restore->stdio) < 0 ||
         container_claim(&restore->runtime, restore->options->id, &container) < 0)
         return -1;
