@@ -183,7 +183,7 @@ count_processes() {
 }
 
 @test "a log goes on through a rollback, and a fork has its own" {
-    local store=--store=$WORK/store first
+    local store=--store=$WORK/store
     sbx --set root=ephemeral try --detach --name "$ID" --rootfs "$ROOTFS" -- payload idle
     sbx_background logs --follow "$ID" >followed
     await text followed ready
@@ -194,9 +194,8 @@ count_processes() {
     sbx kill "$ID-fork" USR2
     await text forked USR2
 
-    first=$(<followed)
     sbx rollback "$store" "$ID" saved
-    await text followed "$first"$'\n'"$first"
+    await text followed $'ready\nready'
     sbx kill "$ID" USR1
     await text followed USR1
     assert_equal "$(grep -v '^agentsbx: ' followed | xargs)" 'ready ready USR1'
