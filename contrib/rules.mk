@@ -1,6 +1,6 @@
 # Installing and packaging. Included by the Makefile at the top.
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb privileged-lines
 
 REFERENCE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard contrib/reference/*.c))
 REFERENCE := $(addprefix $(BUILD)/share/,agentsbx.8 agentsbx-policy.5 agentsbx.bash agentsbx.zsh)
@@ -43,5 +43,12 @@ deb: all
 	$(MAKE) install DESTDIR=$(BUILD)/deb bindir=/usr/bin datarootdir=/usr/share \
 		mandir=/usr/share/man zshdir=/usr/share/zsh/vendor-completions
 	contrib/debian/build $(BUILD)/deb $(VERSION) $(BUILD)
+
+# SECURITY.md says why these do not count.
+DRAFT_WORKER := $(filter-out %/draft.c %/store.c %/worker.c,$(wildcard runtime/files/draft/*.c))
+UNPRIVILEGED := runtime/stream/redact/% runtime/gateway/% $(DRAFT_WORKER)
+
+privileged-lines:
+	@cat $(filter-out $(UNPRIVILEGED),$(SOURCES)) | grep -c .
 
 -include $(REFERENCE_OBJECTS:.o=.d)
