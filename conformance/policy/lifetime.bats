@@ -79,3 +79,18 @@ kill_when_started() {
     done
     assert_equal "$(grep -vc 'the container has stopped' said)" 0
 }
+
+# bats test_tags=root
+@test "once the workload runs, the supervisor has only the capabilities that its policy calls for" {
+    local basic=00000000000000e2 # DAC_OVERRIDE, KILL, SETGID and SETUID
+    SBX_FLAGS=(--set disk=none)
+    start_idle
+    find_supervisor
+    assert_equal "$(status_field "$SUPERVISOR" CapPrm) $(status_field "$SUPERVISOR" NoNewPrivs)" "$basic 1"
+    use_id "$ID-disk"
+    SBX_FLAGS=()
+    start_idle
+    find_supervisor
+    # With SYS_PTRACE and CHECKPOINT_RESTORE.
+    assert_equal "$(status_field "$SUPERVISOR" CapPrm)" 00000100000800e2
+}

@@ -137,6 +137,18 @@ static int stay_undumpable(void)
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 ? error_errno("become non-dumpable") : 0;
 }
 
+int credentials_keep_only(uint64_t capabilities)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct data[2];
+
+    if (capget(&header, data) < 0)
+        return error_errno("read capabilities");
+    capabilities &= (uint64_t)data[1].permitted << 32 | data[0].permitted;
+    return set_capabilities(
+        &(struct capability_sets){.effective = capabilities, .permitted = capabilities});
+}
+
 int credentials_apply(const struct oci_user *user, const struct capability_sets *sets)
 {
     if (drop_bounding(sets->bounding) < 0)

@@ -17,6 +17,8 @@ string_list capability_names(void);
 
 /* Sets groups, ids and all five sets exactly. */
 int credentials_apply(const struct oci_user *user, const struct capability_sets *sets);
+/* Drops every permitted and effective capability but those. */
+int credentials_keep_only(uint64_t capabilities);
 /* Becomes the root of the user namespace just entered. */
 int credentials_become_root(void);
 

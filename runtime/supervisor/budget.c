@@ -72,8 +72,6 @@ static int obey(struct supervisor *supervisor, enum control_kind kind, int *thei
 {
     int ends[2];
 
-    if (supervisor->phase != PHASE_RUNNING)
-        return error_new("container not running");
     if (kind == CONTROL_CHECKPOINTED) {
         supervisor_note_checkpoint(supervisor);
         return 0;
@@ -88,13 +86,10 @@ static int obey(struct supervisor *supervisor, enum control_kind kind, int *thei
     return 0;
 }
 
-bool budget_answer(struct supervisor *supervisor, const struct control_message *request, int answer)
+void budget_answer(struct supervisor *supervisor, const struct control_message *request, int answer)
 {
     OWNED_FD int theirs = -1;
-
-    if (request->kind < CONTROL_BUDGET || request->kind > CONTROL_CHECKPOINTED)
-        return false;
     int result = obey(supervisor, request->kind, &theirs);
+
     control_answer(answer, result, &theirs, theirs >= 0);
-    return true;
 }

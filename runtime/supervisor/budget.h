@@ -18,6 +18,6 @@ struct supervisor;
 
 /* Charges the streams. The deadline allows for job.budget by itself. */
 void budget_carry_over(struct supervisor *supervisor);
-/* Answers the request and returns true if it is one of a checkpoint's. */
-bool budget_answer(struct supervisor *supervisor, const struct control_message *request,
+/* CONTROL_BUDGET, CONTROL_HOLD and CONTROL_CHECKPOINTED. */
+void budget_answer(struct supervisor *supervisor, const struct control_message *request,
                    int answer);

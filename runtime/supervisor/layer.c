@@ -98,15 +98,11 @@ static void answer_with_guard(struct supervisor *supervisor, int answer)
     close(ends[1]);
 }
 
-bool layer_answer(struct supervisor *supervisor, const struct control_message *request, int answer)
+void layer_answer(struct supervisor *supervisor, const struct control_message *request, int answer)
 {
     struct held_layer *layer = &supervisor->layer;
     bool running = supervisor->phase <= PHASE_RUNNING;
 
-    if (request->kind == CONTROL_KILL && request->value == KILL_FOR_DELETE)
-        layer->deleted = true;
-    if (request->kind < CONTROL_LAYER || request->kind > CONTROL_STDIO)
-        return false;
     if (layer->backing < 0)
         control_answer(answer, error_new("the sandbox has no ephemeral root"), NULL, 0);
     else if (request->kind == CONTROL_LAYER)
@@ -117,7 +113,6 @@ bool layer_answer(struct supervisor *supervisor, const struct control_message *r
         answer_with_guard(supervisor, answer);
     else
         control_answer(answer, 0, NULL, 0);
-    return true;
 }
 
 /* Whoever closes an ext4 last waits while it writes back all that is dirty, and `delete` waits for
@@ -146,12 +141,8 @@ void layer_outlive_command(struct supervisor *supervisor)
         return;
     while (!layer->deleted && fd_wait_readable(supervisor->requests.fd, -1) > 0) {
         struct arena_block *mark = arena_mark();
-        struct control_message request;
-        OWNED_FD int answer = -1;
 
-        if (control_receive(supervisor->requests.fd, &request, &answer, 1) > 0 &&
-            !layer_answer(supervisor, &request, answer) && answer >= 0)
-            control_answer(answer, error_new("container not running"), NULL, 0);
+        supervisor->requests.handle(supervisor, POLLIN);
         arena_release(mark);
     }
 

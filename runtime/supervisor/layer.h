@@ -32,7 +32,7 @@ struct held_layer {
 void layer_hold(struct supervisor *supervisor, int backing);
 /* Once the keeper is in the sandbox's root. */
 void layer_keep_root(struct supervisor *supervisor);
-/* Answers the request and returns true if it is one about the volumes. */
-bool layer_answer(struct supervisor *supervisor, const struct control_message *request, int answer);
+/* CONTROL_LAYER, CONTROL_GUARD and CONTROL_STDIO. */
+void layer_answer(struct supervisor *supervisor, const struct control_message *request, int answer);
 /* After the command's end: lets go of all else, and returns once the container is deleted. */
 void layer_outlive_command(struct supervisor *supervisor);

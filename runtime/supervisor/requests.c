@@ -12,10 +12,11 @@ enum { BACKLOG_LIMIT = 512 };
 
 /* Numbers alone are taken, since the arena is released after each request. An exec keeps the values
  * that it may have asked for. */
-static int reload_policy(struct supervisor *supervisor)
+static int reload_policy(struct supervisor *supervisor, const struct control_message *request)
 {
     struct stored_plan stored;
 
+    (void)request;
     if (stored_plan_load(supervisor->job.state_dir, &stored) < 0)
         return -1;
     FOR_EACH_IN_ARRAY(key, policy_keys)
@@ -24,68 +25,128 @@ static int reload_policy(struct supervisor *supervisor)
     return 0;
 }
 
-static int obey(struct supervisor *supervisor, const struct control_message *request)
+static int start(struct supervisor *supervisor, const struct control_message *request)
 {
-    switch (request->kind) {
-    case CONTROL_START:
-        return supervisor_start(supervisor);
-    case CONTROL_KILL:
-        supervisor_stop(supervisor, request->value == KILL_TO_SUSPEND   ? END_SUSPENDED
-                                    : request->value == KILL_AT_TIMEOUT ? END_TIMEOUT
-                                                                        : END_SIGNALED);
+    (void)request;
+    return supervisor_start(supervisor);
+}
+
+static int stop(struct supervisor *supervisor, const struct control_message *request)
+{
+    static const enum end_reason reasons[] = {
+        END_SIGNALED, [KILL_FOR_DELETE] = END_SIGNALED, [KILL_TO_SUSPEND] = END_SUSPENDED,
+        [KILL_AT_TIMEOUT] = END_TIMEOUT};
+    size_t why = (size_t)request->value < ARRAY_SIZE(reasons) ? (size_t)request->value : 0;
+
+    supervisor->layer.deleted |= request->kind == CONTROL_KILL && why == KILL_FOR_DELETE;
+    supervisor_stop(supervisor, request->kind == CONTROL_FAILED ? END_START_FAILED : reasons[why]);
+    return 0;
+}
+
+static int pass_signal(struct supervisor *supervisor, const struct control_message *request)
+{
+    keeper_order(supervisor, KEEPER_SIGNAL, request->value);
+    return 0;
+}
+
+static int set_clock(struct supervisor *supervisor, const struct control_message *request)
+{
+    deadline_pause(supervisor, request->kind == CONTROL_PAUSED);
+    return 0;
+}
+
+static int note_setid(struct supervisor *supervisor, const struct control_message *request)
+{
+    (void)request;
+    supervisor->traps.sweep.setid_made = true;
+    return 0;
+}
+
+static int hear_notice(struct supervisor *supervisor, const struct control_message *request)
+{
+    if (supervisor->phase <= PHASE_DRAINING)
+        violation_hear(supervisor, request->key, request->detail, request->text);
+    if (request->value != END_DISK && request->value != END_TIMEOUT)
         return 0;
-    case CONTROL_FAILED:
-        supervisor_stop(supervisor, END_START_FAILED);
+    supervisor->ends_with_sandbox = supervisor->phase <= PHASE_RUNNING;
+    if (request->value == END_DISK)
+        disk_stop(supervisor);
+    else
+        supervisor_stop(supervisor, END_TIMEOUT);
+    return 0;
+}
+
+static void give_networks(struct supervisor *supervisor, const struct control_message *request,
+                          int answer)
+{
+    const int namespaces[] = {supervisor->outer, supervisor->inner};
+
+    (void)request;
+    control_answer(answer, 0, namespaces, 1 + (supervisor->inner >= 0));
+}
+
+static void measure_disk(struct supervisor *supervisor, const struct control_message *request,
+                         int answer)
+{
+    (void)request;
+    limits_answer(supervisor, answer);
+}
+
+/* The phases in which each request is allowed. `obey` is for one whose answer is only its result.
+ */
+static const struct {
+    enum phase from, to;
+    int (*obey)(struct supervisor *, const struct control_message *);
+    void (*answer)(struct supervisor *, const struct control_message *, int answer);
+} requests[] = {
+    [CONTROL_START] = {PHASE_CREATED, PHASE_CREATED, .obey = start},
+    [CONTROL_KILL] = {PHASE_CREATED, PHASE_DONE, .obey = stop},
+    [CONTROL_FAILED] = {PHASE_CREATED, PHASE_LINGERING, .obey = stop},
+    [CONTROL_SIGNAL] = {PHASE_CREATED, PHASE_LINGERING, .obey = pass_signal},
+    [CONTROL_PAUSED] = {PHASE_CREATED, PHASE_LINGERING, .obey = set_clock},
+    [CONTROL_RESUMED] = {PHASE_CREATED, PHASE_LINGERING, .obey = set_clock},
+    [CONTROL_RELOAD] = {PHASE_CREATED, PHASE_LINGERING, .obey = reload_policy},
+    [CONTROL_NOTICE] = {PHASE_CREATED, PHASE_LINGERING, .obey = hear_notice},
+    [CONTROL_SETID_MADE] = {PHASE_CREATED, PHASE_LINGERING, .obey = note_setid},
+    [CONTROL_NETWORK] = {PHASE_CREATED, PHASE_RUNNING, .answer = give_networks},
+    [CONTROL_DISK] = {PHASE_CREATED, PHASE_LINGERING, .answer = measure_disk},
+    [CONTROL_LAYER] = {PHASE_CREATED, PHASE_DONE, .answer = layer_answer},
+    [CONTROL_GUARD] = {PHASE_CREATED, PHASE_DONE, .answer = layer_answer},
+    [CONTROL_STDIO] = {PHASE_CREATED, PHASE_DONE, .answer = layer_answer},
+    [CONTROL_BUDGET] = {PHASE_RUNNING, PHASE_RUNNING, .answer = budget_answer},
+    [CONTROL_HOLD] = {PHASE_RUNNING, PHASE_RUNNING, .answer = budget_answer},
+    [CONTROL_CHECKPOINTED] = {PHASE_RUNNING, PHASE_RUNNING, .answer = budget_answer},
+};
+
+static int check_allowed(const struct supervisor *supervisor, uint32_t kind)
+{
+    if (kind >= ARRAY_SIZE(requests) || (!requests[kind].obey && !requests[kind].answer))
+        return error_new("this sandbox's supervisor is too old for request %u", kind);
+    if (supervisor->phase >= requests[kind].from && supervisor->phase <= requests[kind].to)
         return 0;
-    case CONTROL_SIGNAL:
-        keeper_order(supervisor, KEEPER_SIGNAL, request->value);
-        return 0;
-    case CONTROL_PAUSED:
-    case CONTROL_RESUMED:
-        deadline_pause(supervisor, request->kind == CONTROL_PAUSED);
-        return 0;
-    case CONTROL_SETID_MADE:
-        supervisor->traps.sweep.setid_made = true;
-        return 0;
-    case CONTROL_RELOAD:
-        return reload_policy(supervisor);
-    case CONTROL_NETWORK:
-        return supervisor->phase > PHASE_RUNNING ? error_new("container not running") : 0;
-    case CONTROL_NOTICE:
-        if (supervisor->phase <= PHASE_DRAINING)
-            violation_hear(supervisor, request->key, request->detail, request->text);
-        if (request->value == END_DISK || request->value == END_TIMEOUT) {
-            supervisor->ends_with_sandbox = supervisor->phase <= PHASE_RUNNING;
-            if (request->value == END_DISK)
-                disk_stop(supervisor);
-            else
-                supervisor_stop(supervisor, END_TIMEOUT);
-        }
-        return 0;
-    default:
-        return error_new("this sandbox's supervisor is too old for request %u", request->kind);
-    }
+    return error_new(kind == CONTROL_START ? "the sandbox is past its start"
+                                           : "container not running");
 }
 
 static void on_request(void *context, short ready)
 {
     struct supervisor *supervisor = context;
-    const int namespaces[] = {supervisor->outer, supervisor->inner};
     struct control_message request;
     OWNED_FD int answer = -1;
 
     (void)ready;
-    if (control_receive(supervisor->requests.fd, &request, &answer, 1) <= 0 ||
-        layer_answer(supervisor, &request, answer) || budget_answer(supervisor, &request, answer))
+    if (control_receive(supervisor->requests.fd, &request, &answer, 1) <= 0)
         return;
-    if (request.kind == CONTROL_DISK) {
-        limits_answer(supervisor, answer);
+
+    int result = check_allowed(supervisor, request.kind);
+    if (result == 0 && requests[request.kind].answer) {
+        requests[request.kind].answer(supervisor, &request, answer);
         return;
     }
-    int result = obey(supervisor, &request);
-    size_t count = request.kind == CONTROL_NETWORK ? 1 + (supervisor->inner >= 0) : 0;
+    if (result == 0)
+        result = requests[request.kind].obey(supervisor, &request);
     if (answer >= 0)
-        control_answer(answer, result, namespaces, count);
+        control_answer(answer, result, NULL, 0);
 }
 
 void requests_catch_up(struct supervisor *supervisor)

@@ -1,15 +1,14 @@
 #include "supervisor/start.h"
 
+#include "supervisor/capabilities.h"
 #include "supervisor/deadline.h"
 #include "supervisor/supervisor.h"
 
 int supervisor_start(struct supervisor *supervisor)
 {
-    if (supervisor->phase != PHASE_CREATED)
-        return error_new("the sandbox is past its start");
     if (network_start(supervisor) < 0)
         return -1;
-    if (limits_start(supervisor) < 0)
+    if (limits_start(supervisor) < 0 || capabilities_drop_unused(&supervisor->job) < 0)
         return -1;
     supervisor_record_start(supervisor);
     streams_resize(&supervisor->streams);

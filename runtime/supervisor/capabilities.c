@@ -1,0 +1,36 @@
+#include "supervisor/capabilities.h"
+
+#include <linux/capability.h>
+#include <sys/prctl.h>
+
+#include "linux/credentials.h"
+
+#define BIT(capability) (UINT64_C(1) << CAP_##capability)
+
+static uint64_t needed_by(const struct supervisor_job *job)
+{
+    /* To kill a workload of any user, to write records and cgroup files wherever they lie, and for
+     * the redactor to become nobody. */
+    uint64_t needed = BIT(KILL) | BIT(DAC_OVERRIDE) | BIT(SETUID) | BIT(SETGID);
+
+    /* To find the deleted files that the workload holds open or mapped. */
+    if (!job->exec_name && job->policy->disk != POLICY_NONE)
+        needed |= BIT(SYS_PTRACE) | BIT(CHECKPOINT_RESTORE);
+    /* To take set-id bits and capabilities off what the run left in a bind. */
+    if (job->plan->setid != SETID_IGNORED)
+        needed |= BIT(FOWNER) | BIT(SETFCAP);
+    /* To carry out the workload's set-id chmod in its own volumes. */
+    if (job->plan->setid == SETID_PREVENTED)
+        needed |= BIT(SYS_PTRACE) | BIT(SYS_CHROOT) | BIT(FSETID);
+    return needed;
+}
+
+int capabilities_drop_unused(const struct supervisor_job *job)
+{
+    if (credentials_keep_only(needed_by(job)) < 0)
+        return -1;
+    /* The operator's hook runs as a full root, whose capabilities come back at its exec. */
+    if (!job->policy->on_violation && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return error_errno("set no_new_privs");
+    return 0;
+}
