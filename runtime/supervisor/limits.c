@@ -160,6 +160,9 @@ void limits_conclude(struct supervisor *supervisor)
     int status = supervisor->ending.value;
 
     limits->tick.due = 0;
+    /* The command may have exited by itself just before the kill. */
+    if (supervisor->reason == END_DISK)
+        supervisor->ending.value = SIGKILL;
     if (!supervisor->started)
         return;
     /* What an exec leaves running is the main command's to report from now on. */

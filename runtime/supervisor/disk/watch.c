@@ -236,7 +236,6 @@ void disk_stop(struct supervisor *supervisor)
     if (supervisor->phase == PHASE_DRAINING && !supervisor->stopped) {
         supervisor->stopped = true;
         supervisor->reason = END_DISK;
-        supervisor->ending.value = SIGKILL;
     }
     supervisor_stop(supervisor, END_DISK);
 }
