@@ -86,6 +86,12 @@ recipe() {
     assert_equal "$(sbx drafts --quiet)" ''
 }
 
+@test "a persistent sandbox" {
+    make_project
+    run -0 recipe 'Come back tomorrow'
+    assert_contains "$output" suspended cached
+}
+
 @test "undo" {
     make_project
     run -0 --separate-stderr recipe 'Undo a step'
