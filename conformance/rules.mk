@@ -61,7 +61,7 @@ check: all test-programs debian-root mcp-server
 
 # Too slow for the VM, where the other rootless passes run.
 ROOTLESS_SUITES ?= conformance/agent conformance/drafts conformance/policy/background.bats \
-	conformance/policy/history.bats
+	conformance/policy/history.bats $(wildcard conformance/policy/try*.bats)
 
 check-rootless: all test-tools
 	@TEST_USER=nobody $(RUN_SUITES) $(ROOTLESS_SUITES)
