@@ -102,11 +102,11 @@ expected_tree() {
     drafted 'mkdir -p .git/hooks .vscode sub/.git/hooks bare/refs; echo run >.git/hooks/pre-commit
         git config core.fsmonitor run; touch .envrc .vscode/tasks.json sub/.git/config bare/HEAD
         ln -s /etc/passwd absolute; ln -s ../.. src/above; ln -s . here; ln -s here/.. chain
-        ln -s .git/hooks hooks; ln -s docs .config; mkfifo pipe
+        ln -s .git/hooks hooks; ln -s docs .config; mkfifo pipe; ln -sf /etc/passwd kept
         rm exit; mkdir exit; echo through >exit/file; echo ran >ran'
     run -0 sbx apply "$ID"
     assert_contains "$output" '.envrc is held back' 'absolute is held back'
-    assert_equal "$(<"$PROJECT/ran")" ran
+    assert_equal "$(cat "$PROJECT"/{ran,kept})" $'ran\nkept'
     for path in .envrc .vscode sub/.git bare/HEAD absolute src/above chain hooks .config pipe; do
         [[ ! -e $PROJECT/$path && ! -L $PROJECT/$path ]] || fail "$path reached the host"
     done

@@ -59,12 +59,17 @@ load drafts
     drafted 'echo more >>changed; rm removed; mv kept "docs/né w"; chmod +x src/one
         head -c 100 /dev/urandom >>binary; printf "no end" >"two
 lines"; ln -s src/one link; : >empty; rm -r src/deep; echo file >src/deep'
-    sbx diff --patch "$ID" >patch
-    assert_contains "$(<patch)" 'diff --git a/changed b/changed' +more 'rename from kept'
-    (cd copy && git apply ../patch)
+    sbx diff --patch "$ID" >changes
+    assert_contains "$(<changes)" 'diff --git a/changed b/changed' +more 'rename from kept'
+    (cd copy && git apply ../changes)
     give_to_owner copy
     sbx apply "$ID"
     assert_equal "$(describe copy)" "$(describe)"
+}
+
+@test "a reader that leaves early is no error" {
+    drafted 'seq 200000 >long'
+    assert_equal "$( (sbx diff --patch "$ID" | head -n 1) 2>&1)" 'diff --git a/long b/long'
 }
 
 @test "a workload's control characters are shown as text on a terminal" {
@@ -91,8 +96,8 @@ lines"; ln -s src/one link; : >empty; rm -r src/deep; echo file >src/deep'
     run sbx try --draft -- true
     assert_error --workspace
     run -127 sbx try --workspace "$PROJECT" --draft -- no-such-program
-    for command in apply discard 'diff --patch'; do
-        run sbx $command ../none
+    for command in apply discard; do
+        run sbx "$command" ../none
         assert_error 'no draft ../none' 'agentsbx drafts'
     done
     assert_equal "$(ls -A "$DATA_FOLDER/drafts")" ''

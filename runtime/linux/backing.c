@@ -279,14 +279,14 @@ bool backing_exists(const char *store)
     return access(arena_printf("%s/" FILES, store), F_OK) == 0;
 }
 
-int backing_read(const char *path)
+int backing_read(const char *store)
 {
-    OWNED_FD int store = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    OWNED_FD int folder = open(store, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct backing backing = {BACKING_EMPTY};
 
-    if (store < 0)
-        return error_errno("open %s", path);
-    return open_existing(store, path, &backing) < 0 ? -1 : backing.top;
+    if (folder < 0)
+        return error_errno("open %s", store);
+    return open_existing(folder, store, &backing) < 0 ? -1 : backing.top;
 }
 
 static void remove_unlocked_folders(void)

@@ -290,7 +290,15 @@ static int compare_name(struct walk *walk, struct level level, const char *name)
                                                      : add_tree(walk, level, 'C', name, &was, &now);
     if (was.st_mode && add_tree(walk, level, 'D', name, &was, &none) < 0)
         return -1;
-    return now.st_mode ? add_tree(walk, level, 'A', name, &none, &now) : 0;
+    if (now.st_mode && add_tree(walk, level, 'A', name, &none, &now) < 0)
+        return -1;
+    /* A file stays for as long as the link that replaces it is held back. */
+    if (S_ISLNK(now.st_mode) && S_ISREG(was.st_mode)) {
+        struct draft_change *link = &walk->changes->list.items[walk->changes->list.count - 1];
+
+        link[-1].held = link->held;
+    }
+    return 0;
 }
 
 static int compare_folder(struct walk *walk, struct level level)

@@ -124,7 +124,7 @@ static void add_tip(struct commits *commits, const char *tip, const char *name)
 
     if (unseen && !*unseen)
         return;
-    for (int number = 2; !can_take(commits, branch, tip); number++)
+    for (int number = 2; !can_take(commits, branch, tip) && !worker_is_orphaned(); number++)
         branch = arena_printf("%s-%d", name, number);
     LIST_APPEND(commits->tips, tip);
     LIST_APPEND(commits->branches, branch);

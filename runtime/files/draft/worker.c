@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <linux/openat2.h>
 #include <linux/securebits.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
@@ -36,7 +37,7 @@ struct job {
     void *context;
 };
 
-static pid_t caller;
+static int caller; /* a pidfd */
 static const char *scratch, *host_git_folder;
 
 /* There, capabilities count for the user's own files. */
@@ -115,7 +116,7 @@ static int run_job(void *context)
     int result = (job->draft && find_git_folder(job->draft) < 0) || drop_privilege(job) < 0
                      ? -1
                      : job->work(job->context);
-    if (result == 0 && fflush(stdout) != 0)
+    if (result == 0 && fflush(stdout) != 0 && errno != EPIPE)
         result = error_errno("write");
 
     struct error cause = error_save();
@@ -133,14 +134,16 @@ int worker_run(const struct draft *draft, enum worker_user user, int (*work)(voi
 
     if (user == WORKER_OWNER)
         job = (struct job){draft, draft->owner, draft->group, work, context};
-    caller = getpid();
+    OWNED_FD int self = caller = process_pidfd(getpid());
+    if (self < 0)
+        return -1;
     fflush(stdout);
     return task_start(&task, run_job, &job) < 0 ? -1 : task_finish(&task);
 }
 
 bool worker_is_orphaned(void)
 {
-    return getppid() != caller;
+    return fd_wait_readable(caller, 0) > 0;
 }
 
 static void redirect(posix_spawn_file_actions_t *actions, int from, int to)
@@ -161,14 +164,18 @@ int git_start(struct git *git, const char *git_folder, const char *const *argume
                    "-c fetch.fsckObjects=true -c protocol.file.allow=always",
                    " ");
     posix_spawn_file_actions_t actions;
+    posix_spawnattr_t unblocked;
 
     LIST_APPEND(env, arena_printf("PATH=%s", getenv("PATH") ?: "/usr/bin:/bin"));
     LIST_APPEND(env, arena_printf("GIT_DIR=%s", git_folder));
     while (*arguments)
         LIST_APPEND(argv, *arguments++);
+    git->may_lose_reader = out == STDOUT_FILENO;
     git->errors = memfd_create("git", MFD_CLOEXEC);
     if (git->errors < 0)
         return error_errno("run git");
+    posix_spawnattr_init(&unblocked);
+    posix_spawnattr_setflags(&unblocked, POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addchdir_np(&actions, "/");
     redirect(&actions, in, STDIN_FILENO);
@@ -176,7 +183,7 @@ int git_start(struct git *git, const char *git_folder, const char *const *argume
     redirect(&actions, git->errors, STDERR_FILENO);
 
     mode_t mask = umask(S_IWGRP | S_IWOTH);
-    errno = posix_spawnp(&git->pid, "git", &actions, NULL, (char *const *)argv.items,
+    errno = posix_spawnp(&git->pid, "git", &actions, &unblocked, (char *const *)argv.items,
                          (char *const *)env.items);
     umask(mask);
     posix_spawn_file_actions_destroy(&actions);
@@ -191,11 +198,16 @@ static char *read_from_start(int file)
 int git_finish(struct git *git)
 {
     OWNED_FD int errors = fd_take(&git->errors);
+    OWNED_FD int child = process_pidfd(git->pid);
+    struct pollfd ends[] = {{.fd = child, .events = POLLIN}, {.fd = caller, .events = POLLIN}};
     int status;
 
+    /* At SIGTERM git removes its locks. */
+    if (child >= 0 && poll(ends, ARRAY_SIZE(ends), -1) > 0 && !ends[0].revents)
+        process_signal(child, SIGTERM);
     if (process_reap(git->pid, &status) < 0)
         return -1;
-    if (status == 0)
+    if (status == 0 || (git->may_lose_reader && process_exit_code(status) == 128 + SIGPIPE))
         return 0;
     return error_new("git failed with code %d: %.400s", process_exit_code(status),
                      text_join(text_split(read_from_start(errors) ?: "", "\n"), "; "));

@@ -23,6 +23,7 @@ const char *git_make_scratch(const char *object_format);
 struct git {
     pid_t pid;
     int errors;
+    bool may_lose_reader; /* as to `head` */
 };
 
 int git_start(struct git *git, const char *git_folder, const char *const *arguments, int in,

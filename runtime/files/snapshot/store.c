@@ -15,7 +15,7 @@
 #include "container/container.h"
 #include "stream/redact_client.h"
 
-#define DRAFT_PREFIX ".@draft-"
+#define PARTIAL_PREFIX ".@draft-"
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 const char *store_path(const char *given)
@@ -46,7 +46,8 @@ static int make_store(const char *path)
     return fd_take(&store);
 }
 
-/* Removes what killed commands left. The store's lock guards a new draft until it has its own. */
+/* Removes what killed commands left. The store's lock guards a new partial one until it has its
+ * own. */
 static int lock_and_sweep(int store)
 {
     string_list names;
@@ -56,31 +57,31 @@ static int lock_and_sweep(int store)
     if (dir_list(store, ".", &names) < 0)
         return -1;
     FOR_EACH(name, names) {
-        OWNED_FD int draft =
-            text_after(*name, DRAFT_PREFIX) ? openat(store, *name, FOLDER_FLAGS) : -1;
+        OWNED_FD int partial =
+            text_after(*name, PARTIAL_PREFIX) ? openat(store, *name, FOLDER_FLAGS) : -1;
 
-        if (draft >= 0 && flock(draft, LOCK_EX | LOCK_NB) == 0)
+        if (partial >= 0 && flock(partial, LOCK_EX | LOCK_NB) == 0)
             dir_remove(store, *name);
     }
     return 0;
 }
 
-static const char *draft_name(void)
+static const char *partial_name(void)
 {
-    return arena_printf(DRAFT_PREFIX "%08x%08x", arc4random(), arc4random());
+    return arena_printf(PARTIAL_PREFIX "%08x%08x", arc4random(), arc4random());
 }
 
 int store_begin(const char *store, const char *name, struct snapshot *snapshot)
 {
     OWNED_FD int folder = check_name(name) < 0 ? -1 : make_store(store);
 
-    *snapshot = (struct snapshot){store, name, draft_name(), .folder = -1};
+    *snapshot = (struct snapshot){store, name, partial_name(), .folder = -1};
     if (folder < 0 || lock_and_sweep(folder) < 0)
         return -1;
     if (faccessat(folder, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
         return name_is_taken();
-    if (mkdirat(folder, snapshot->draft, 0700) < 0 ||
-        (snapshot->folder = openat(folder, snapshot->draft, FOLDER_FLAGS)) < 0 ||
+    if (mkdirat(folder, snapshot->partial, 0700) < 0 ||
+        (snapshot->folder = openat(folder, snapshot->partial, FOLDER_FLAGS)) < 0 ||
         flock(snapshot->folder, LOCK_EX) < 0)
         return error_errno("write to %s", store);
     return 0;
@@ -93,8 +94,8 @@ int store_commit(struct snapshot *snapshot)
 
     OWNED_FD int store = openat(snapshot->folder, "..", FOLDER_FLAGS);
     /* A snapshot's folder is never empty, so a rename cannot replace one. */
-    if (store >= 0 && renameat(store, snapshot->draft, store, snapshot->name) == 0) {
-        snapshot->draft = snapshot->name;
+    if (store >= 0 && renameat(store, snapshot->partial, store, snapshot->name) == 0) {
+        snapshot->partial = snapshot->name;
         if (fsync(store) == 0)
             return 0;
     }
@@ -106,7 +107,7 @@ int store_abandon(struct snapshot *snapshot)
 {
     struct error cause = error_save();
 
-    dir_remove(AT_FDCWD, arena_printf("%s/%s", snapshot->store, snapshot->draft));
+    dir_remove(AT_FDCWD, arena_printf("%s/%s", snapshot->store, snapshot->partial));
     fd_close(&snapshot->folder);
     error_restore(&cause);
     return -1;
@@ -185,7 +186,7 @@ static bool looks_like_snapshot(int folder)
 int store_remove(const char *store, const char *name)
 {
     OWNED_FD int folder = open_locked(store, name, LOCK_EX);
-    const char *draft = draft_name();
+    const char *partial = partial_name();
 
     if (folder < 0)
         return -1;
@@ -193,9 +194,9 @@ int store_remove(const char *store, const char *name)
         return error_new("%s/%s holds other files than a snapshot's: check --store", store, name);
 
     OWNED_FD int parent = openat(folder, "..", FOLDER_FLAGS);
-    if (parent < 0 || renameat(parent, name, parent, draft) < 0)
+    if (parent < 0 || renameat(parent, name, parent, partial) < 0)
         return error_errno("remove %s/%s", store, name);
-    if (dir_remove(parent, draft) < 0 || lock_and_sweep(parent) < 0)
+    if (dir_remove(parent, partial) < 0 || lock_and_sweep(parent) < 0)
         return -1;
     return fsync(parent) < 0 ? error_errno("write to %s", store) : 0;
 }

@@ -1,20 +1,21 @@
 /* The folder of snapshots. One appears there whole and flushed, or not at all: it is written as a
- * hidden draft and renamed. A draft is locked by its writer, so one that is not is rubbish. */
+ * hidden folder and renamed. A partial one is locked by its writer, so one that is not is rubbish.
+ */
 #pragma once
 
 #include "files/snapshot/manifest.h"
 
 struct snapshot {
     const char *store, *name;
-    const char *draft; /* its folder's name until it is whole */
-    int folder;        /* locked, so that nobody removes it meanwhile */
+    const char *partial; /* its folder's name until it is whole */
+    int folder;          /* locked, so that nobody removes it meanwhile */
     struct manifest manifest;
 };
 
 /* The path that --store gave, or the default for NULL. NULL on error. */
 const char *store_path(const char *given);
 
-/* Starts a draft, unless the name is taken. */
+/* Starts a partial one, unless the name is taken. */
 int store_begin(const char *store, const char *name, struct snapshot *snapshot);
 int store_commit(struct snapshot *snapshot);
 /* Keeps the error. Returns -1. */
