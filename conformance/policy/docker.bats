@@ -62,3 +62,12 @@ assert_refused() {
         'id -u; echo $HOME >~/file; cat /tmp/file; grep -o -m 1 localhost /etc/hosts; ! touch /file 2>&-'
     assert_lines 65534 /tmp localhost
 }
+
+@test "a set-id file left in a volume loses the bit, and the records above it stay hidden" {
+    mkdir volume
+    run -0 --separate-stderr docker_run --volume "$WORK/volume:/volume" --volume /var/log:/log "$IMAGE" \
+        sh -c 'cp /bin/payload /volume/x; chmod 4755 /volume/x; stat -c %a /volume/x; ls -A /log/agentsbx'
+    assert_lines 4755
+    assert_contains "$stderr" '/volume/x has lost its set-id bit'
+    assert_equal "$(stat -c %a volume/x)" 755
+}

@@ -164,3 +164,16 @@ END
     wait "$!"
     assert_contains "$(<"$WORK/lazy-pages.log")" 'UFFD transferred pages'
 }
+
+@test "a restored sandbox leaves no set-id file in a bind, and still sees no record there" {
+    PROFILE=standard
+    SBX_FLAGS=(--records "$WORK/volume/state/records")
+    mkdir volume
+    add_mount bind "$WORK/volume" /volume rbind
+    start_shell
+    ask 'cd /volume; touch before after; chmod 4755 before; echo made' made
+    sbx checkpoint --image-path "$IMAGES" "$ID"
+    sbx_restore
+    ask 'chmod 700 after; chmod 4755 after; echo "$? [$(ls state/records)$(cat /proc/cmdline)]"' '1 []'
+    assert_equal "$(stat -c %a volume/{before,after})" $'755\n700'
+}
