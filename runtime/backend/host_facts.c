@@ -127,10 +127,10 @@ static const char *engine_socket_in(const char *folder, struct socket_table *tab
     return NULL;
 }
 
-/* A source that is missing fails later, at its mount. */
+/* A source that cannot be examined counts as a folder. If it is missing, its mount fails later. */
 static struct bind_facts inspect_bind(const struct oci_mount *mount, struct socket_table *table)
 {
-    struct bind_facts bind = {.mount = mount};
+    struct bind_facts bind = {.mount = mount, .folder = true, .holds_files = true};
     struct stat status;
     struct statfs system = {0};
 
@@ -196,8 +196,11 @@ static int gather_proc_for_root(struct host_facts *facts)
             entry = (const void *)(batch + at);
             if (text_equal(entry->d_name, "self"))
                 return 0;
-            if (entry->d_type == DT_REG && fstatat(proc, entry->d_name, &status, 0) == 0 &&
-                (status.st_mode & (S_IRUSR | S_IROTH)) == S_IRUSR)
+            if (entry->d_type != DT_REG)
+                continue;
+            if (fstatat(proc, entry->d_name, &status, 0) < 0)
+                return error_errno("stat /proc/%s", entry->d_name);
+            if ((status.st_mode & (S_IRUSR | S_IROTH)) == S_IRUSR)
                 LIST_APPEND(facts->proc_for_root, arena_strdup(entry->d_name));
         }
     }

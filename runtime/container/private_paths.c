@@ -30,12 +30,11 @@ struct step {
     bool through_link;               /* `rest` passes a symbolic link */
 };
 
-typedef LIST(struct step) step_list;
-
 struct hiding {
     struct container *container;
     string_list real_paths;
-    step_list steps;
+    LIST(struct step) steps;
+    bool failed; /* to examine some path, and the error is recorded */
 };
 
 /* With every link resolved, in the part that exists. */
@@ -50,21 +49,35 @@ static char *real_path(const char *path)
     return path_clean(path_under(real_path(dirname(arena_strdup(path))), strrchr(path, '/') + 1));
 }
 
+/* What is missing or closed to us, we cannot bind either. Any other error fails the start. */
+static bool examine(struct hiding *hiding, const char *path, int flags, struct stat *status)
+{
+    if (fstatat(AT_FDCWD, path, status, flags) == 0)
+        return true;
+    if (errno != ENOENT && errno != ENOTDIR && errno != EACCES && errno != ELOOP) {
+        error_errno("stat %.200s", path);
+        hiding->failed = true;
+    }
+    return false;
+}
+
 /* Returns whether there was a link on the way. */
-static bool add_steps(const char *path, step_list *steps)
+static bool add_steps(struct hiding *hiding, const char *path)
 {
     char *above = arena_strdup(path);
     bool through_link = false;
 
     for (char *end = strchr(above, '\0'); end; end = strrchr(above, '/')) {
         const char *here = end == above ? "/" : above;
-        struct stat status = {0};
+        struct stat status;
 
         *end = '\0';
-        bool exists = lstat(here, &status) == 0, is_link = S_ISLNK(status.st_mode);
-        if (exists && (!is_link || stat(here, &status) == 0))
-            LIST_APPEND(*steps, (struct step){status.st_dev, status.st_ino, path,
-                                              path + (end - above), through_link});
+        if (!examine(hiding, here, AT_SYMLINK_NOFOLLOW, &status))
+            continue;
+        bool is_link = S_ISLNK(status.st_mode);
+        if (!is_link || examine(hiding, here, 0, &status))
+            LIST_APPEND(hiding->steps, (struct step){status.st_dev, status.st_ino, path,
+                                                     path + (end - above), through_link});
         through_link |= is_link;
     }
     return through_link;
@@ -74,21 +87,20 @@ static void add_private(struct hiding *hiding, const char *path)
 {
     if (!path || text_listed(hiding->real_paths, path = path_clean(path)))
         return;
-    if (add_steps(path, &hiding->steps))
-        add_steps(path = real_path(path), &hiding->steps);
+    if (add_steps(hiding, path))
+        add_steps(hiding, path = real_path(path));
     LIST_APPEND(hiding->real_paths, path);
 }
 
-/* The whole folder, since a missing file cannot be masked; and where the file is a link, its
- * target.
- */
+/* The whole folder, since a missing file cannot be masked. The file may be a link out of it. */
 static void add_policy_folder(struct hiding *hiding, const char *folder)
 {
     const char *file = path_under(folder, POLICY_FILE_NAME);
     struct stat status;
 
     add_private(hiding, folder);
-    if (lstat(file, &status) == 0 && S_ISLNK(status.st_mode) && access(file, F_OK) == 0)
+    if (examine(hiding, file, AT_SYMLINK_NOFOLLOW, &status) && S_ISLNK(status.st_mode) &&
+        access(file, F_OK) == 0)
         add_private(hiding, real_path(file));
 }
 
@@ -168,7 +180,7 @@ static int hide_in(struct hiding *hiding, const struct oci_mount *bind)
     struct stat status;
 
     /* A source that is missing fails later, at its mount. */
-    if (stat(bind->source, &status) < 0)
+    if (!examine(hiding, bind->source, 0, &status))
         return 0;
     FOR_EACH_IN_ARRAY(name, in_a_home)
         if (status.st_uid != 0 && access(path_under(bind->source, *name), F_OK) == 0)
@@ -199,5 +211,5 @@ int private_paths_hide(struct container *container)
         if (oci_mount_is_bind(mount) && !text_empty(mount->source) &&
             (refuse_private_source(&hiding, mount->source) < 0 || hide_in(&hiding, mount) < 0))
             return error_wrap("mount %.200s", mount->destination);
-    return 0;
+    return hiding.failed ? -1 : 0;
 }
