@@ -83,6 +83,8 @@ in_workspace() {
 
 @test "under an engine, neither depth, an exec nor a kill hides one" {
     local deep
+    # The measurement of disk would end the sandbox at this depth.
+    SBX_FLAGS=(--set disk=none)
     deep=$(printf 'folder/%.0s' {1..300})
     mkdir -p "project/$deep"
     start_idle

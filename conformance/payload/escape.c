@@ -37,7 +37,7 @@ VERB(setid, 1, "FOLDER (makes a set-uid file there in each way, and prints each 
     MAKE("nofollow", fchmodat(folder, "nofollow", mode, AT_SYMLINK_NOFOLLOW));
     MAKE("open", write(openat(folder, "open", O_WRONLY | O_CREAT, mode), "", 0));
     MAKE("open", write(open("open", O_WRONLY | O_CREAT | O_TRUNC, mode), "", 0));
-    MAKE("creat", creat("creat", mode));
+    MAKE("creat", creat("creat", mode)); // NOLINT(android-cloexec-creat)
     MAKE("unnamed", linkat(AT_FDCWD, own, folder, "unnamed", AT_SYMLINK_FOLLOW));
     MAKE("mknod", mknod("mknod", S_IFREG | mode, 0));
     return 0;

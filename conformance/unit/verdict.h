@@ -4,7 +4,7 @@
 #include <linux/seccomp.h>
 
 #include "conformance/unit/test.h"
-#include "linux/seccomp.h"
+#include "linux/seccomp.h" // NOLINT(readability-duplicate-include)
 
 static inline bool holds(const struct sock_filter *jump, uint32_t value)
 {

@@ -1,6 +1,6 @@
 #include "linux/seccomp.h"
 
-#include <linux/seccomp.h>
+#include <linux/seccomp.h> // NOLINT(readability-duplicate-include)
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -221,7 +221,7 @@ static int make_call(struct proxy *proxy, const struct form *form)
     proxy->caller = openat(proxy->proc, arena_printf("%u", proxy->call->pid), O_PATH | O_CLOEXEC);
     if (find_file(proxy, form) < 0 || become_caller(proxy) < 0)
         return -1;
-    if (!form->creates)
+    if (!form->creates || !proxy->path)
         return change_mode(proxy, mode);
     return create(proxy,
                   form->flags == NONE ? O_CREAT | O_WRONLY | O_TRUNC : (int)arguments[form->flags],
