@@ -1,4 +1,4 @@
-# make              build/agentsbx
+# make              build/agentsbx and build/agentsbx-agent
 # make install      honours DESTDIR and prefix
 # make dist, deb    a tarball or a Debian package, in build/
 # make WERROR=1     warnings are errors
@@ -41,7 +41,9 @@ PRODUCT_FILES := $(sort $(shell find oci hooks runtime -name "*.[ch]"))
 SOURCES := $(filter-out $(KEEPER_SOURCE),$(filter %.c,$(PRODUCT_FILES)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
-all: $(BUILD)/agentsbx
+AGENT_OBJECTS := $(filter $(BUILD)/runtime/agent/%,$(OBJECTS))
+
+all: $(BUILD)/agentsbx $(BUILD)/agentsbx-agent
 
 configure: configure.ac
 	autoconf --force
@@ -60,12 +62,17 @@ $(BUILD)/keeper: $(KEEPER_SOURCE) $(KEEPER)/syscall.h runtime/supervisor/keeper_
 
 $(BUILD)/$(KEEPER)/launch.o: $(BUILD)/keeper
 
-$(BUILD)/libagentsbx.a: $(filter-out %/cli/main.o,$(OBJECTS))
+$(BUILD)/libagentsbx.a: $(filter-out %/cli/main.o $(AGENT_OBJECTS),$(OBJECTS))
+$(BUILD)/libagent.a: $(filter-out %/agent/main.o,$(AGENT_OBJECTS))
+$(BUILD)/libagentsbx.a $(BUILD)/libagent.a:
 	rm -f $@
 	$(AR) rcs $@ $^
 
 $(BUILD)/agentsbx: $(BUILD)/runtime/cli/main.o $(BUILD)/libagentsbx.a
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
+
+$(BUILD)/agentsbx-agent: $(BUILD)/runtime/agent/main.o $(BUILD)/libagent.a $(BUILD)/libagentsbx.a
+	$(LINK) -o $@ $^ -Wl,--as-needed $(LIBRARY_LIBS)
 
 clean:
 	rm -rf build

@@ -10,7 +10,7 @@
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard conformance/unit/*.c))
 
-$(UNIT_TESTS): %: %.o $(BUILD)/libagentsbx.a
+$(UNIT_TESTS): %: %.o $(BUILD)/libagent.a $(BUILD)/libagentsbx.a
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS) -lcmocka
 
 # The tools are static, to start fast under emulation and to run in any root.
@@ -50,20 +50,22 @@ check-unit: $(UNIT_TESTS)
 test-programs: test-tools $(UNIT_TESTS) $(if $(INSTRUMENTED),,deb)
 
 # Made here, since the suites have no network.
-.PHONY: debian-root mcp-server
+.PHONY: debian-root mcp-server clients
+clients:
+	@conformance/clients/install >/dev/null
 debian-root:
 	@conformance/policy/make-debian-root >/dev/null
 mcp-server:
 	@conformance/docker/install-mcp-server >/dev/null
 
-check: all test-programs debian-root mcp-server
+check: all test-programs debian-root mcp-server clients
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
 
 # Too slow for the VM, where the other rootless passes run.
 ROOTLESS_SUITES ?= conformance/agent conformance/drafts conformance/policy/background.bats \
 	conformance/policy/history.bats $(wildcard conformance/policy/try*.bats)
 
-check-rootless: all test-tools
+check-rootless: all test-tools clients
 	@TEST_USER=nobody $(RUN_SUITES) $(ROOTLESS_SUITES)
 
 # Needs `contrib/setup packages kubernetes`.

@@ -17,8 +17,11 @@ $(REFERENCE): $(BUILD)/reference
 # Debian's zsh looks in vendor-completions under /usr, and every zsh in site-functions elsewhere.
 zshdir = $(datarootdir)/zsh/site-functions
 bashdir = $(datarootdir)/bash-completion/completions
+# The runtime looks for its other programs there, relative to itself.
+programdir = $(dir $(bindir:/=))libexec/agentsbx
 
 install: all
+	install -D -m 755 -t "$(DESTDIR)$(programdir)" $(BUILD)/agentsbx-agent
 	install -D -m 755 $(BUILD)/agentsbx "$(DESTDIR)$(bindir)/agentsbx"
 	install -D -m 644 -t "$(DESTDIR)$(mandir)/man8" $(BUILD)/share/agentsbx.8
 	install -D -m 644 -t "$(DESTDIR)$(mandir)/man5" $(BUILD)/share/agentsbx-policy.5
@@ -30,7 +33,7 @@ uninstall:
 	rm -f "$(DESTDIR)$(bindir)/agentsbx" "$(DESTDIR)$(mandir)/man8/agentsbx.8" \
 		"$(DESTDIR)$(mandir)/man5/agentsbx-policy.5" "$(DESTDIR)$(bashdir)/agentsbx" \
 		"$(DESTDIR)$(zshdir)/_agentsbx"
-	rm -rf "$(DESTDIR)$(datarootdir)/doc/agentsbx"
+	rm -rf "$(DESTDIR)$(datarootdir)/doc/agentsbx" "$(DESTDIR)$(programdir)"
 
 # The last commit, with a configure script, so that building it needs no autoconf.
 dist: configure

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/redirect.h"
@@ -61,22 +62,6 @@ static bool is_text(const char *bytes, size_t size)
     return true;
 }
 
-static const char *base64(const unsigned char *bytes, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *text = arena_array(size / 3 + 2, 4), *end = text;
-
-    for (size_t at = 0; at < size; at += 3) {
-        uint32_t group = 0;
-
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (at + i < size ? bytes[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            *end++ = (char)(at + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
-    return text;
-}
-
 static int add_stream(struct json *stream, int file)
 {
     size_t size;
@@ -87,7 +72,7 @@ static int add_stream(struct json *stream, int file)
     if (is_text(bytes, size))
         json_set(stream, "text", json_string(bytes));
     else
-        json_set(stream, "base64", json_string(base64((const unsigned char *)bytes, size)));
+        json_set(stream, "base64", json_string(base64_encode(bytes, size)));
     return 0;
 }
 

@@ -1,0 +1,137 @@
+#include "agent/call.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "agent/invocation.h"
+#include "base/arena.h"
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/text.h"
+
+string_list words_join(string_list first, string_list second)
+{
+    string_list words = {0};
+
+    FOR_EACH(word, first)
+        LIST_APPEND(words, *word);
+    FOR_EACH(word, second)
+        LIST_APPEND(words, *word);
+    return words;
+}
+
+/* In a child of vfork, so only system calls. Returns an errno. */
+static int execute(char *const *argv, const int stdio[3], pid_t parent)
+{
+    int moved[3];
+    sigset_t none;
+
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
+        return ESRCH;
+    /* First out of the way, since one of them may be another's place. */
+    for (int fd = 0; fd < 3; fd++) {
+        int source = stdio[fd] >= 0 ? stdio[fd] : open("/dev/null", O_RDWR | O_CLOEXEC);
+
+        if ((moved[fd] = fcntl(source, F_DUPFD_CLOEXEC, 3)) < 0)
+            return errno;
+    }
+    for (int fd = 0; fd < 3; fd++)
+        if (dup2(moved[fd], fd) < 0)
+            return errno;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execv(argv[0], argv);
+    return errno;
+}
+
+pid_t call_spawn(string_list words, const int stdio[3])
+{
+    char *const *argv = (char *const *)words_join(invocation.runtime, words).items;
+    static volatile int failure;
+    pid_t parent = getpid();
+
+    failure = 0;
+    /* posix_spawn cannot set a parent-death signal, and fork would copy the page tables. */
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    pid_t pid = vfork();
+    if (pid == 0) {
+        failure = execute(argv, stdio, parent);
+        _exit(127);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    if (pid < 0)
+        return error_errno("start %s", argv[0]);
+    if (!failure)
+        return pid;
+    process_reap(pid, &(int){0});
+    errno = failure;
+    if (errno == E2BIG)
+        return error_new("the command or a variable is over the kernel's limit of 128KiB: put it "
+                         "in a file");
+    return error_errno("execute %s", argv[0]);
+}
+
+static const char *read_back(int file, size_t *size)
+{
+    lseek(file, 0, SEEK_SET);
+    return file_read_fd(file, SSIZE_MAX, size);
+}
+
+int call_run(string_list words, int input, struct reply *reply)
+{
+    OWNED_FD int out = memfd_create("stdout", MFD_CLOEXEC);
+    OWNED_FD int err = memfd_create("stderr", MFD_CLOEXEC);
+    int status;
+
+    if (out < 0 || err < 0)
+        return error_errno("make room for the runtime's output");
+
+    pid_t pid = call_spawn(words, (int[]){input, out, err});
+    if (pid < 0 || process_reap(pid, &status) < 0)
+        return -1;
+    reply->exit_code = process_exit_code(status);
+    reply->out = read_back(out, &reply->out_size);
+    reply->err = read_back(err, NULL);
+    return reply->out && reply->err ? 0 : -1;
+}
+
+int call_failure(const struct reply *reply)
+{
+    string_list lines = text_split(reply->err, "\n");
+
+    if (!lines.count)
+        return error_new("the runtime ended with code %d", reply->exit_code);
+
+    const char *last = lines.items[lines.count - 1];
+    return error_new("%s", text_after(last, "agentsbx: ") ?: last);
+}
+
+const char *call_text(string_list words)
+{
+    struct reply reply;
+
+    if (call_run(words, -1, &reply) < 0 || (reply.exit_code && call_failure(&reply) < 0))
+        return NULL;
+    return reply.out;
+}
+
+struct json *call_json(string_list words)
+{
+    const char *text = call_text(words);
+
+    return text ? json_parse(text, strlen(text), false) : NULL;
+}
+
+int input_from(const void *bytes, size_t size)
+{
+    OWNED_FD int file = memfd_create("input", MFD_CLOEXEC);
+
+    if (file < 0 || fd_write_all(file, bytes, size) < 0 || lseek(file, 0, SEEK_SET) < 0)
+        return error_errno("make room for the input");
+    return fd_take(&file);
+}
