@@ -84,14 +84,15 @@ TAMPER='for path; do
     new_repository project
     rm -r project/.git/hooks
     mkdir -p project/tools/hooks
-    touch project/shared.inc
+    touch project/shared.inc project/tools/script
+    ln -s ../script project/tools/hooks/pre-push
     git -C project config core.hooksPath tools/hooks
     git -C project config include.path ../shared.inc
     git -C project config extensions.worktreeConfig true
     run -0 try --workspace project -- sh -c "$TAMPER"'
         set -e; git switch -qc topic; echo topic >file; git stash -q; git stash pop -q
         git commit -qam topic; git tag v1; git switch -q main; git merge -q topic; git gc -q' \
-        - .git/{hooks,config,config.worktree} tools/hooks ./shared.inc
+        - .git/{hooks,config,config.worktree} tools/{hooks,script} ./shared.inc
     assert_lines committed
     assert_equal "$(git -C project log --format=%s)" $'topic\ninside\nfirst'
     git -C project fsck
@@ -113,6 +114,31 @@ TAMPER='for path; do
     assert_lines committed
     assert_equal "$(git -C project log -1 --format=%s feature)" inside
     git -C other status
+}
+
+@test "a draft of a linked worktree commits, and leaves its repository alone until apply" {
+    new_repository project
+    git -C project worktree add -q ../feature
+    run -0 try --workspace feature --draft --name "$ID" -- sh -c "$TAMPER"
+    assert_lines committed
+    assert_equal "$(git -C project log --all --format=%s)" first
+    sbx apply "$ID"
+    assert_equal "$(git -C project log -1 --format=%s "agentsbx/$ID")" inside
+}
+
+# bats test_tags=root
+@test "in a user's home, the rest of the home is theirs to write, and sudo's caller is the author" {
+    host_mount -t tmpfs -o mode=755 tmpfs /home
+    echo 'someone:x:4321:4321::/home/someone:/bin/sh' >>/etc/passwd
+    mkdir -p /home/someone/.local/share/tool
+    new_repository /home/someone/src/project
+    git config --file /home/someone/.gitconfig user.name Someone
+    chown -R 4321:4321 /home/someone
+    SUDO_USER=someone run -0 try --workspace /home/someone/src/project \
+        --ro /home/someone/.local/share/tool -- sh -ec '
+        mkdir ~/.cache ~/.local/state ~/src/other; id -un; git config user.name'
+    assert_lines someone Someone
+    [[ ! -e /home/someone/.cache && ! -e /home/someone/src/other ]]
 }
 
 @test "a worktree inside the workspace works too" {

@@ -16,7 +16,7 @@
 #include "base/text.h"
 #include "template/git_config.h"
 
-enum { FOLDER_LIMIT = 2000 };
+enum { FOLDER_LIMIT = 2000, HOOK_LIMIT = 200 };
 
 static const char *real(const char *path)
 {
@@ -172,6 +172,24 @@ static void find_or_make(struct search *search, const char *folder, const char *
     found(search, path_under(folder, name));
 }
 
+/* A hook is often a link to a script in the tree. */
+static void find_hooks(struct search *search, const char *path)
+{
+    const char *parent = real(parent_of(path));
+    string_list names = {0};
+
+    if (parent && is_writable(search, parent))
+        find_or_make(search, parent, basename(arena_strdup(path)), S_IFDIR);
+    dir_list(AT_FDCWD, path, &names);
+    for (size_t i = 0; i < names.count && i < HOOK_LIMIT; i++) {
+        const char *hook = path_under(path, names.items[i]);
+        struct stat status;
+
+        if (lstat(hook, &status) == 0 && S_ISLNK(status.st_mode))
+            found(search, hook);
+    }
+}
+
 static void read_own_config(const struct search *search, const char *folder,
                             struct git_config *config)
 {
@@ -194,9 +212,9 @@ static void visit_tree(struct search *search, const char *tree)
 
     const char *hooks = git_config_get(&config, "core.hookspath")
                             ?: git_config_get(&search->global, "core.hookspath");
-    hooks = text_empty(hooks) ? NULL : real(git_config_path(&config, tree, hooks));
-    if (hooks && !path_within(tree, hooks))
-        found(search, hooks);
+    hooks = text_empty(hooks) ? tree : path_clean(git_config_path(&config, tree, hooks));
+    if (!path_within(tree, real(hooks) ?: hooks))
+        find_hooks(search, hooks);
     git_config_read(&modules, path_under(tree, ".gitmodules"));
     FOR_EACH(entry, modules.entries)
         if (text_after(entry->key, "submodule.") && text_ends_with(entry->key, ".path"))
@@ -237,7 +255,7 @@ static void visit_folder(struct search *search, const char *folder)
         found(search, *file);
     if (common == folder) {
         find_or_make(search, folder, "config", S_IFREG);
-        find_or_make(search, folder, "hooks", S_IFDIR);
+        find_hooks(search, path_under(folder, "hooks"));
     }
     found(search, path_under(folder, "commondir"));
     found(search, path_under(folder, "gitdir"));

@@ -34,7 +34,7 @@ string_list identity_variables(void)
 /* A colon or a line break would start another field or entry. */
 static const char *field(const char *text, const char *otherwise)
 {
-    return text_empty(text) || strpbrk(text, ":\n") ? otherwise : text;
+    return !text || !*text || strpbrk(text, ":\n") ? otherwise : text;
 }
 
 static const char *passwd_text(const struct account *account)
@@ -99,16 +99,38 @@ static int write_file(int root, const char *path, const char *text)
 }
 
 /* Scratch space takes its owner and mode from here. A user's files are their own already. */
-static int make_home(int root, const char *home, const struct oci_user *user)
+static int make_own_folder(int root, const char *path, const struct oci_user *user)
 {
-    if (!home || !home_may_be_scratch(home))
-        return 0;
+    OWNED_FD int folder = safepath_make(root, path, S_IFDIR);
 
-    OWNED_FD int folder = safepath_make(root, home, S_IFDIR);
     if (folder < 0)
         return error_wrap("make the sandbox's home");
     if (geteuid() == 0 && fchownat(folder, "", user->uid, user->gid, AT_EMPTY_PATH) < 0)
-        return error_errno("give %s to its user", home);
+        return error_errno("give %s to its user", path);
+    return 0;
+}
+
+int identity_make_home(int root, const struct account *account, const struct oci_config *config)
+{
+    const char *given = env_get(config->process->env, "HOME") ?: account->home;
+
+    if (!given || !home_may_be_scratch(given))
+        return 0;
+
+    const char *home = path_clean(given);
+    if (make_own_folder(root, home, &account->ids) < 0)
+        return -1;
+    /* The folders above a mount point would be root's, and ~/.local closed by a mount in it. */
+    FOR_EACH(mount, config->mounts) {
+        const char *path = mount->destination;
+
+        if (geteuid() != 0 || account->ids.uid == 0 || !oci_mount_is_bind(mount) ||
+            !text_after(path, arena_printf("%s/", home)))
+            continue;
+        for (const char *slash = path + strlen(home); (slash = strchr(slash + 1, '/'));)
+            if (make_own_folder(root, arena_copy(path, (size_t)(slash - path)), &account->ids) < 0)
+                return -1;
+    }
     return 0;
 }
 
@@ -127,5 +149,5 @@ int identity_write(int root, const struct account *account, string_map git_ident
     FOR_EACH_IN_ARRAY(file, files)
         if (write_file(root, file->key, file->value) < 0)
             return -1;
-    return make_home(root, env_get(config->process->env, "HOME") ?: account->home, &account->ids);
+    return 0;
 }

@@ -5,6 +5,8 @@
 
 /* The caller's variables for them. */
 string_list identity_variables(void);
-/* Writes a made-up passwd, group, hosts and gitconfig into the frame, and makes the home. */
+/* Writes a made-up passwd, group, hosts and gitconfig into the frame. */
 int identity_write(int root, const struct account *account, string_map git_identity,
                    const struct policy *policy, const struct oci_config *config);
+/* Once the config has all its mounts. */
+int identity_make_home(int root, const struct account *account, const struct oci_config *config);

@@ -209,11 +209,7 @@ static int show_host(struct making *making)
     FOR_EACH_IN_ARRAY(variable, name_variables)
         if (name && !env_get(process->env, *variable))
             LIST_APPEND(process->env, arena_printf("%s=%s", *variable, name));
-
-    mode_t mask = umask(022);
-    int result = fill_frame(making);
-    umask(mask);
-    return result;
+    return fill_frame(making);
 }
 
 static int add_binds(struct making *making)
@@ -221,18 +217,30 @@ static int add_binds(struct making *making)
     return binds_add(making->options, runs_as_nobody(making), making->config, making->volumes);
 }
 
+static int make_home(struct making *making)
+{
+    if (making->options->rootfs)
+        return 0;
+
+    OWNED_FD int root = dir_make(making->folder, making->config->root.path, 0755);
+    return root < 0 ? -1 : identity_make_home(root, &making->account, making->config);
+}
+
 static int (*const steps[])(struct making *) = {
     set_frame,      set_user,           set_environment, set_working_directory,
     foresee_policy, size_shared_memory, show_host,       add_binds,
+    make_home,
 };
 
 int template_try(const struct try_options *options, const struct policy_sources *sources,
                  int folder, struct oci_config *config, struct volume_request *volumes)
 {
     struct making making = {options, sources, folder, config, .volumes = volumes};
+    mode_t mask = umask(022);
+    int result = 0;
 
-    FOR_EACH_IN_ARRAY(step, steps)
-        if ((*step)(&making) < 0)
-            return -1;
-    return 0;
+    for (size_t i = 0; i < ARRAY_SIZE(steps) && result == 0; i++)
+        result = steps[i](&making);
+    umask(mask);
+    return result;
 }

@@ -31,7 +31,7 @@ static FILE *open_table(const char *rootfs, const char *path)
     OWNED_FD int root = open(rootfs, O_PATH | O_DIRECTORY | O_CLOEXEC);
     char *text = proc < 0 || root < 0 ? NULL : safepath_read(proc, root, path, TABLE_LIMIT);
 
-    return text_empty(text) ? NULL : fmemopen(text, strlen(text), "r");
+    return text && *text ? fmemopen(text, strlen(text), "r") : NULL;
 }
 
 /* By name, or by id if the name is NULL. */
