@@ -102,6 +102,9 @@ TAMPER='for path; do
     new_repository project
     run -0 try --workspace project --rw project/.git/hooks -- touch .git/hooks/pre-commit
     [[ -e project/.git/hooks/pre-commit ]]
+    run -0 try --workspace project --rw project/.git/config -- \
+        sh -c 'git remote add origin ../other && ! touch .git/hooks/pre-push'
+    assert_equal "$(git -C project remote)" origin
 }
 
 @test "a linked worktree commits to its repository, whose hooks and other worktrees are read-only" {

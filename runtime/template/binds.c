@@ -110,14 +110,35 @@ static const char *seen_at(const char *path, const char *source, const char *des
     return path_clean(arena_printf("%s/%s", destination, path + strlen(source)));
 }
 
-/* A mount moves along when a folder above it is renamed, and a new file could take its path. */
-static void pin_folders_above(struct view *view, const char *path)
+/* The deepest bind above a path of the sandbox's, or NULL. */
+static const struct try_bind *holder_of(const struct view *view, const char *path)
 {
     const struct try_bind *holder = NULL;
 
     FOR_EACH(bind, view->binds)
         if (path_within(path, bind->destination) && !text_equal(path, bind->destination))
             holder = bind;
+    return holder;
+}
+
+/* Such as --rw .git/config, which only lifts the protection: git could not replace a mount. */
+static bool is_writable_anyway(const struct view *view, const struct try_bind *bind)
+{
+    const struct try_bind *holder = holder_of(view, bind->destination);
+    struct stat status;
+
+    return bind->writable && holder && holder->writable &&
+           path_within(bind->source, holder->source) &&
+           text_equal(seen_at(bind->source, holder->source, holder->destination),
+                      bind->destination) &&
+           stat(bind->source, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* A mount moves along when a folder above it is renamed, and a new file could take its path. */
+static void pin_folders_above(struct view *view, const char *path)
+{
+    const struct try_bind *holder = holder_of(view, path);
+
     if (!holder || !holder->writable)
         return;
     for (const char *slash = path + strlen(holder->destination);
@@ -200,6 +221,8 @@ int binds_add(const struct try_options *options, bool as_nobody, struct oci_conf
     if (sort(view.binds) < 0 || protect_repositories(&view) < 0)
         return -1;
     FOR_EACH(bind, view.binds) {
+        if (is_writable_anyway(&view, bind))
+            continue;
         mount_bind_of(&view, bind, as_nobody, volumes->drafted);
         pin_folders_above(&view, bind->destination);
     }
