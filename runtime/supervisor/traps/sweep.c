@@ -18,8 +18,8 @@
 enum { SETID = S_ISUID | S_ISGID, FOUND_LIMIT = 32, PATH_SHOWN = 1024 };
 
 /* Work is counted in entries, not timed, so that a loaded machine finds what an idle one does. The
- * allowance takes about a millisecond, and covers a project of a hundred folders. */
-enum { ENTRY_NANOSECONDS = 250, FOLDER_ENTRIES = 20, STAT_ENTRIES = 4, AUTORUN_ALLOWANCE = 5000 };
+ * allowance takes about a millisecond, and covers a project of some thirty folders. */
+enum { ENTRY_NANOSECONDS = 500, FOLDER_ENTRIES = 20, STAT_ENTRIES = 4, AUTORUN_ALLOWANCE = 1500 };
 /* Beyond the patience, for a cold or remote disk. */
 #define SLOW_DISK_TIME (200 * MILLISECOND)
 
@@ -257,14 +257,16 @@ struct sweep_result sweep_run(struct sweep *sweep, int64_t patience)
         return result;
 
     struct walk *walk = arena_alloc(sizeof(*walk));
+    int64_t allowance = patience / ENTRY_NANOSECONDS + (sweep->for_autorun ? AUTORUN_ALLOWANCE : 0);
     walk->sweep = sweep;
     walk->depth = sweep->setid_made ? SIZE_MAX : 0;
-    walk->allowance = patience / ENTRY_NANOSECONDS + (sweep->for_autorun ? AUTORUN_ALLOWANCE : 0);
     walk->deadline = clock_monotonic() + patience + SLOW_DISK_TIME;
     do {
         walk->left_some = false;
         FOR_EACH(bind, sweep->binds)
             walk_bind(walk, bind);
+        if (walk->depth == 0)
+            walk->allowance = allowance;
         walk->depth = walk->depth * 4 + 2;
     } while (walk->left_some && may_go_on(walk));
     FOR_EACH(bind, sweep->binds)
