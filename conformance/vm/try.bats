@@ -1,0 +1,18 @@
+# bats file_tags=criu,root,own
+# The mounts of `try` through a snapshot with process memory.
+load ../snapshot/snapshot
+
+@test "after a rollback, the hooks are still read-only and the hidden and private files unreadable" {
+    mkdir -p project/.git/{hooks,objects}
+    touch project/.git/{HEAD,config}
+    echo planted >project/.env
+    host_mount -t tmpfs -o mode=755 tmpfs /usr/local
+    (umask 077 && echo planted >/usr/local/token)
+    sbx try --detach --name "$ID" --workspace project --hide project/.env -- sleep 1000
+    in_store snapshot "$ID" one
+    in_store rollback "$ID" one
+    run -0 --separate-stderr sbx exec "$ID" sh -c 'cat .env /usr/local/token
+        for path in .git/hooks/new .git/config .git/index; do touch $path && echo $path; done
+        mv .git moved || echo pinned'
+    assert_lines .git/index pinned
+}
