@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "agent/invocation.h"
+#include "agent/serve/serve.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -10,6 +11,7 @@ static const struct entry {
     int (*run)(void); /* the exit code, or -1 with an error */
     int failure_code;
 } entries[] = {
+    {"serve", serve_main, 1},
     {0},
 };
 

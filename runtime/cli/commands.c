@@ -3,6 +3,7 @@
 /* In the order of the help. */
 #define COMMANDS(EACH) \
     EACH(try) \
+    EACH(serve) \
     EACH(result) \
     EACH(logs) \
     EACH(explain) \

@@ -1,0 +1,24 @@
+/* What the operator's flags and policy make of this server. It is fixed at the start. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "oci/schema.h"
+
+#define NO_TIME_LIMIT INT64_MAX
+
+struct settings {
+    const char *key_file;
+    const char *store; /* the folder of its leases, of which each key file has its own */
+    string_map templates;
+    int64_t max_sandboxes;
+    int64_t lifetime;  /* the most that a sandbox may run: the ceiling of `timeout` */
+    bool private_root; /* the policy leaves `root` open, so sandboxes ask for an ephemeral one */
+    bool engine_network, has_network;
+    int64_t cpus, memory_mib, disk_mib;
+};
+
+extern struct settings settings;
+
+int settings_read(void);
