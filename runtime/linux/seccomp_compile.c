@@ -11,8 +11,6 @@
 #include "linux/seccomp_shrink.h"
 
 enum { X32_BIT = 0x40000000, X32_OWN_CALLS = 512, ARM_OWN_CALLS = 0xf0000 };
-/* A tree is far quicker to load and run than a list, once there are this many calls. */
-enum { TREE_THRESHOLD = 32 };
 
 typedef LIST(struct sock_filter) program;
 
@@ -56,7 +54,6 @@ static int add_call(scmp_filter_ctx context, const struct oci_syscall_rule *rule
 static int add_rules(scmp_filter_ctx context, const struct oci_seccomp *profile)
 {
     uint32_t fallback = full_action(profile->default_action, profile->default_errno_ret);
-    size_t calls = 0;
 
     FOR_EACH(architecture, profile->architectures) {
         int result = seccomp_arch_add(context, *architecture);
@@ -74,12 +71,9 @@ static int add_rules(scmp_filter_ctx context, const struct oci_seccomp *profile)
 
             if (call != __NR_SCMP_ERROR && checked(add_call(context, rule, call), *name) < 0)
                 return -1;
-            calls++;
         }
     }
-    return calls < TREE_THRESHOLD
-               ? 0
-               : checked(seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, 2), "optimize");
+    return 0;
 }
 
 static void emit(program *code, uint16_t operation, uint32_t operand, uint8_t yes, uint8_t no)
