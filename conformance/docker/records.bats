@@ -15,14 +15,14 @@ assert_result() {
 }
 
 @test "disk counts the image's writable layer" {
-    run -137 docker_run --cidfile "$WORK/cid" -e AGENTSBX_DISK=4m "$IMAGE" payload fill write /big 6
+    run -137 docker_run --cidfile "$WORK/cid" -e AGENTSBX_DISK=4m "$IMAGE" payload fill write /big 256
     assert_contains "$output" 'agentsbx: ' disk=4MiB
     assert_result '.reason == "disk"'
 }
 
 @test "disk counts a deleted file on that layer, and /etc/hosts" {
-    run -137 docker_run -e AGENTSBX_DISK=4m "$IMAGE" payload fill deleted /big 6
+    run -137 docker_run -e AGENTSBX_DISK=4m "$IMAGE" payload fill deleted /big 256
     assert_contains "$output" disk=4MiB
-    run -137 docker_run -e AGENTSBX_DISK=4m "$IMAGE" payload fill write /etc/hosts 6
+    run -137 docker_run -e AGENTSBX_DISK=4m "$IMAGE" payload fill write /etc/hosts 256
     assert_contains "$output" disk=4MiB
 }
