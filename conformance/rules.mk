@@ -62,11 +62,13 @@ check: all test-programs debian-root mcp-server clients
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
 
 # Too slow for the VM, where the other rootless passes run.
-ROOTLESS_SUITES ?= conformance/agent conformance/drafts conformance/policy/background.bats \
+ROOTLESS_SUITES ?= conformance/agent conformance/drafts conformance/images conformance/persist \
+	conformance/snapshot/rollback.bats conformance/policy/lifetime.bats conformance/hardening/traps.bats \
+	conformance/policy/background.bats \
 	conformance/policy/history.bats $(wildcard conformance/policy/try*.bats)
 
 check-rootless: all test-tools clients
-	@TEST_USER=nobody $(RUN_SUITES) $(ROOTLESS_SUITES)
+	@conformance/as-nobody $(ROOTLESS_SUITES)
 
 # Needs `contrib/setup packages kubernetes`.
 .PHONY: check-kubernetes
