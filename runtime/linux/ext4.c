@@ -99,12 +99,13 @@ int ext4_prepare(int templates, uint64_t size, bool durable)
     return context < 0 ? error_errno("mount ext4") : open_template(templates, size, durable);
 }
 
-/* The device holds the open file, and with it the lock. Direct I/O would make every start and end
- * wait for the host's disk, where now a short-lived sandbox's files never reach it. */
+/* The device holds the open file, and with it the lock. Without direct I/O the data is cached
+ * twice, and on cgroup v2 a writer at its memory limit is throttled twice. */
 static int attach(int image)
 {
-    const struct loop_config config = {
-        .fd = (uint32_t)image, .block_size = EXT4_BLOCK, .info.lo_flags = LO_FLAGS_AUTOCLEAR};
+    const struct loop_config config = {.fd = (uint32_t)image,
+                                       .block_size = EXT4_BLOCK,
+                                       .info.lo_flags = LO_FLAGS_AUTOCLEAR | LO_FLAGS_DIRECT_IO};
     OWNED_FD int control = open(LOOP_CONTROL, O_RDWR | O_CLOEXEC);
 
     for (int tries = 0; control >= 0 && tries < ATTACH_TRIES; tries++) {
