@@ -61,6 +61,7 @@ $(BUILD)/keeper: $(KEEPER_SOURCE) $(KEEPER)/syscall.h runtime/supervisor/keeper_
 	$(CC) $(LANGUAGE) $(WARNINGS) $(KEEPER_FLAGS) -o $@ $<
 
 $(BUILD)/$(KEEPER)/launch.o: $(BUILD)/keeper
+$(BUILD)/runtime/agent/cell/drivers.o: runtime/agent/cell/driver.py runtime/agent/cell/driver.js
 
 $(BUILD)/libagentsbx.a: $(filter-out %/cli/main.o $(AGENT_OBJECTS),$(OBJECTS))
 $(BUILD)/libagent.a: $(filter-out %/agent/main.o,$(AGENT_OBJECTS))

@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "agent/cell/cell.h"
 #include "agent/invocation.h"
 #include "agent/serve/serve.h"
 #include "base/log.h"
@@ -12,6 +13,7 @@ static const struct entry {
     int failure_code;
 } entries[] = {
     {"serve", serve_main, 1},
+    {"cell", cell_main, 255},
     {0},
 };
 

@@ -4,6 +4,7 @@
 #define COMMANDS(EACH) \
     EACH(try) \
     EACH(serve) \
+    EACH(cell) \
     EACH(result) \
     EACH(logs) \
     EACH(explain) \
@@ -36,7 +37,8 @@
     EACH(snapshots) \
     EACH(images) \
     EACH(spec) \
-    EACH(features)
+    EACH(features) \
+    EACH(cell_link)
 
 #define DECLARE(name) extern const struct command command_##name;
 #define POINT_TO(name) &command_##name,

@@ -18,6 +18,7 @@ enum key_id {
     KEY_OUTPUT_TAIL,
     KEY_ON_OVERFLOW,
     KEY_REDACT,
+    KEY_CODE_SIZE,
     KEY_MEMORY,
     KEY_CPUS,
     KEY_PIDS,

@@ -13,7 +13,7 @@ enum policy_overflow { OVERFLOW_KILL, OVERFLOW_FAIL, OVERFLOW_TRUNCATE };
 enum policy_root { ROOT_READONLY, ROOT_EPHEMERAL, ROOT_ENGINE };
 enum policy_privileges { PRIVILEGES_DROPPED, PRIVILEGES_REDUCED, PRIVILEGES_ENGINE };
 
-enum { POLICY_KEY_COUNT = 21 };
+enum { POLICY_KEY_COUNT = 22 };
 
 /* Later ones win. */
 enum policy_origin { ORIGIN_LEVEL, ORIGIN_PROFILE, ORIGIN_FLAG, ORIGIN_REQUEST };
@@ -40,9 +40,9 @@ struct policy {
     string_list allow, ingress, redact;              /* each entry in its one canonical spelling */
     string_map patterns;                             /* the operator's names for `redact` */
     uint64_t connections, connection_rate;
-    uint64_t timeout, exec_timeout, idle_timeout;          /* nanoseconds */
-    uint64_t output, output_tail, memory, file_size, disk; /* bytes */
-    uint64_t cpus;                                         /* thousandths */
+    uint64_t timeout, exec_timeout, idle_timeout;                     /* nanoseconds */
+    uint64_t output, output_tail, code_size, memory, file_size, disk; /* bytes */
+    uint64_t cpus;                                                    /* thousandths */
     uint64_t pids, open_files;
     const char *on_violation; /* or NULL */
 

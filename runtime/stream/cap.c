@@ -27,6 +27,13 @@ int cap_open(struct cap *cap, uint64_t limit, uint64_t tail_limit, cap_sink *sin
     return 0;
 }
 
+void cap_close(struct cap *cap)
+{
+    if (cap->ring)
+        munmap(cap->ring, cap->ring_size);
+    cap->ring = NULL;
+}
+
 /* How long the character that starts with this byte says that it is. */
 static size_t announced_length(unsigned char byte)
 {

@@ -30,6 +30,7 @@ struct cap {
 
 /* `limit` may be UINT64_MAX. No page is touched before it is needed. */
 int cap_open(struct cap *cap, uint64_t limit, uint64_t tail_limit, cap_sink *sink, void *context);
+void cap_close(struct cap *cap);
 
 void cap_write(struct cap *cap, const char *bytes, size_t size);
 /* Passes on the marker and the tail, if any. Later bytes are past the cap too. */

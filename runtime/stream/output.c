@@ -25,6 +25,12 @@ struct output *output_new(const struct policy *policy, struct redact_client *red
     return output;
 }
 
+void output_close(struct output *output)
+{
+    if (output)
+        cap_close(&output->cap);
+}
+
 void output_use_terminal(struct output *output)
 {
     output->terminal = true;

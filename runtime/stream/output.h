@@ -16,6 +16,8 @@ struct output_counts {
 /* NULL on error. */
 struct output *output_new(const struct policy *policy, struct redact_client *redactor,
                           enum redact_stream stream, cap_sink *sink, void *context);
+/* For a process that outlives it. `output` may be NULL. */
+void output_close(struct output *output);
 /* Ends the marker's line as a terminal in raw mode needs, and lets no typed text wait for long. */
 void output_use_terminal(struct output *output);
 /* Our own line has gone to the sink, so a marker needs no newline before it. */

@@ -114,28 +114,40 @@ int redact_client_call(struct redact_client *client, struct redact_request reque
     return await_reply(client, reply) < 0 ? fail(client) : 0;
 }
 
+int redact_client_bytes(struct redact_client *client, char *bytes, size_t size, uint64_t *count)
+{
+    struct redact_reply reply;
+    size_t sent = 0, received = 0;
+
+    if (!redact_client_is_needed(client))
+        return 0;
+    /* The reply never overtakes the request, so it can replace it. */
+    do {
+        struct redact_request request = {REDACT_TEXT, .size = MIN(size - sent, REDACT_CHUNK)};
+
+        request.action = sent + request.size == size ? REDACT_RELEASE : REDACT_WRITE;
+        if (redact_client_call(client, request, bytes + sent, &reply) < 0)
+            return -1;
+        sent += request.size;
+        memcpy(bytes + received, client->area->out, MIN(reply.size, sent - received));
+        received += MIN(reply.size, sent - received);
+    } while (sent < size);
+    memset(bytes + received, '*', size - received);
+    *count += reply.redactions;
+    return 0;
+}
+
 int redact_client_texts(struct redact_client *client, string_list texts, string_list *redacted)
 {
     *redacted = texts;
     if (!redact_client_is_needed(client))
         return 0;
-    /* As the lines of one stream. The reply never overtakes the request, so it can replace it. */
+    /* As the lines of one text. */
     char *lines = text_join(texts, "\n");
-    size_t size = strlen(lines), sent = 0, received = 0;
 
     *redacted = (string_list){0};
-    do {
-        struct redact_request request = {REDACT_TEXT, .size = MIN(size - sent, REDACT_CHUNK)};
-        struct redact_reply reply;
-
-        request.action = sent + request.size == size ? REDACT_RELEASE : REDACT_WRITE;
-        if (redact_client_call(client, request, lines + sent, &reply) < 0)
-            return -1;
-        sent += request.size;
-        memcpy(lines + received, client->area->out, MIN(reply.size, sent - received));
-        received += MIN(reply.size, sent - received);
-    } while (sent < size);
-    memset(lines + received, '*', size - received);
+    if (redact_client_bytes(client, lines, strlen(lines), &(uint64_t){0}) < 0)
+        return -1;
     FOR_EACH(text, texts) {
         LIST_APPEND(*redacted, lines);
         lines += strlen(*text);

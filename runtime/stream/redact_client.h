@@ -33,6 +33,8 @@ bool redact_client_is_needed(struct redact_client *client);
 /* Takes up to REDACT_CHUNK bytes. What may be passed on is then in `area->out`. */
 int redact_client_call(struct redact_client *client, struct redact_request request,
                        const char *bytes, struct redact_reply *reply);
+/* Redacts one whole text in place, and adds the number of its matches to `count`. */
+int redact_client_bytes(struct redact_client *client, char *bytes, size_t size, uint64_t *count);
 /* Redacts whole strings into the arena. */
 int redact_client_texts(struct redact_client *client, string_list texts, string_list *redacted);
 

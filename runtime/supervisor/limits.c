@@ -18,7 +18,8 @@
 /* On v2 an exec's cgroup has no counters of memory or pids, so it shares the container's. */
 static bool shares_counters(const struct supervisor *supervisor)
 {
-    return supervisor->job.exec_name && supervisor->job.cgroup->layout == CGROUP_V2;
+    return supervisor->job.cgroup != supervisor->job.container_cgroup &&
+           supervisor->job.exec_name && supervisor->job.cgroup->layout == CGROUP_V2;
 }
 
 static uint64_t increase(uint64_t *seen, optional_uint counter)
@@ -40,7 +41,7 @@ static void report(struct supervisor *supervisor, const char *key, const char *d
         supervisor_tell_all(supervisor->job.state_dir, &notice);
 }
 
-static void check_counters(struct supervisor *supervisor)
+void limits_sample(struct supervisor *supervisor)
 {
     struct limit_watch *limits = &supervisor->limits;
 
@@ -96,7 +97,7 @@ static void on_tick(void *context, short ready)
     (void)ready;
     if (supervisor->phase != PHASE_RUNNING)
         return;
-    check_counters(supervisor);
+    limits_sample(supervisor);
     optional_uint cpu = limits->usage.cpu_nanoseconds;
     bool ran = !cpu.set || cpu.value != cpu_before;
 
@@ -168,7 +169,7 @@ void limits_conclude(struct supervisor *supervisor)
     /* What an exec leaves running is the main command's to report from now on. */
     if (supervisor->job.exec_name)
         cgroup_count_in_parent(supervisor->job.cgroup, supervisor->keeper);
-    check_counters(supervisor);
+    limits_sample(supervisor);
     check_space(supervisor, false);
     check_file_size(supervisor);
     if (supervisor->reason == END_SIGNALED && WTERMSIG(status) == SIGKILL &&

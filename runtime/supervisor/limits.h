@@ -16,6 +16,8 @@ struct limit_watch {
 
 int limits_watch(struct supervisor *supervisor);
 int limits_start(struct supervisor *supervisor);
+/* Reads the counters, and reports those that have risen. */
+void limits_sample(struct supervisor *supervisor);
 /* Answers CONTROL_DISK. */
 void limits_answer(struct supervisor *supervisor, int answer);
 /* For the keys of a plan's `unenforced`. */

@@ -57,13 +57,25 @@ static uint64_t count(void)
 }
 
 /* A failure costs only the notice. */
+void network_attempts_open(const struct policy *policy, int inner)
+{
+    if (!gateway_wanted(policy))
+        netns_call(inner, open_counters, NULL);
+}
+
+void network_attempts_restart(void)
+{
+    if (snmp >= 0)
+        count_before = count();
+}
+
 void network_attempts_watch(const struct supervisor *supervisor)
 {
     const struct supervisor_job *job = &supervisor->job;
 
-    if (!gateway_wanted(job->policy) && netns_call(supervisor->inner, open_counters, NULL) == 0 &&
-        (job->exec_name || !job->first_in_network))
-        count_before = count();
+    network_attempts_open(job->policy, supervisor->inner);
+    if (job->exec_name || !job->first_in_network)
+        network_attempts_restart();
 }
 
 void network_attempts_explain(struct supervisor *supervisor)

@@ -3,8 +3,12 @@
  * counters rose while it ran. */
 #pragma once
 
+struct policy;
 struct supervisor;
 
 /* Call it when the inner namespace arrives, while the sandbox is still being built. */
 void network_attempts_watch(const struct supervisor *supervisor);
+/* Its two steps, for a process that supervises one cell after another. */
+void network_attempts_open(const struct policy *policy, int inner);
+void network_attempts_restart(void);
 void network_attempts_explain(struct supervisor *supervisor);

@@ -96,6 +96,10 @@ static struct json *describe(const struct supervisor *supervisor, const struct o
     json_set(record, "stderr", describe_stream(&supervisor->streams.err));
     json_set(record, "violations", violations_describe(supervisor));
     json_set(record, "notices", notices_describe(supervisor));
+    if (supervisor->job.cell) {
+        json_set(record, "cell", supervisor->job.cell);
+        json_set(record, "warnings", supervisor->job.warnings);
+    }
     json_set(record, "policy", policy_describe(supervisor->job.policy));
     json_set(record, "unenforced", json_strings(supervisor->job.plan->unenforced));
     return record;
@@ -136,6 +140,8 @@ void supervisor_record_start(struct supervisor *supervisor)
 
     supervisor->record.started_at = clock_wall();
     json_set(entry, "args", json_strings(supervisor->record.args));
+    if (job->cell)
+        json_set(entry, "warnings", job->warnings);
     supervisor_audit(supervisor, entry);
     if (job->exec_name && symlinkat(supervisor->socket_name, job->state_dir, job->exec_name) < 0)
         supervisor_notice(supervisor, "`kill --exec` cannot signal this command: %s",
@@ -160,6 +166,11 @@ static struct outcome measure(const struct supervisor *supervisor, int exit_code
     outcome.signal = (optional_uint){WTERMSIG(ending->value), WIFSIGNALED(ending->value)};
     outcome.wall =
         known(supervisor->started ? (uint64_t)(supervisor->ended_at - supervisor->started) : 0);
+    /* A cell has no keeper, and no cgroup whose peak would be its own. */
+    if (supervisor->job.cell) {
+        outcome.cpu = usage->cpu_nanoseconds;
+        return outcome;
+    }
     outcome.cpu =
         usage->cpu_nanoseconds.set ? usage->cpu_nanoseconds : known(ending->cpu_nanoseconds);
     outcome.cpu.value += (uint64_t)throttle_cpu_used(supervisor);
@@ -211,13 +222,13 @@ static void store(struct supervisor *supervisor, const struct json *record)
     fd_close(&own->log);
 }
 
-void supervisor_record_close(struct supervisor *supervisor, int exit_code)
+struct json *supervisor_record_close(struct supervisor *supervisor, int exit_code)
 {
     static const char *const shown[] = {"reason", "exitCode", "signal", "violations"};
     enum end_reason reason = supervisor->reason;
 
     if (supervisor->record.file < 0)
-        return;
+        return NULL;
     struct outcome outcome = measure(supervisor, exit_code);
     struct json *record = describe(supervisor, &outcome),
                 *entry = supervisor_audit_entry(supervisor, "end");
@@ -229,4 +240,5 @@ void supervisor_record_close(struct supervisor *supervisor, int exit_code)
     if (supervisor->job.plan->in_pod && !supervisor->job.exec_name && reason >= END_TIMEOUT &&
         reason <= END_DISK)
         write_termination_message(supervisor, outcome.reason);
+    return record;
 }

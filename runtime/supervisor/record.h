@@ -28,4 +28,5 @@ struct open_record {
 /* While an exec runs, its id is a link in the state folder to its supervisor's socket. */
 int supervisor_record_open(struct supervisor *supervisor);
 void supervisor_record_start(struct supervisor *supervisor);
-void supervisor_record_close(struct supervisor *supervisor, int exit_code);
+/* Returns the record, or NULL if none was open. */
+struct json *supervisor_record_close(struct supervisor *supervisor, int exit_code);

@@ -132,6 +132,16 @@ const char *violation_setting(const struct supervisor *supervisor, const char *k
     return arena_printf("%s=%s", key, policy_value(supervisor->job.policy, key));
 }
 
+void violations_free(struct violations *violations)
+{
+    for (; violations->count; violations->count--) {
+        free(violations->items[violations->count - 1].key);
+        free(violations->items[violations->count - 1].detail);
+    }
+    while (violations->notice_count)
+        free(violations->notices[--violations->notice_count]);
+}
+
 struct json *violations_describe(const struct supervisor *supervisor)
 {
     struct json *all = json_new(JSON_ARRAY);

@@ -35,5 +35,6 @@ void violation_hear(struct supervisor *supervisor, const char *key, const char *
                     const char *text);
 /* "KEY=VALUE" */
 const char *violation_setting(const struct supervisor *supervisor, const char *key);
+void violations_free(struct violations *violations);
 struct json *violations_describe(const struct supervisor *supervisor);
 struct json *notices_describe(const struct supervisor *supervisor);
