@@ -92,6 +92,21 @@ lines"; ln -s src/one link; : >empty; rm -r src/deep; echo file >src/deep'
     assert_equal "$(<"$PROJECT/new")" $'one\ntwo'
 }
 
+@test "a persistent sandbox's draft stays while it sleeps, and only the draft outlives delete" {
+    start_drafted --persist
+    inside 'echo work >new; echo scratch >/tmp/note'
+    sbx suspend "$ID"
+    run sbx discard "$ID"
+    assert_error 'delete --force'
+    sbx apply "$ID"
+    assert_equal "$(inside 'echo more >>new; cat /tmp/note')" scratch
+    sbx delete --force "$ID"
+    start_drafted --persist
+    assert_equal "$(inside 'cat new')" $'work\nmore'
+    inside '[ ! -e /tmp/note ]'
+    sbx delete --force "$ID"
+}
+
 @test "bad requests get one line, and leave no draft" {
     run sbx try --draft -- true
     assert_error --workspace

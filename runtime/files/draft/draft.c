@@ -6,8 +6,10 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/tree.h"
 #include "files/draft/apply.h"
 
 static const char *made_here;
@@ -22,7 +24,22 @@ static const char *source_of(const struct oci_config *config, const char *destin
     return source;
 }
 
-static int check_reuse(struct draft *draft, enum draft_start start, const char *workspace)
+/* A persistent sandbox leaves its other volumes beside the draft when it is deleted. */
+static int remove_other_volumes(const struct draft *draft)
+{
+    string_list names;
+    struct stat status;
+
+    if (dir_list(draft->top, ".", &names) < 0)
+        return -1;
+    FOR_EACH(name, names)
+        if (!text_after(*name, VOLUME_DRAFT_FILES) && fstatat(draft->top, *name, &status, 0) == 0 &&
+            S_ISDIR(status.st_mode) && tree_remove(draft->top, *name) < 0)
+            return -1;
+    return 0;
+}
+
+static int reuse(struct draft *draft, enum draft_start start, const char *workspace)
 {
     if (start == DRAFT_NEW || !text_equal(draft->workspace, workspace))
         return error_new("there is a draft %s of %s already: apply or discard it, or use another "
@@ -38,7 +55,7 @@ static int check_reuse(struct draft *draft, enum draft_start start, const char *
         return error_new("another sandbox has draft %s: delete it, or use another name", draft->id);
     log_warning("continuing draft %s, begun at %s: `agentsbx discard %s` starts afresh", draft->id,
                 clock_format(draft->since, 0), draft->id);
-    return 0;
+    return remove_other_volumes(draft);
 }
 
 int draft_prepare(const char *id, const struct oci_config *config, enum draft_start start,
@@ -59,7 +76,10 @@ int draft_prepare(const char *id, const struct oci_config *config, enum draft_st
 
     OWNED_DRAFT struct draft draft;
     bool is_new = draft_open(id, &draft) < 0;
-    if (is_new ? error_number() != ENOENT : check_reuse(&draft, start, workspace) < 0)
+    /* That folder is this sandbox's own by now. */
+    if (text_equal(draft.sandbox, request->lasting))
+        draft.sandbox = NULL;
+    if (is_new ? error_number() != ENOENT : reuse(&draft, start, workspace) < 0)
         return -1;
     if (!draft.path)
         return error_new("there is no folder to keep drafts in: set HOME or XDG_DATA_HOME");
