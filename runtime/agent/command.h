@@ -7,7 +7,8 @@ struct sandbox_command {
     string_list args;
     string_list env; /* NAME=VALUE. A bare NAME would pass on the server's own, and is refused */
     const char *cwd, *user; /* may be NULL; the user is UID[:GID] */
-    int64_t timeout; /* nanoseconds, or 0 for the policy's. Above the ceiling it is refused */
+    int64_t timeout;   /* nanoseconds, or 0 for the policy's. Above the ceiling it is refused */
+    const int *cancel; /* if not NULL, command_run kills it once this is readable */
 };
 
 /* The words of an `exec` with more `flags`, for call_spawn. A foreground exec ends with its call.

@@ -3,6 +3,7 @@
 
 #include "agent/cell/cell.h"
 #include "agent/invocation.h"
+#include "agent/mcp/mcp.h"
 #include "agent/serve/serve.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -14,6 +15,7 @@ static const struct entry {
 } entries[] = {
     {"serve", serve_main, 1},
     {"cell", cell_main, 255},
+    {"mcp", mcp_main, 1},
     {0},
 };
 

@@ -3,6 +3,7 @@
 /* In the order of the help. */
 #define COMMANDS(EACH) \
     EACH(try) \
+    EACH(mcp) \
     EACH(serve) \
     EACH(cell) \
     EACH(result) \
