@@ -39,7 +39,7 @@ bool address_is_ours(const char *text)
     const char *port, *host = text ? split(text, &port) : NULL;
     struct in6_addr unused;
 
-    if (text_empty(host))
+    if (!host || !*host)
         return false;
     return is_loopback(host) || text_equal(host, own.address) ||
            (own.everywhere &&

@@ -27,8 +27,8 @@ void expiry_announce(int64_t ends)
 {
     OWNED_FD int fifo = open(fifo_path(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
 
-    /* A full FIFO holds 8,192 times, so the process is then about to read every lease anyway. */
-    if (fifo >= 0)
+    /* Only the open must not wait: it fails if no such process runs. */
+    if (fifo >= 0 && fcntl(fifo, F_SETFL, 0) == 0)
         fd_write_all(fifo, &ends, sizeof(ends));
 }
 

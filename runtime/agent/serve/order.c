@@ -143,6 +143,9 @@ string_list order_try_flags(const struct order *order)
         if (!flag_value(operators, "cwd") && !flag_value(operators, "workspace"))
             LIST_APPEND(flags, "--cwd=" E2B_HOME);
     }
+    /* It may lie in the workspace. The default one is in a store, which no bind shows. */
+    if (flag_value(invocation.flags, "key-file"))
+        LIST_APPEND(flags, arena_printf("--hide=%s", settings.key_file));
     flags = words_join(flags, operators);
 
     /* A client may extend its timeout, so the runtime's own is the ceiling. */

@@ -10,7 +10,7 @@ struct order {
     string_list allowed; /* which is then all that it may reach */
 };
 
-int order_parse(const struct json *body, struct order *order);
+int order_parse(const struct json *json, struct order *order);
 
 /* Whether the operator gave a template that name, or it is one of the SDKs' defaults. */
 bool order_names_template(const char *name);

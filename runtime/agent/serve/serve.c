@@ -239,7 +239,6 @@ static int open_channels(void)
 int serve_main(void)
 {
     const char *address = flag_value(invocation.flags, "listen") ?: DEFAULT_ADDRESS, *url;
-    OWNED_FD int store = -1;
     int result;
 
     if (parser_load_library() < 0 || (server.listener = address_listen(address, &url)) < 0 ||
@@ -247,8 +246,9 @@ int serve_main(void)
         return -1;
     if ((result = in_child(check_key, url)))
         return result;
-    if ((store = lock_store()) < 0 || open_channels() < 0 ||
-        (server.expiry = expiry_start(expire_leases)) < 0)
+
+    OWNED_FD int store = lock_store();
+    if (store < 0 || open_channels() < 0 || (server.expiry = expiry_start(expire_leases)) < 0)
         return -1;
     return in_child(announce, url) ?: serve_until_signal();
 }
