@@ -23,7 +23,7 @@ static const char copied[] =
     /* Manuals and documents. */
     "manpath.config man_db.conf man.conf groff xml ImageMagick-* "
     /* Languages and their tools. */
-    "python3* perl/{sitecustomize.pl,XML} maven/{m2.conf,logging} m2.conf fpc*.cfg "
+    "python3* matplotlibrc perl/{sitecustomize.pl,XML} maven/{m2.conf,logging} m2.conf fpc*.cfg "
     "R/{Renviron,Rprofile,Makeconf,ldpaths,javaconf,repositories} "
     "php/*/{cli,mods-available} php.ini php.d mono/{config,?.?} groovy scala* "
     "ghc* ocamlfind.conf* octaverc octave*.conf ldc2.conf gprofng.rc mke2fs.conf "
