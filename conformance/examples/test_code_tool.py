@@ -62,24 +62,24 @@ class Variables(Case):
         step = box.run("kept = 'é'\n\n1 / 0")
         self.assertEqual(step.exit_code, 1)
         self.assertRegex(step.stderr, r"(?s)line 3.*ZeroDivisionError")
-        self.assertNotIn("step_runner", step.stderr)
+        self.assertNotIn("<stdin>", step.stderr)
         self.assertIn("SyntaxError", box.run("(").stderr)
         self.assertEqual(box.run("import sys; sys.exit(3)").exit_code, 3)
         self.assert_prints(box.run(""), "")
         self.assert_prints(box.run("import os\nif os.fork(): status = os.wait()"), "")
         self.assert_prints(box.run("print(kept)"), "é\n")
 
-    def test_a_crash_undoes_its_step_and_a_loss_is_named(self):
+    def test_a_crash_loses_the_variables_and_says_so(self):
         box = self.sandbox()
         box.run("import os; n = 1")
-        step = box.run("n = 2; os.abort()")
-        self.assertEqual(step.exit_code, 137)
-        self.assertRegex(step.stderr, r"(?s)Aborted.*undone")
-        self.assert_prints(box.run("n"), "1\n")
-        box.run("for p in os.listdir('/proc'):\n"
-                "    if p.isdigit() and int(p) > os.getpid(): os.kill(int(p), 9)\n"
-                "os._exit(0)")
-        self.assertRegex(box.run("n").stderr, r"(?s)variables are lost.*NameError")
+        step = box.run("os.abort()")
+        self.assertEqual((step.exit_code, step.state_lost), (134, True))
+        self.assertRegex(step.stderr, r"(?s)Aborted.*state is lost")
+        self.assertIn("NameError", box.run("n").stderr)
+
+    def test_an_object_comes_back_in_its_forms(self):
+        step = self.sandbox().run("class Table: _repr_html_ = lambda self: '<table>'\nTable()")
+        self.assertEqual(step.outputs, [{"mimeType": "text/html", "data": "<table>"}])
 
 
 class Files(Case):
@@ -100,33 +100,21 @@ class Files(Case):
 
 
 class Limits(Case):
-    def test_a_step_past_its_deadline_is_undone_and_the_sandbox_lives_on(self):
+    def test_a_step_past_its_deadline_is_interrupted_and_keeps_its_variables(self):
         box = self.sandbox(output="1k")
-        box.run("import fcntl, random, subprocess; n = 1; random.seed(0)\n"
-                "def hold(name):\n"
-                "    file = open(name, 'w'); fcntl.flock(file, fcntl.LOCK_EX)\n"
-                "    idle = ['python3', '-c', 'import signal; signal.pause()']\n"
-                "    subprocess.Popen(idle, stdin=file)\n"
-                "hold('earlier')")
-        step = box.run("n = 2; random.random(); hold('own'); print('held')\n"
-                       "while True: pass", timeout="1s")
-        self.assertEqual(step.stdout, "held\n")
+        step = box.run("n = 1; print('begun')\nwhile True: pass", timeout="1s")
+        self.assertEqual(step.stdout, "begun\n")
         self.assertEqual((step.exit_code, step.record["reason"]), (124, "timeout"))
         self.assertIn("exec-timeout", step.stderr)
-        # The step's own child has gone, and that of the step before has not.
-        self.assert_prints(box.run("fcntl.flock(open('own'), fcntl.LOCK_EX)", timeout="20s"), "")
-        step = box.run("fcntl.flock(open('earlier'), fcntl.LOCK_EX | fcntl.LOCK_NB)")
-        self.assertIn("BlockingIOError", step.stderr)
-        self.assert_prints(box.run("random.random()"), f"{random.Random(0).random()}\n")
         step = box.run("print('x' * 100000); n")
         self.assertTrue(step.stdout.endswith("x\n1\n"))
-        self.assertEqual(step.record["stdout"]["bytes"], 100003)
+        self.assertEqual(step.record["stdout"]["bytes"], 100001)
         self.assertGreater(step.record["stdout"]["droppedBytes"], 0)
 
     def test_a_refused_request_is_an_error_and_leaves_no_container(self):
         with self.assertRaisesRegex(docker.errors.APIError, "ceiling"):
             self.sandbox(network="engine")
-        with self.assertRaisesRegex(SandboxError, "exec-timeout"):
+        with self.assertRaisesRegex(SandboxError, "timeout.*soon"):
             self.sandbox().run("1", timeout="soon")
 
     def test_an_ended_sandbox_says_why(self):

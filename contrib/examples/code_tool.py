@@ -1,11 +1,11 @@
-"""A code-execution tool for an agent: one interpreter for a conversation, one exec for each step.
+"""A code-execution tool for an agent: one interpreter for a conversation, one cell for each step.
 
     with Sandbox("python:3-slim") as sandbox:
         sandbox.put("prices.csv", b"3,4,5")
         sandbox.run("prices = [int(p) for p in open('prices.csv').read().split(',')]")
         print(sandbox.run("sum(prices)").stdout)
 
-It runs on the Docker host, as a user who may read agentsbx's records.
+It runs on the Docker host, as the user that dockerd runs as.
 """
 
 from __future__ import annotations
@@ -16,14 +16,13 @@ import subprocess
 import tarfile
 import time
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any, Mapping, Sequence
 
 import docker
 
 WORKSPACE = PurePosixPath("/workspace")
-STEPS = PurePosixPath("/.steps")
-RUNNER = Path(__file__).with_name("step_runner.py")
+DOCKER_ROOT = "/run/docker/runtime-runc/moby"
 DOWNLOAD_LIMIT = 64 << 20
 
 
@@ -38,6 +37,9 @@ class Step:
     exit_code: int
     # From the runtime, so the step's code cannot forge it: reason, wallSeconds, violations.
     record: dict[str, Any]
+    # Plots and tables, each with mimeType and data.
+    outputs: list[dict[str, str]]
+    state_lost: bool
 
 
 class Sandbox:
@@ -47,10 +49,10 @@ class Sandbox:
         runtime: str = "agentsbx",
         policy: Mapping[str, str] | None = None,
         agentsbx: Sequence[str] = ("agentsbx",),
+        root: str = DOCKER_ROOT,
     ) -> None:
-        """`policy` holds requests such as {"timeout": "2h"}; `agentsbx` reads the records."""
-        self._agentsbx = agentsbx
-        self._steps = 0
+        """`policy` holds requests such as {"timeout": "2h"}; `root` is Docker's --root for it."""
+        self._agentsbx = [*agentsbx, "--root", root]
         self._client = docker.from_env(timeout=None)  # the deadlines are the runtime's
         self._container = self._client.containers.create(
             image,
@@ -62,7 +64,6 @@ class Sandbox:
         self.id: str = self._container.id
         try:
             self._container.start()
-            self._upload(STEPS / RUNNER.name, RUNNER.read_bytes())
         except BaseException:
             self.close()
             raise
@@ -79,21 +80,17 @@ class Sandbox:
 
     def run(self, code: str, timeout: str | None = None) -> Step:
         """Runs Python code with the variables of earlier steps, and prints a final expression."""
-        self._steps += 1
-        script = STEPS / f"{self._steps}.py"
-        command = ["python3", "-u", str(STEPS / RUNNER.name), str(script)]
-        requests = {"exec-timeout": timeout} if timeout else {}
         self._require_running()
-        self._upload(script, code.encode())
-        exit_code, (stdout, stderr) = self._container.exec_run(
-            command, environment=_as_variables(requests), demux=True
-        )
-        for record in self._records("--execs"):
-            if record["args"] == command and record["reason"] != "start-failed":
-                # The code ran in the interpreter, so the exec's own figures would mislead.
-                record.update(cpuSeconds=None, peakMemoryBytes=None)
-                return Step(_as_text(stdout), _as_text(stderr), exit_code, record)
-        raise SandboxError(f"the step did not start: {_as_text(stderr or stdout).strip()}")
+        flags = [f"--timeout={timeout}"] if timeout else []
+        cell = self._call("cell", "--json", *flags, stdin=code)
+        stdout, stderr = cell["stdout"], cell["stderr"]
+        if cell["value"] is not None:
+            stdout += cell["value"] + "\n"
+        if cell["error"]:
+            stderr += cell["error"]["traceback"]
+        stderr += "".join(f"agentsbx: {notice}\n" for notice in cell["notices"])
+        record = cell["record"]
+        return Step(stdout, stderr, record["exitCode"], record, cell["outputs"], cell["stateLost"])
 
     def put(self, name: str, content: bytes) -> None:
         """Writes a file in the workspace, which is the steps' working directory."""
@@ -130,22 +127,20 @@ class Sandbox:
     def _require_running(self) -> None:
         self._container.reload()
         if self._container.status != "running":
-            raise SandboxError(f"the sandbox has ended: {self._records()['reason']}")
+            raise SandboxError(f"the sandbox has ended: {self._call('result')['reason']}")
 
-    def _records(self, *flags: str) -> Any:
-        command = [*self._agentsbx, "result", *flags, self.id]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        if result.returncode != 0:
-            raise SandboxError(result.stderr.strip())
-        return json.loads(result.stdout)
+    def _call(self, *words: str, stdin: str = "") -> Any:
+        command = [*self._agentsbx, *words, self.id]
+        ended = subprocess.run(command, input=stdin.encode(), capture_output=True, check=False)
+        answer = json.loads(ended.stdout or "{}")
+        # The exit code may be the step's own.
+        if "record" not in answer and ended.returncode != 0:
+            raise SandboxError(ended.stderr.decode(errors="replace").strip())
+        return answer
 
 
 def _as_variables(policy: Mapping[str, str]) -> dict[str, str]:
     return {"AGENTSBX_" + key.upper().replace("-", "_"): value for key, value in policy.items()}
-
-
-def _as_text(output: bytes | None) -> str:
-    return (output or b"").decode(errors="replace")
 
 
 def _in_workspace(name: str) -> PurePosixPath:
