@@ -17,6 +17,10 @@ import select
 import sys
 import time
 
+TYPE_CHECKING = False  # importing `typing` would double the start-up
+if TYPE_CHECKING:
+    from typing import Any, Callable
+
 FRAME_LIMIT = 16 << 20
 BACKLOG_LIMIT = 64 << 10  # of what is written between cells
 VARIABLE_LIMIT = 200
@@ -44,9 +48,9 @@ def frame(kind: bytes, data: bytes | str = b"") -> bytes:
     return kind + len(data).to_bytes(4, "little") + data
 
 
-def frame_end(data: bytes | bytearray, start: int = 0) -> int:
-    """Where the frame at `start` ends, or 0 if it is not whole."""
-    end = start + 5 + int.from_bytes(data[start + 1 : start + 5], "little")
+def frame_end(data: bytearray) -> int:
+    """Where the first frame ends, or 0 if it is not whole."""
+    end = 5 + int.from_bytes(data[1:5], "little")
     return end if end <= len(data) else 0
 
 
@@ -64,7 +68,7 @@ def read_frame(socket: _socket.socket) -> bytearray | None:
 
 
 class Relay:
-    def __init__(self, listener: _socket.socket, control: _socket.socket,
+    def __init__(self, listener: Any, control: _socket.socket,
                  streams: dict[int, bytes], interpreter: int, restarted: bool) -> None:
         self.listener, self.control, self.streams = listener, control, streams
         self.interpreter = interpreter
@@ -76,7 +80,7 @@ class Relay:
         self.begun = self.hung_up = False
         self.kill_at = 0.0
         self.poll = select.poll()
-        for fd in (listener, control, *streams):
+        for fd in (listener.fileno(), control.fileno(), *streams):
             self.poll.register(fd, select.POLLIN)
 
     def send(self, data: bytes) -> None:
@@ -116,10 +120,10 @@ class Relay:
         self.send(self.greeting + b"".join(frame(*old) for old in self.backlog.items() if old[1]))
         self.greeting, self.backlog = b"", dict.fromkeys(self.backlog, b"")
 
-    def finish(self) -> None:
+    def finish(self, client: _socket.socket) -> None:
         if not self.hung_up:
-            self.poll.unregister(self.client)
-        self.client.close()
+            self.poll.unregister(client)
+        client.close()
         self.client, self.kill_at = None, 0
         self.poll.register(self.listener, select.POLLIN)
 
@@ -142,7 +146,7 @@ class Relay:
             frames += self.drain() + whole if kind in b"VDZ" else whole
             if kind == b"Z" and self.client:
                 self.send(frames)
-                self.finish()
+                self.finish(self.client)
         self.send(frames)
 
     def end(self) -> None:
@@ -174,19 +178,19 @@ class Relay:
 class PyplotFinder:
     """Makes `pyplot.show` the cell's, if the code ever imports pyplot."""
 
-    def __init__(self, show: object) -> None:
+    def __init__(self, show: Callable[[], None]) -> None:
         self.show = show
 
-    def find_spec(self, name: str, path: object, target: object = None) -> object:
-        if name != "matplotlib.pyplot":
+    def find_spec(self, fullname: str, path: Any, target: Any = None) -> Any:
+        if fullname != "matplotlib.pyplot":
             return None
         from importlib.machinery import PathFinder
 
-        spec = PathFinder.find_spec(name, path)
+        spec: Any = PathFinder.find_spec(fullname, path)
         if spec:
             execute = spec.loader.exec_module
 
-            def execute_and_patch(module: object) -> None:
+            def execute_and_patch(module: Any) -> None:
                 execute(module)
                 module.show = lambda *_, **__: self.show()
 
@@ -217,7 +221,7 @@ def magic(line: str) -> None:
         raise SyntaxError(f"%{name} is not supported: cells have !command, %pip and %cd")
 
 
-def parse(code: str, name: str) -> _ast.Module:
+def parse(code: str, name: str) -> Any:
     """Only a line that Python refuses is taken for !command or %magic, so strings stay whole."""
     while True:
         try:
@@ -227,14 +231,13 @@ def parse(code: str, name: str) -> _ast.Module:
             line = lines[at].lstrip() if 0 <= at < len(lines) else ""
             if not line.startswith(("!", "%")):
                 raise
-            call = f"__shell__({line[1:].rstrip()!r})" if line[0] == "!" else (
-                f"__magic__({line[1:].rstrip()!r})")
-            lines[at] = lines[at][: -len(line)] + call
+            function = "__shell__" if line[0] == "!" else "__magic__"
+            lines[at] = f"{lines[at][: -len(line)]}{function}({line[1:].rstrip()!r})"
             code = "\n".join(lines)
 
 
 def forms_of(value: object) -> dict[str, object]:
-    forms = {}
+    forms: dict[str, object] = {}
     if isinstance(value, type):
         return forms
     for name, mime_type in (*FORMS.items(), ("mimebundle", None)):
@@ -274,11 +277,11 @@ def form_frame(mime_type: str, data: object) -> bytes:
 class Interpreter:
     def __init__(self, control: _socket.socket) -> None:
         self.control = control
-        self.lock = _thread.RLock()
+        self.lock = _thread.RLock()  # type: ignore[attr-defined]
         self.interruptible = self.interrupted = self.seeded = False
         self.sandbox = b""
         self.count = 0
-        self.loop = None
+        self.loop: Any = None
         self.main_thread = _thread.get_ident()
         self.driver = sys.modules["__main__"]  # older Pythons clear a module that nothing holds
         sys.modules["__main__"] = module = type(sys)("__main__")
@@ -360,7 +363,7 @@ class Interpreter:
 
             self.seeded |= bool(re.search(r"(seed\w*|set_?state)\(\s*[^)\s]", code))
 
-    def evaluate(self, tree: _ast.AST, name: str, mode: str) -> object:
+    def evaluate(self, tree: Any, name: str, mode: str) -> object:
         code = compile(tree, name, mode, TOP_LEVEL_AWAIT, True)
         value = eval(code, self.variables)
         if not code.co_flags & COROUTINE:
@@ -376,12 +379,12 @@ class Interpreter:
 
     def execute(self, code: str, name: str) -> None:
         tree = parse(code, name)
-        last = tree.body.pop() if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
+        last: Any = tree.body.pop() if tree.body and isinstance(tree.body[-1], _ast.Expr) else None
         if tree.body:
             self.evaluate(tree, name, "exec")
         value = self.evaluate(_ast.Expression(last.value), name, "eval") if last else None
         if value is not None and not code.rstrip().endswith(";"):
-            builtins._ = value
+            vars(builtins)["_"] = value
             self.show(b"V", value)
         self.show_figures()
 
@@ -426,7 +429,7 @@ class Interpreter:
             report, exit_code = self.describe_error(error), 1
             if not kept:
                 del linecache.cache[name]
-            if isinstance(error, SystemExit) and isinstance(error.code or 0, int):
+            if isinstance(error, SystemExit) and isinstance(error.code, (int, type(None))):
                 exit_code = (error.code or 0) & 255
         if self.control.fileno() < 0:  # the code has forked, and this is the child
             self.send(b"")
