@@ -26,9 +26,10 @@ class Runtime:
     name: str
     program: str
     flags: tuple[str, ...] = ()
+    state: str = ""  # its folder, if that is not named after the program
 
     def command(self, *words: str, root: str = "") -> list[str]:
-        state = root or Path(self.program).name
+        state = root or self.state or Path(self.program).name
         return [self.program, "--root", str(WORK / state), *self.flags, *words]
 
 

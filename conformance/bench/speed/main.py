@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ OUTPUT = bed.BUILD / "bench"
 class Bench:
     quick: bool
     records: Path
-    ours: list[Runtime]
+    ours: list[Runtime]  # the last is this build, with the default policy
     peers: list[Runtime]
     config: Config
 
@@ -66,6 +66,17 @@ def execute(bench: Bench) -> Iterator[Result]:
                  for each in bench.ours + bench.peers}
         samples = bench.compare(lambda each: measures.execute(each, names[each]), 10, 20)
     yield Result("`exec` of `true`", "ms", samples, "crun")
+
+
+def attempt(bench: Bench) -> Iterator[Result]:
+    workspace = bench.records.with_name("workspace")
+    workspace.mkdir()
+    samplers: dict[str, measures.Sampler] = {
+        each.name: partial(measures.timed, each.command("try", "--", "true"))
+        for each in bench.ours if "off" not in each.flags}
+    with chdir(workspace):
+        samples = measures.alternate(samplers, bench.scaled(10, 1), bench.scaled(20, 2))
+    yield Result("`try -- true`", "ms", samples, next(iter(samples)))
 
 
 def first(bench: Bench) -> Iterator[Result]:
@@ -138,12 +149,15 @@ def crowd(bench: Bench) -> Iterator[Result]:
 
 MEASURES = {each.__name__: each
             for each in (run, lifecycle, execute, first, output, syscalls, growth, crowd, docker)}
+MEASURES["try"] = attempt
 CHARTED = ("run", "lifecycle", "execute")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", help="the folder with crun and runc, if not on the PATH")
+    parser.add_argument("--before", type=lambda path: Path(path).absolute(), metavar="PATH",
+                        help="another agentsbx binary, to measure beside this one")
     parser.add_argument("--quick", action="store_true", help="only show that it runs")
     parser.add_argument("--same-config", action="store_true",
                         help="use the config of the last run, for a machine without Docker")
@@ -168,10 +182,17 @@ def find_peer(name: str, folder: str | None) -> Runtime:
     return Runtime(name, str(Path(program).absolute()))
 
 
+def at_both_levels(name: str, program: str, records: Path) -> list[Runtime]:
+    flags = ("--records", str(records))
+    return [Runtime(f"{name}-off", program, (*flags, "--profile", "off"), name),
+            Runtime(name, program, flags, name)]
+
+
 def measure(arguments: argparse.Namespace, disk: Path) -> dict[str, list[Result]]:
     records = disk / "records"
-    ours = [bed.agentsbx("agentsbx-off", records, "--profile", "off"),
-            bed.agentsbx("agentsbx", records)]
+    ours = at_both_levels("agentsbx", bed.AGENTSBX, records)
+    if arguments.before:
+        ours[:0] = at_both_levels("before", str(arguments.before), disk / "records-before")
     peers = [find_peer(name, arguments.peers) for name in ("crun", "runc")]
     bench = Bench(arguments.quick, records, ours, peers, {})
     results: dict[str, list[Result]] = {}
@@ -180,7 +201,7 @@ def measure(arguments: argparse.Namespace, disk: Path) -> dict[str, list[Result]
         results[name] = list(MEASURES[name](bench))
         print(*map(table, results[name]), sep="\n", flush=True)
 
-    print(describe_machine(ours[:1] + peers))
+    print(describe_machine(ours[1::2] + peers))
     if not arguments.same_config:
         with engine.dockerd(ours + peers, disk / "docker"):
             (OUTPUT / "config.json").write_text(json.dumps(engine.capture_config()))

@@ -1,4 +1,5 @@
 # make bench      agentsbx beside crun, runc and bubblewrap; BENCH=--quick only shows that it runs
+#                 BENCH="--before PATH" adds another agentsbx binary
 # make bench-vm   `run` on cgroup v2, with the config that `make bench` captured
 
 .PHONY: bench bench-vm
