@@ -21,7 +21,9 @@ load try
         >expected </dev/null
     unset "${!LC_@}" LANGUAGE
     export "${same[@]}"
-    try --workspace inside --ro script:/script -- bash /script >got </dev/null
+    try --workspace inside --ro script:/script -- bash /script >got 2>notices </dev/null
+    # One of the commands makes a repository, whose new config gets a notice.
+    run -1 grep -v 'may run these new or changed files' notices
     diff expected got
     assert_equal "$(grep -B3 '^exit [^0]' got)" ''
 }

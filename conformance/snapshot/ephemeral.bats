@@ -77,7 +77,7 @@ load snapshot
     assert_equal "$(inside 'cat /note' "$id")" first
     assert_equal "$(sbx try -d --name named -- true)" named
 
-    run sbx try --detach -- no-such-program
+    run -127 sbx try --detach -- no-such-program
     assert_error no-such-program
     run sbx try --output log -- true
     assert_error --detach

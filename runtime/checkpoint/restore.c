@@ -145,7 +145,7 @@ static int set_network_sysctls(const struct launch *launch)
     FOR_EACH(setting, config->linux.sysctl)
         if (oci_sysctl_namespace(setting->key) == CLONE_NEWNET)
             LIST_APPEND(network_only.linux.sysctl, *setting);
-    return sysctl_apply(launch->proc, -1, &network_only);
+    return sysctl_apply(launch->proc, &network_only);
 }
 
 /* Sockets that led to the last gateway need their address and route, if only to learn of its end.

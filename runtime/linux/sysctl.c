@@ -4,8 +4,6 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -35,32 +33,14 @@ static int apply_one(int sys, const struct pair *setting)
     return host_write_proc(sys, path, setting->value);
 }
 
-/* Any procfs leads to the caller's own settings. In the host's, though, the names that every
- * network namespace has looked up share one hash chain, so the container's is quicker, if it is
- * whole. */
-static int open_containers_folder(int root)
-{
-    enum { PROC_ROOT_INODE = 1 };
-    OWNED_FD int proc = openat(root, "proc", O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    struct statfs system;
-    struct stat status;
-
-    if (fstatfs(proc, &system) < 0 || system.f_type != PROC_SUPER_MAGIC ||
-        system.f_flags & ST_RDONLY || fstat(proc, &status) < 0 || status.st_ino != PROC_ROOT_INODE)
-        return -1;
-    return safepath_resolve(proc, "sys", O_PATH, RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
-}
-
-int sysctl_apply(int proc, int root, const struct oci_config *config)
+int sysctl_apply(int proc, const struct oci_config *config)
 {
     struct statfs system;
 
     if (config->linux.sysctl.count == 0)
         return 0;
-    OWNED_FD int sys = open_containers_folder(root);
     /* Where the runtime itself is in a container, this folder is often a mount of its own. */
-    if (sys < 0)
-        sys = safepath_resolve(proc, "sys", O_PATH, RESOLVE_NO_SYMLINKS);
+    OWNED_FD int sys = safepath_resolve(proc, "sys", O_PATH, RESOLVE_NO_SYMLINKS);
     if (sys < 0 || fstatfs(sys, &system) < 0 || system.f_type != PROC_SUPER_MAGIC)
         return error_new("linux.sysctl: /proc/sys is hidden from the runtime");
     FOR_EACH(setting, config->linux.sysctl)

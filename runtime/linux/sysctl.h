@@ -5,6 +5,5 @@
 
 /* Refuses a setting whose namespace is not among the container's own (CLONE_NEW flags). */
 int sysctl_check(const struct oci_config *config, uint32_t own_namespaces);
-/* Writes them for the caller's namespaces, through a checked procfs: the one in the container's
- * root (which may be -1), else the runtime's own. */
-int sysctl_apply(int proc, int root, const struct oci_config *config);
+/* Writes them for the caller's namespaces, through the runtime's own procfs. */
+int sysctl_apply(int proc, const struct oci_config *config);

@@ -216,7 +216,7 @@ static int build_container(struct init *init)
     rootfs->parent = (struct rootfs_parent){ask_to_open, ask_to_idmap, init};
     if (namespaces_set_names(config) < 0 || rootfs_assemble(rootfs) < 0 || send_layer(init) < 0 ||
         run_create_hooks(init) < 0 || take_terminal(init, rootfs->root) < 0 ||
-        sysctl_apply(init->proc, rootfs->root, config) < 0)
+        sysctl_apply(init->proc, config) < 0)
         return -1;
     return rootfs_enter(rootfs);
 }
