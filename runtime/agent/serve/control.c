@@ -41,7 +41,7 @@ int control_timeout(optional_int seconds, int64_t most, int64_t *timeout)
         return 0;
     error_new("a timeout of %" PRId64 " seconds is beyond the ceiling of %s on a sandbox's life: "
               "ask for at most %" PRId64,
-              seconds.value, duration_format((uint64_t)settings.lifetime), most / SECOND);
+              seconds.value, duration_format((uint64_t)serve_settings.lifetime), most / SECOND);
     return bad_request();
 }
 
@@ -115,9 +115,9 @@ struct json *control_describe_listed(const struct lease *lease)
     json_set(sandbox, "startedAt", json_string(clock_format(lease->started, 3)));
     json_set(sandbox, "endAt", json_string(clock_format(lease->ends, 3)));
     json_set(sandbox, "state", json_string(life_is_paused(lease) ? "paused" : "running"));
-    json_set(sandbox, "cpuCount", json_int(settings.cpus));
-    json_set(sandbox, "memoryMB", json_int(settings.memory_mib));
-    json_set(sandbox, "diskSizeMB", json_int(settings.disk_mib));
+    json_set(sandbox, "cpuCount", json_int(serve_settings.cpus));
+    json_set(sandbox, "memoryMB", json_int(serve_settings.memory_mib));
+    json_set(sandbox, "diskSizeMB", json_int(serve_settings.disk_mib));
     struct json *metadata = json_set(sandbox, "metadata", json_new(JSON_OBJECT));
     FOR_EACH(pair, lease->metadata)
         json_set(metadata, pair->key, json_string(pair->value));

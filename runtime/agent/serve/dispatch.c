@@ -71,7 +71,7 @@ static int status_of_error(void)
 
 static int serve_control(struct http_request *request)
 {
-    const char *key = key_read(settings.key_file), *id;
+    const char *key = key_read(serve_settings.key_file), *id;
     const char *path = text_after(request->path, "/v2") ?: request->path;
 
     if (!key) {

@@ -20,7 +20,7 @@ enum { REPLACED = -1 };
 
 static const char *fifo_path(void)
 {
-    return arena_printf("%s/expiry", settings.store);
+    return arena_printf("%s/expiry", serve_settings.store);
 }
 
 void expiry_announce(int64_t ends)

@@ -44,7 +44,7 @@ static const struct schema lease_schema =
 
 static const char *kind_path(enum lease_kind kind)
 {
-    return arena_printf("%s/%s", settings.store, kind_names[kind]);
+    return arena_printf("%s/%s", serve_settings.store, kind_names[kind]);
 }
 
 static bool is_id(const char *text)
@@ -161,10 +161,10 @@ int lease_add(enum lease_kind kind, struct lease *lease)
 
     if (all < 0 || dir_list(all, ".", &names) < 0)
         return -1;
-    if ((int64_t)names.count >= settings.max_sandboxes) {
+    if ((int64_t)names.count >= serve_settings.max_sandboxes) {
         error_new("this server has its limit of %" PRId64 " %s: remove one, or the operator can "
                   "raise --max-sandboxes",
-                  settings.max_sandboxes, kind_names[kind]);
+                  serve_settings.max_sandboxes, kind_names[kind]);
         return error_renumber(EDQUOT);
     }
     lease->id = secret_make(ID_DIGITS);

@@ -68,7 +68,7 @@ static int abandon(struct lease *lease)
 
 int life_start(struct lease *lease, string_list try_flags, int64_t timeout)
 {
-    lease->time_left = settings.lifetime;
+    lease->time_left = serve_settings.lifetime;
     return sandbox_create(lease->sandbox, try_flags, NULL) < 0 || run_for(lease, timeout) < 0
                ? abandon(lease)
                : 0;
@@ -109,7 +109,7 @@ int life_save(const struct lease *lease, struct lease *snapshot)
                     error_message());
     if (!snapshot->has_memory && take_snapshot(lease, snapshot, false) < 0)
         return -1;
-    snapshot->time_left = snapshot->has_memory ? life_time_left(lease) : settings.lifetime;
+    snapshot->time_left = snapshot->has_memory ? life_time_left(lease) : serve_settings.lifetime;
     return envd_copy_state(lease->folder, snapshot->folder);
 }
 
@@ -127,7 +127,7 @@ static int save_files(struct lease *lease)
 {
     if (dir_remove(AT_FDCWD, snapshot_store(lease)) < 0 || take_snapshot(lease, lease, false) < 0)
         return -1;
-    lease->time_left = settings.lifetime;
+    lease->time_left = serve_settings.lifetime;
     lease->state = LEASE_SAVED;
     if (lease_write(lease) < 0 || lease_flush(lease) < 0)
         return -1;

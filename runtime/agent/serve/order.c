@@ -82,7 +82,7 @@ static int read_network(const struct body *body, struct order *order)
 
     order->own_network = closed || network->allow_out.count;
     order->allowed = network->allow_out;
-    if (network->deny_out.count && !order->own_network && settings.has_network)
+    if (network->deny_out.count && !order->own_network && serve_settings.has_network)
         return error_new("denyOut can only be all traffic here: list what it needs in allowOut");
     FOR_EACH(entry, order->allowed)
         if (!**entry || strpbrk(*entry, ", \t\r\n\""))
@@ -114,7 +114,7 @@ int order_parse(const struct json *json, struct order *order)
 
 bool order_names_template(const char *name)
 {
-    return string_map_get(settings.templates, name) ||
+    return string_map_get(serve_settings.templates, name) ||
            text_listed(WORDS("base", "code-interpreter-v1"), name);
 }
 
@@ -131,12 +131,12 @@ static string_list with_image(string_list flags, const char *image)
 
 string_list order_try_flags(const struct order *order)
 {
-    const char *image = string_map_get(settings.templates, order->lease.template);
+    const char *image = string_map_get(serve_settings.templates, order->lease.template);
     string_list operators = image ? with_image(invocation.try_flags, image) : invocation.try_flags;
     string_list flags = {0};
 
     /* Of two values of a variable the last wins, so the operator's flags come after these. */
-    if (settings.private_root)
+    if (serve_settings.private_root)
         LIST_APPEND(flags, "--env=AGENTSBX_ROOT=ephemeral");
     if (!flag_value(operators, "image") && !flag_value(operators, "rootfs")) {
         LIST_APPEND(flags, "--env=HOME=" E2B_HOME);
@@ -145,14 +145,14 @@ string_list order_try_flags(const struct order *order)
     }
     /* It may lie in the workspace. The default one is in a store, which no bind shows. */
     if (flag_value(invocation.flags, "key-file"))
-        LIST_APPEND(flags, arena_printf("--hide=%s", settings.key_file));
+        LIST_APPEND(flags, arena_printf("--hide=%s", serve_settings.key_file));
     flags = words_join(flags, operators);
 
     /* A client may extend its timeout, so the runtime's own is the ceiling. */
     LIST_APPEND(flags, arena_printf("--env=AGENTSBX_TIMEOUT=%s",
-                                    settings.lifetime == NO_TIME_LIMIT
+                                    serve_settings.lifetime == NO_TIME_LIMIT
                                         ? "none"
-                                        : duration_format((uint64_t)settings.lifetime)));
+                                        : duration_format((uint64_t)serve_settings.lifetime)));
     if (order->own_network) {
         LIST_APPEND(flags, "--env=AGENTSBX_NETWORK=isolated");
         LIST_APPEND(flags,

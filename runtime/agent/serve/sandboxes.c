@@ -32,7 +32,7 @@ static int unknown_template(const char *name)
     string_list names = {0};
 
     LIST_APPEND(names, "base");
-    FOR_EACH(template, settings.templates)
+    FOR_EACH(template, serve_settings.templates)
         if (!text_equal(template->key, "base"))
             LIST_APPEND(names, template->key);
     error_new("template \"%.128s\" was not found: use a snapshot or one of %s, or the operator can "
@@ -45,7 +45,7 @@ static int start_from_template(struct order *order)
 {
     int64_t timeout;
 
-    if (control_timeout(order->timeout, settings.lifetime, &timeout) < 0 ||
+    if (control_timeout(order->timeout, serve_settings.lifetime, &timeout) < 0 ||
         lease_add(LEASE_SANDBOX, &order->lease) < 0)
         return -1;
     if (life_start(&order->lease, order_try_flags(order), timeout) == 0)
@@ -62,7 +62,7 @@ static int start_from_snapshot(struct order *order)
     if (snapshot_find(lease->template, &snapshot) < 0)
         return unknown_template(lease->template);
     if (order->allowed.count ||
-        (order->own_network && snapshot.has_memory && settings.engine_network)) {
+        (order->own_network && snapshot.has_memory && serve_settings.engine_network)) {
         error_new("this snapshot keeps its network: set that on the sandbox that you save");
         return bad_request();
     }

@@ -175,12 +175,12 @@ static int serve_until_signal(void)
 static int check_key(const char *url)
 {
     (void)url;
-    return key_read(settings.key_file) ? 0 : -1;
+    return key_read(serve_settings.key_file) ? 0 : -1;
 }
 
 static int announce(const char *url)
 {
-    const char *key = key_read(settings.key_file);
+    const char *key = key_read(serve_settings.key_file);
 
     if (!key || leases_prepare() < 0)
         return -1;
@@ -211,14 +211,14 @@ static int in_child(int (*step)(const char *), const char *url)
 
 static int lock_store(void)
 {
-    OWNED_FD int store = dir_make(AT_FDCWD, settings.store, 0700);
+    OWNED_FD int store = dir_make(AT_FDCWD, serve_settings.store, 0700);
 
     if (store < 0)
         return -1;
     if (flock(store, LOCK_EX | LOCK_NB) < 0)
         return error_new("another server uses the key file %s: stop it, or give this one its own "
                          "with --key-file",
-                         settings.key_file);
+                         serve_settings.key_file);
     return fd_take(&store);
 }
 
@@ -242,7 +242,7 @@ int serve_main(void)
     int result;
 
     if (parser_load_library() < 0 || (server.listener = address_listen(address, &url)) < 0 ||
-        settings_read() < 0)
+        serve_settings_read() < 0)
         return -1;
     if ((result = in_child(check_key, url)))
         return result;

@@ -19,7 +19,7 @@
 
 enum { DEFAULT_MAX_SANDBOXES = 256, MOST_SANDBOXES = 100000 };
 
-struct settings settings;
+struct serve_settings serve_settings;
 
 static int read_templates(void)
 {
@@ -32,9 +32,9 @@ static int read_templates(void)
         if (!*name || text_empty(reference))
             return error_new("--template %s: write NAME=IMAGE, such as python=python:3-slim",
                              *text);
-        if (string_map_get(settings.templates, name))
+        if (string_map_get(serve_settings.templates, name))
             return error_new("--template %s is given twice: keep one", name);
-        LIST_APPEND(settings.templates, (struct pair){name, reference});
+        LIST_APPEND(serve_settings.templates, (struct pair){name, reference});
     }
     return 0;
 }
@@ -74,19 +74,20 @@ static int read_policy(void)
         return -1;
     if (!level || text_equal(level->text, "off"))
         return error_new("`serve` needs a policy, and the level is off: use --profile standard");
-    settings.lifetime = (int64_t)number(
+    serve_settings.lifetime = (int64_t)number(
         duration_parse, operator_request("AGENTSBX_TIMEOUT") ?: term(keys, "timeout", "ceiling"),
         NO_TIME_LIMIT);
-    settings.private_root = text_equal(term(keys, "root", "value"), "engine");
-    settings.engine_network = text_equal(term(keys, "network", "value"), "engine") ||
-                              operator_request("AGENTSBX_NETWORK");
-    settings.has_network = settings.engine_network || operator_request("AGENTSBX_ALLOW") ||
-                           !text_equal(term(keys, "allow", "value"), "none");
-    settings.cpus =
+    serve_settings.private_root = text_equal(term(keys, "root", "value"), "engine");
+    serve_settings.engine_network = text_equal(term(keys, "network", "value"), "engine") ||
+                                    operator_request("AGENTSBX_NETWORK");
+    serve_settings.has_network = serve_settings.engine_network ||
+                                 operator_request("AGENTSBX_ALLOW") ||
+                                 !text_equal(term(keys, "allow", "value"), "none");
+    serve_settings.cpus =
         (int64_t)(number(fraction_parse, term(keys, "cpus", "value"), processors) + 999) / 1000;
-    settings.memory_mib =
+    serve_settings.memory_mib =
         (int64_t)(number(size_parse, term(keys, "memory", "value"), installed) / MIB);
-    settings.disk_mib = (int64_t)(number(size_parse, term(keys, "disk", "value"), 0) / MIB);
+    serve_settings.disk_mib = (int64_t)(number(size_parse, term(keys, "disk", "value"), 0) / MIB);
     return 0;
 }
 
@@ -104,18 +105,18 @@ static int find_store(void)
     if (!realpath(given, real))
         return error_errno("--key-file %s", given);
     /* A mounted secret is a link whose target changes, so the path is kept as it was given. */
-    settings.key_file = given;
-    settings.store = data_folder_path(
+    serve_settings.key_file = given;
+    serve_settings.store = data_folder_path(
         arena_printf(STORE "/%016" PRIx64, text_hash(*given == '/' ? given : real)));
     return 0;
 }
 
-int settings_read(void)
+int serve_settings_read(void)
 {
     const char *most = flag_value(invocation.flags, "max-sandboxes");
 
-    settings.max_sandboxes = DEFAULT_MAX_SANDBOXES;
-    if (most && text_to_int(most, 1, MOST_SANDBOXES, &settings.max_sandboxes) < 0)
+    serve_settings.max_sandboxes = DEFAULT_MAX_SANDBOXES;
+    if (most && text_to_int(most, 1, MOST_SANDBOXES, &serve_settings.max_sandboxes) < 0)
         return error_wrap("--max-sandboxes");
     return read_templates() < 0 || read_policy() < 0 ? -1 : find_store();
 }

@@ -8,7 +8,7 @@
 
 #define NO_TIME_LIMIT INT64_MAX
 
-struct settings {
+struct serve_settings {
     const char *key_file;
     const char *store; /* the folder of its leases, of which each key file has its own */
     string_map templates;
@@ -19,6 +19,6 @@ struct settings {
     int64_t cpus, memory_mib, disk_mib;
 };
 
-extern struct settings settings;
+extern struct serve_settings serve_settings;
 
-int settings_read(void);
+int serve_settings_read(void);
