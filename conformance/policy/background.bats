@@ -61,6 +61,25 @@ count_processes() {
     assert_json "$output" '.error | contains("no-such-flag")'
 }
 
+@test "--json gives a failure as an object, though it came before that flag was read" {
+    local words
+    for words in '--bad exec --json id true' '--bad value try --json -- true' \
+        '--log-format bad try --name a --json true' 'try --bad value --json -- true' \
+        'try --name a --name bad --draft=bad --json=true -- true' 'exec --json=true --bad id true'; do
+        # shellcheck disable=SC2086 # several words
+        run ! --separate-stderr sbx $words
+        assert_json "$output" 'keys == ["error"] and (.error | test("bad|twice"))'
+    done
+    # Here the flag is the workload's, or is switched off, or is not the command's.
+    for words in '--bad exec id tool --json' 'try --bad -- tool --json' '--bad try --json=false true' \
+        '--bad list --json'; do
+        # shellcheck disable=SC2086
+        run ! --separate-stderr sbx $words
+        assert_lines
+        assert_contains "$stderr" -bad
+    done
+}
+
 @test "a program that is missing gives 127 and one that cannot run 126, but engines get 255" {
     printf '#!/missing\n' >"$ROOTFS/bin/orphan"
     printf '\1\2\3\4' >"$ROOTFS/bin/garbage"

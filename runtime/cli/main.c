@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "linux/seal.h"
 
 static const struct command top_level = {"", .flags = global_flags, .wraps_command = true};
+static bool command_began;
 
 /* Were one of them closed, the next file that we opened would take its place in the container. */
 static int prepare_process(void)
@@ -50,6 +52,36 @@ static int print_help(string_list topics)
     return command || topics.count == 0 ? 0 : -1;
 }
 
+/* After a bad flag, nothing says where the flags end but "--". */
+static bool asks_for_json(const struct command *command, string_list words)
+{
+    const struct flag *flag = command->flags;
+    struct parsed parsed;
+
+    while (flag && flag->name && !text_equal(flag->name, "json"))
+        flag++;
+    if (!flag || !flag->on)
+        return false;
+    if (flags_parse(command, words, &parsed) == 0)
+        return *flag->on;
+    for (size_t i = 0; i < words.count && !text_equal(words.items[i], "--"); i++)
+        if (fnmatch("-?(-)json?(=true|=1)", words.items[i], FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
+
+/* For a failure that came before the command could run, and so maybe before its --json was read. */
+static void look_for_json(string_list words)
+{
+    struct error cause = error_save();
+    const struct command *command = NULL;
+
+    for (; words.count && !command; words = after_first(words))
+        command = find_command(words.items[0]);
+    json_result_wanted = command && asks_for_json(command, words);
+    error_restore(&cause);
+}
+
 static int run_command(const struct command *command, string_list words,
                        const struct runtime *runtime, char **argv)
 {
@@ -68,6 +100,7 @@ static int run_command(const struct command *command, string_list words,
     if (command->sealed && seal_self(argv) < 0)
         return -1;
     log_debug("agentsbx " AGENTSBX_VERSION ": %s, with state in %s", command->name, runtime->root);
+    command_began = true;
     return command->run(runtime, parsed.arguments);
 }
 
@@ -101,14 +134,16 @@ int main(int argc, char **argv)
         return 1;
     if (text_equal(argv[0], GATEWAY_PROGRAM))
         gateway_main();
-    int exit_code =
-        dispatch(after_first((string_list){(const char **)argv, (size_t)argc, 0}), argv, &command);
+    string_list words = after_first((string_list){(const char **)argv, (size_t)argc, 0});
+    int exit_code = dispatch(words, argv, &command);
     /* An earlier write may have failed, and its errno is long gone. */
     errno = 0;
     if (exit_code >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
         exit_code = error_errno("cannot write to standard output");
     if (exit_code >= 0)
         return exit_code;
+    if (!command_began)
+        look_for_json(words);
     json_result_print_error();
     log_error("%s", error_message());
     if (command_failure_code)
