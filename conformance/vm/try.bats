@@ -16,3 +16,15 @@ load ../snapshot/snapshot
         mv .git moved || echo pinned'
     assert_lines .git/index pinned
 }
+
+@test "a checkpoint brings back all of the volumes of try" {
+    SBX_FLAGS=(--set root=ephemeral)
+    sbx try --detach --name "$ID" -- sleep 1000
+    sbx exec "$ID" sh -c 'echo root >/note; echo usr >/usr/note'
+    mkdir copy
+    cp -a "$STATE_ROOT/$ID"/{config.json,rootfs} copy
+    sbx checkpoint --image-path images "$ID"
+    sbx restore --detach --image-path images --bundle copy "$ID" </dev/null >out 2>&1
+    run -0 sbx exec "$ID" cat /note /usr/note
+    assert_lines root usr
+}

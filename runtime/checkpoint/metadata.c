@@ -16,6 +16,7 @@ static const struct schema schema = STRUCT(
     FIELD("ephemeral", shape.ephemeral, &schema_bool),
     FIELD("twoNetworks", shape.two_networks, &schema_bool),
     FIELD("scratch", scratch, &schema_bool),
+    FIELD("volumes", volumes, &volume_request_schema),
     FIELD("files", files, &schema_bool),
     FIELD("keeper", keeper, &schema_string),
     REQUIRED("mounts", mounts, &schema_strings),

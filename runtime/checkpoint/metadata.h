@@ -4,6 +4,7 @@
 
 #include "backend/stream_names.h"
 #include "oci/schema.h"
+#include "policy/volumes.h"
 
 #define METADATA_FILE "agentsbx.json"
 
@@ -20,11 +21,12 @@ struct metadata {
     struct json *policy, *budget;
     struct shape shape;
     bool scratch;
-    bool files;            /* were saved beside the images */
-    const char *keeper;    /* CRIU's name for its program, or NULL */
-    string_list mounts;    /* the points of the external ones */
-    string_list streams;   /* CRIU's names for them, or "" */
-    string_list dead_ends; /* and for those that lead nowhere after a restore */
+    struct volume_request volumes; /* with no store: a restore makes its own */
+    bool files;                    /* were saved beside the images */
+    const char *keeper;            /* CRIU's name for its program, or NULL */
+    string_list mounts;            /* the points of the external ones */
+    string_list streams;           /* CRIU's names for them, or "" */
+    string_list dead_ends;         /* and for those that lead nowhere after a restore */
 };
 
 int metadata_write(int images, const struct metadata *metadata);

@@ -47,7 +47,9 @@ static int begin(struct saving *saving)
         .shape = {.terminal = container->config.process && container->config.process->terminal,
                   .own_pids = container->state.own_pids,
                   .ephemeral = volume_find(plan->volumes, VOLUME_ROOT)},
-        .scratch = container->state.scratch};
+        .scratch = container->state.scratch,
+        .volumes = container->stored.volumes};
+    saving->metadata.volumes.draft = saving->metadata.volumes.lasting = NULL;
     saving->isolated = plan->isolated;
     saving->paused = container_status(container) == STATUS_PAUSED;
     lazy_criu_set_pid(container->state.init.pid);

@@ -1,8 +1,10 @@
 #include <fcntl.h>
 
+#include "checkpoint/metadata.h"
 #include "cli/criu_flags.h"
 #include "container/run.h"
 #include "container/secrets.h"
+#include "files/draft/draft.h"
 
 static struct restore_options restore;
 static struct run_options options;
@@ -26,6 +28,19 @@ static const struct flag flags[] = {
     {0},
 };
 
+static int restore_volumes(const char *id, const struct bundle *bundle)
+{
+    struct volume_request *volumes = &options.create.volumes;
+    struct metadata metadata;
+
+    if (metadata_read(restore.images, &metadata) < 0)
+        return -1;
+    *volumes = metadata.volumes;
+    /* Older checkpoints have only this. */
+    volumes->writable_tmp |= metadata.scratch;
+    return draft_prepare(id, &bundle->config, DRAFT_NEW, volumes);
+}
+
 static int run(const struct runtime *runtime, string_list arguments)
 {
     struct container container;
@@ -42,9 +57,14 @@ static int run(const struct runtime *runtime, string_list arguments)
         checkpoint_check_level(runtime, &bundle, &options.create) < 0 ||
         container_claim(runtime, arguments.items[0], &container) < 0)
         return -1;
-    if (secrets_carry(restore.images, container.dir) < 0)
+    if (secrets_carry(restore.images, container.dir) < 0 ||
+        restore_volumes(container.id, &bundle) < 0)
         return container_discard(&container);
-    return container_run(&container, &bundle, &options);
+
+    int exit_code = container_run(&container, &bundle, &options);
+    if (exit_code < 0)
+        draft_abandon();
+    return exit_code;
 }
 
 const struct command command_restore = {
