@@ -80,6 +80,19 @@ load persist
     assert_lines
 }
 
+@test "the next command alone is told which execs the sleep has ended" {
+    persist -- true
+    server=$(sbx exec --background -e API_KEY=made-up-value-1 "$ID" payload idle made-up-value-1)
+    run -0 sbx suspend "$ID"
+    assert_lines
+    assert_asleep
+    assert_json "$(sbx result --exec "$server" "$ID")" '.reason == "suspended"'
+    run -0 sbx exec "$ID" true
+    assert_contains "$output" "$server (payload idle ***************)"
+    run -0 sbx exec "$ID" true
+    assert_lines
+}
+
 @test "it sleeps when its main command ends, and that is no loss" {
     mkfifo input
     persist --detach --input input -- sh -c 'read -r line; echo "$line" >/note'

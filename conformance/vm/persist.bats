@@ -36,3 +36,16 @@ while True:
     assert_lines kept
     assert_contains "$stderr" 'processes were lost' CRIU
 }
+
+@test "a running exec is ended and named, and the other processes come back" {
+    persist --detach -- payload idle
+    sbx exec "$ID" sh -c 'until pidof payload; do :; done'
+    server=$(sbx exec --background "$ID" sh -c 'sleep 600 & exec sleep 601')
+    run -0 sbx suspend "$ID"
+    assert_lines
+    assert_asleep
+    run -0 --separate-stderr sbx exec "$ID" sh -c 'pidof payload | wc -w; pidof sleep | wc -w'
+    assert_lines 1 0
+    assert_contains "$stderr" "$server (sh -c sleep 600 & exec sleep 601)"
+    assert_lacks "$stderr" 'processes were lost'
+}

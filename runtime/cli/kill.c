@@ -1,4 +1,3 @@
-#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <strings.h>
@@ -41,29 +40,13 @@ static int parse_signal(const char *text)
     return error_new("unknown signal \"%s\": use a number, or a name such as TERM", text);
 }
 
-/* False once the exec has ended. */
-static bool find_exec_supervisor(const struct container *container, struct supervisor_address *to)
-{
-    char socket[NAME_MAX + 1] = "";
-    supervisor_list supervisors;
-
-    if (readlinkat(container->dir, exec_id, socket, NAME_MAX) < 0 ||
-        supervisor_list_all(container->dir, &supervisors) < 0)
-        return false;
-    FOR_EACH(supervisor, supervisors) {
-        *to = (struct supervisor_address){container->dir, *supervisor};
-        if (text_equal(control_socket_name(*supervisor), socket))
-            return true;
-    }
-    return false;
-}
-
 static int signal_exec(const struct container *container, int signal)
 {
     const struct state *state = &container->state;
     const struct history history = history_of(state->records, container->id, state->created);
     struct supervisor_address supervisor;
-    bool running = record_is_exec_id(exec_id) && find_exec_supervisor(container, &supervisor);
+    bool running =
+        record_is_exec_id(exec_id) && supervisor_of_exec(container->dir, exec_id, &supervisor);
 
     if (!running && !history_exec(&history, exec_id, false) && error_number() == ENOENT)
         return -1;

@@ -126,3 +126,19 @@ void supervisor_tell_shared_netns(int state_dir, const struct control_message *m
             supervisor_tell_all(member, message);
     }
 }
+
+bool supervisor_of_exec(int state_dir, const char *exec_id, struct supervisor_address *to)
+{
+    char socket[NAME_MAX + 1] = "";
+    supervisor_list supervisors;
+
+    if (readlinkat(state_dir, exec_id, socket, NAME_MAX) < 0 ||
+        supervisor_list_all(state_dir, &supervisors) < 0)
+        return false;
+    FOR_EACH(supervisor, supervisors) {
+        *to = (struct supervisor_address){state_dir, *supervisor};
+        if (text_equal(control_socket_name(*supervisor), socket))
+            return true;
+    }
+    return false;
+}

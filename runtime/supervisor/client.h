@@ -12,6 +12,8 @@ typedef LIST(struct process_id) supervisor_list;
 
 /* The container's supervisor and those of its execs. Some may have died. */
 int supervisor_list_all(int state_dir, supervisor_list *supervisors);
+/* False once the exec has ended. */
+bool supervisor_of_exec(int state_dir, const char *exec_id, struct supervisor_address *to);
 
 /* Sends a request and waits for its answer. `fds` has room for the descriptors that control.h
  * lists for that kind, and gets -1 for those that don't come. */

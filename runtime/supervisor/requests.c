@@ -1,5 +1,6 @@
 /* What commands and other supervisors ask of this one. */
 #include "supervisor/requests.h"
+#include "base/arena.h"
 #include "policy/keys.h"
 #include "policy/stored_plan.h"
 #include "supervisor/deadline.h"
@@ -38,6 +39,12 @@ static int stop(struct supervisor *supervisor, const struct control_message *req
         [KILL_AT_TIMEOUT] = END_TIMEOUT};
     size_t why = (size_t)request->value < ARRAY_SIZE(reasons) ? (size_t)request->value : 0;
 
+    if (why == KILL_AT_TIMEOUT && supervisor->job.exec_name && supervisor->phase <= PHASE_RUNNING) {
+        supervisor->ends_with_sandbox = true;
+        violation_hear(supervisor, "timeout", "sandbox stopped",
+                       arena_printf("stopped with the sandbox, which sleeps at %s",
+                                    violation_setting(supervisor, "timeout")));
+    }
     supervisor->layer.deleted |= request->kind == CONTROL_KILL && why == KILL_FOR_DELETE;
     supervisor_stop(supervisor, request->kind == CONTROL_FAILED ? END_START_FAILED : reasons[why]);
     return 0;

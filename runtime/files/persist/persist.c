@@ -18,7 +18,7 @@
 
 #define USED_MEMORY PERSIST_MEMORY ".used"
 
-enum { REASON_LIMIT = 4096 };
+enum { REASON_LIMIT = 1 << 20 };
 
 struct first_start {
     struct container *container;
@@ -192,6 +192,22 @@ static bool is_awake(const struct container *container)
     return status == STATUS_RUNNING || status == STATUS_PAUSED;
 }
 
+/* `lost` is why all of its processes are gone, or NULL. Returns NULL if nothing was lost. */
+static const char *take_notice(const char *folder, const char *lost)
+{
+    const char *ended = file_read(AT_FDCWD, path_under(folder, PERSIST_ENDED), REASON_LIMIT, NULL);
+
+    unlink(path_under(folder, PERSIST_ENDED));
+    if (lost)
+        return arena_printf("the sandbox has woken with its files, but its processes were lost, so "
+                            "start them again: %s",
+                            lost);
+    return ended ? arena_printf("the sandbox has woken as it was, but for these execs, which its "
+                                "sleep ended with all that they had started: %s",
+                                ended)
+                 : NULL;
+}
+
 int persist_wake(const struct runtime *runtime, const char *id, const char **notice)
 {
     struct held held = {.folder = container_lasting_path(id)};
@@ -208,12 +224,11 @@ int persist_wake(const struct runtime *runtime, const char *id, const char **not
     int result = hold(runtime, id, &held);
     if (result == 0 && !is_awake(&held.container) && wake(runtime, &held, &lost) < 0)
         result = error_wrap("wake %s", id);
+    if (result == 0)
+        lost = take_notice(held.folder, lost);
     release(&held);
     if (result < 0 || !lost)
         return result;
-    lost = arena_printf("the sandbox has woken with its files, but its processes were lost, so "
-                        "start them again: %s",
-                        lost);
     if (notice)
         *notice = lost;
     else

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -14,10 +15,11 @@
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
 #include "files/snapshot/snapshot.h"
+#include "record/history.h"
 
 #define NEW_MEMORY PERSIST_MEMORY ".next"
 
-enum { CHILDREN_LIMIT = 1 << 20, BUSY_PERCENT = 2 };
+enum { CHILDREN_LIMIT = 1 << 20, BUSY_PERCENT = 2, EXIT_MILLISECONDS = 10000 };
 
 static bool has_running_exec(const struct container *container)
 {
@@ -40,6 +42,46 @@ static bool has_processes(const struct container *container)
     const char *children = file_read(
         AT_FDCWD, arena_printf("/proc/%d/task/%d/children", keeper, keeper), CHILDREN_LIMIT, NULL);
     return !children || *children || has_running_exec(container);
+}
+
+/* Its id, and its command as the record has it, which is with no secret. */
+static const char *describe_exec(const struct container *container, const char *id)
+{
+    const struct state *state = &container->state;
+    const struct history history = history_of(state->records, container->id, state->created);
+    const struct json *record = history_exec(&history, id, false);
+    string_list args = {0};
+
+    if (record && json_get(record, "args"))
+        schema_decode(&schema_strings, json_get(record, "args"), &args);
+    return arena_printf("%s (%.80s)", id, text_join(args, " "));
+}
+
+/* CRIU saves one tree of processes, and each running exec is a tree of its own. */
+static int end_execs(const struct container *container, int why)
+{
+    string_list names = {0}, ended = {0};
+
+    dir_list(container->dir, ".", &names);
+    FOR_EACH(name, names) {
+        struct supervisor_address exec;
+        bool runs = text_after(*name, "exec-") && supervisor_of_exec(container->dir, *name, &exec);
+        OWNED_FD int process = runs ? process_open(exec.id) : -1;
+
+        if (process < 0)
+            continue;
+        if (container_status(container) == STATUS_PAUSED && container_resume(container) < 0)
+            return -1;
+        if (supervisor_ask(exec, CONTROL(CONTROL_KILL, .value = why), NULL) == 0)
+            fd_wait_readable(process, EXIT_MILLISECONDS);
+        LIST_APPEND(ended, describe_exec(container, *name));
+    }
+
+    const char *text = text_printable(text_join(ended, ", "));
+    return ended.count ? file_replace(AT_FDCWD,
+                                      path_under(container->stored.volumes.lasting, PERSIST_ENDED),
+                                      text, strlen(text), 0600)
+                       : 0;
 }
 
 static int keep_files_in_place(void *context)
@@ -83,7 +125,8 @@ int sleep_now(struct container *container, int why)
     if (!container_exists(container))
         return 0;
     /* `update` may have changed the policy. */
-    if (container_load_config(container) < 0 || persistent_save(container) < 0)
+    if (container_load_config(container) < 0 || persistent_save(container) < 0 ||
+        end_execs(container, why) < 0)
         return -1;
 
     bool had_processes = has_processes(container);

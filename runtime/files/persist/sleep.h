@@ -3,9 +3,9 @@
 
 #include "files/persist/store.h"
 
-/* With PERSIST_LOCK held and the config loaded. Saves its processes if it can, and removes all of
- * it but its folder in the store. `why` is the value for CONTROL_KILL. Returns 1, with the reason
- * as the error, if processes were lost. */
+/* With PERSIST_LOCK held and the config loaded. Ends its execs, saves its other processes if it
+ * can, and removes all of it but its folder in the store. `why` is the value for CONTROL_KILL.
+ * Returns 1, with the reason as the error, if processes were lost. */
 int sleep_now(struct container *container, int why);
 
 /* When a persistent sandbox is ready to start: saves it, and if it is detached, forks the sleeper.

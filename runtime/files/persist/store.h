@@ -5,6 +5,7 @@
  *   files         the backing of its volumes, unless that is in its draft
  *   memory/       CRIU's images, while it sleeps
  *   lost          why its processes will not come back, from each start until it sleeps with none
+ *   ended         the execs that were running when it went to sleep, until it wakes
  *   secrets       those that its commands were given, which stay hidden
  *   lock, use     held to wake it or put it to sleep, and by each command that uses it */
 #pragma once
@@ -14,6 +15,7 @@
 #define PERSIST_START "start"
 #define PERSIST_MEMORY "memory"
 #define PERSIST_LOST "lost"
+#define PERSIST_ENDED "ended"
 #define PERSIST_LOCK "lock"
 #define PERSIST_USE "use"
 
