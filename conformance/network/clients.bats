@@ -136,6 +136,22 @@ setup_file() {
     done
 }
 
+# bats test_tags=root
+@test "try --image resolves names on a host whose only nameserver is link-local" {
+    echo 'db.team.corp.test 203.0.113.10' >>"$WORLD/zone"
+    printf '%s\n' 'search corp.test' 'nameserver fe80::53%near' >resolv.conf
+    tar -C "$ROOTFS" -cf layer.tar .
+    umoci init --layout layout
+    umoci new --image layout:latest
+    umoci raw add-layer --image layout:latest layer.tar
+    allow db.team
+    # shellcheck disable=SC2016 # for the inner shell
+    SBX_WRAPPER=(nsenter --net="/proc/$NEAR/ns/net" unshare --mount sh -c
+        'mount --bind resolv.conf /etc/resolv.conf && exec "$@"' -)
+    run -0 --separate-stderr sbx try --image oci:layout -- wget -qO- http://db.team/hello
+    assert_lines hello
+}
+
 @test "the engine's hosts file counts, and what the workload writes there doesn't" {
     echo '203.0.113.10 listed.test' >>hosts
     allow listed.test,web.test

@@ -16,7 +16,7 @@ struct event {
     void *context;
 };
 
-enum { LOOP_EVENTS = 32 };
+enum { LOOP_EVENTS = 40 };
 
 struct loop {
     struct event *events[LOOP_EVENTS];

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process.h"
@@ -107,12 +109,26 @@ static bool is_mount_point(const char *path)
            status.stx_attributes & STATX_ATTR_MOUNT_ROOT;
 }
 
+/* The bind of /usr brings no mount along, so each that holds a bind's mount point is shown too. */
+static int show_mounts_above(int frame, const char *path, bool ephemeral, struct oci_config *config,
+                             struct volume_request *volumes)
+{
+    for (const char *slash = path; host_root_shows(path) && (slash = strchr(slash + 1, '/'));) {
+        const char *folder = arena_copy(path, (size_t)(slash - path));
+
+        if (!text_listed(volumes->overlays, folder) && is_mount_point(folder) &&
+            show_programs(frame, folder, ephemeral, config, volumes) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int make_shared(int frame, const char *path)
 {
     return mkdirat(frame, path, 0700) < 0 ? -1 : fchmodat(frame, path, S_ISVTX | ACCESSPERMS, 0);
 }
 
-int host_root_fill(int frame, bool ephemeral, struct oci_config *config,
+int host_root_fill(int frame, bool ephemeral, string_list destinations, struct oci_config *config,
                    struct volume_request *volumes)
 {
     if (mkdirat(frame, "root", 0755) < 0 || mkdirat(frame, "var", 0755) < 0 ||
@@ -123,10 +139,11 @@ int host_root_fill(int frame, bool ephemeral, struct oci_config *config,
     FOR_EACH_IN_ARRAY(path, program_folders)
         if (show_programs(frame, *path, ephemeral, config, volumes) < 0)
             return -1;
-    /* The bind of /usr brings no mount along, and this one often has a disk of its own. */
-    if (is_hosts_root() && is_mount_point("/usr/local") &&
-        show_programs(frame, "/usr/local", ephemeral, config, volumes) < 0)
-        return -1;
+    /* This one often has a disk of its own. */
+    LIST_APPEND(destinations, "/usr/local/");
+    FOR_EACH(path, destinations)
+        if (is_hosts_root() && show_mounts_above(frame, *path, ephemeral, config, volumes) < 0)
+            return -1;
     /* Root's private files are closed to a user anyway. Here is where the user's own would be. */
     if (!is_hosts_root())
         host_root_mask_private("/usr/local/etc", config);

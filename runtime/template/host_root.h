@@ -6,8 +6,9 @@
 
 #include "policy/volumes.h"
 
-/* Fills an empty frame, all but its etc, and adds the mounts. */
-int host_root_fill(int frame, bool ephemeral, struct oci_config *config,
+/* Fills an empty frame, all but its etc, and adds the mounts. `destinations` are of the binds
+ * that follow. */
+int host_root_fill(int frame, bool ephemeral, string_list destinations, struct oci_config *config,
                    struct volume_request *volumes);
 
 /* Whether it shows the program at that real path. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mount.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -23,6 +24,8 @@
 #include "template/user.h"
 
 #define RESOLVER_FILE "/etc/resolv.conf"
+
+enum { RESOLVER_LIMIT = 1 << 16 };
 
 /* What the steps below share. */
 struct making {
@@ -180,9 +183,17 @@ static int fill_frame(struct making *making)
     const char *workspace = making->options->workspace;
     struct oci_config *config = making->config;
     OWNED_FD int root = dir_make(making->folder, config->root.path, 0755);
+    string_list destinations = {0};
 
+    FOR_EACH(bind, making->options->binds)
+        LIST_APPEND(destinations, bind->destination);
+    if (workspace) {
+        LIST_APPEND(destinations, workspace);
+        LIST_APPEND(destinations, git_outside_folder(workspace) ?: "/");
+    }
     if (root < 0 ||
-        host_root_fill(root, making->policy.root == ROOT_EPHEMERAL, config, making->volumes) < 0 ||
+        host_root_fill(root, making->policy.root == ROOT_EPHEMERAL, destinations, config,
+                       making->volumes) < 0 ||
         host_settings_add(making->folder, root, !adds_to_etc(making), config) < 0 ||
         identity_write(root, &making->account, git_identity(workspace), &making->policy, config) <
             0)
@@ -194,14 +205,23 @@ static int fill_frame(struct making *making)
     return 0;
 }
 
+/* Names are looked up only with `allow` or `network=engine`, and then as the host would. A server
+ * such as fe80::1%wlan0 is out of an isolated sandbox's reach. The image's own file serves then,
+ * since the gateway answers at any other address, and applies the host's search list itself. */
+static bool image_needs_hosts_resolver(const struct policy *policy)
+{
+    const char *text = file_read(AT_FDCWD, RESOLVER_FILE, RESOLVER_LIMIT, NULL);
+
+    return text && (policy->network != NETWORK_ISOLATED || !strchr(text, '%'));
+}
+
 static int show_host(struct making *making)
 {
     static const char *const name_variables[] = {"USER", "LOGNAME"};
     struct oci_process *process = making->config->process;
     const char *name = runs_as_nobody(making) ? "nobody" : making->account.name;
 
-    /* Names are looked up only with `allow` or `network=engine`, and then as the host would. */
-    if (making->options->image && access(RESOLVER_FILE, R_OK) == 0)
+    if (making->options->image && image_needs_hosts_resolver(&making->policy))
         template_add_mount(making->config, RESOLVER_FILE, "bind", RESOLVER_FILE,
                            "bind ro nosuid nodev noexec");
     if (making->options->rootfs)

@@ -2,9 +2,11 @@
  * layers with the credentials that mounted it, so the kernel does the checking, with no walk. */
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/magic.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -71,12 +73,13 @@ int rootfs_public_view(const struct rootfs *rootfs, const struct oci_mount *entr
     OWNED_FD int source = rootfs_open_host(rootfs, entry->source);
     OWNED_FD int target =
         source < 0 ? -1 : safepath_make(rootfs->root, entry->destination, S_IFDIR);
+    struct statfs system;
 
     if (target < 0)
         return -1;
     /* A read-only overlay needs a second layer. The empty mount point will do, unless it is on an
-     * overlay itself and would use up the depth that the private layer needs. */
-    if (!volume_find(rootfs->volumes, VOLUME_ROOT))
+     * overlay itself and would use up the depth to which overlays stack. */
+    if (fstatfs(target, &system) == 0 && system.f_type != OVERLAYFS_SUPER_MAGIC)
         return make_overlay_as_stranger(source, target);
     if (mount_filesystem(target, "tmpfs", "tmpfs", MS_RDONLY, "mode=755") < 0)
         return -1;
