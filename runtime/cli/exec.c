@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/redirect.h"
 #include "base/safepath.h"
@@ -18,7 +19,7 @@
 
 static struct exec_options options;
 static struct {
-    const char *process, *cwd, *user, *label, *apparmor;
+    const char *process, *cwd, *user, *label, *apparmor, *environ_file, *id_file;
     string_list env, env_files, groups, capabilities;
     bool tty, detach, background, no_new_privs;
     struct detached_files files;
@@ -32,6 +33,8 @@ static const struct flag flags[] = {
      .help = "print its id and leave it running, for `logs` and `kill --exec`"},
     {"input", .text = &given.files.input, .value_name = "FILE",
      .help = "with --background: a file or FIFO for its standard input (default: none)"},
+    {"id-file", .text = &given.id_file, .value_name = "FILE",
+     .help = "write its id there, for `result --exec` and `kill --exec`"},
     {"json", .on = &json_result_wanted,
      .help = "print its record, output and notices as one JSON object"},
     {"tty", 't', .on = &given.tty, .help = "give it a terminal"},
@@ -41,6 +44,8 @@ static const struct flag flags[] = {
      .help = "set a variable, by default to its value here"},
     {"env-file", .list = &given.env_files, .value_name = "FILE",
      .help = "set a variable for each line"},
+    {"environ", .text = &given.environ_file, .value_name = "FILE",
+     .help = "set the variables in a file like /proc/PID/environ, where a NUL ends each"},
     {"user", 'u', .text = &given.user, .value_name = "UID[:GID]", .help = "run as that user"},
     {"additional-gids", 'g', .list = &given.groups, .value_name = "GID", .help = "add a group"},
     {"cap", 'c', .list = &given.capabilities, .value_name = "CAP", .help = "add a capability"},
@@ -87,6 +92,8 @@ static int set_variables(string_list *env)
     FOR_EACH(path, given.env_files)
         if (variables_add_file(env, *path) < 0)
             return error_wrap("--env-file");
+    if (given.environ_file && variables_add_environ(env, given.environ_file) < 0)
+        return error_wrap("--environ");
     FOR_EACH(variable, given.env)
         if (variables_add(env, *variable) < 0)
             return error_wrap("--env");
@@ -185,6 +192,9 @@ static int execute(struct container *container, struct oci_process *process)
     struct launched launched;
 
     options.id = record_new_exec_id();
+    if (given.id_file &&
+        file_replace(AT_FDCWD, given.id_file, options.id, strlen(options.id), 0644) < 0)
+        return error_wrap("--id-file");
     if (given.background)
         return run_in_background(container, process);
     if (json_result_begin(&options.launch) < 0 ||

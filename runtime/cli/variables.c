@@ -86,6 +86,22 @@ int variables_add_file(string_list *env, const char *path)
     return 0;
 }
 
+int variables_add_environ(string_list *env, const char *path)
+{
+    size_t size;
+    const char *text = file_read(AT_FDCWD, path, FILE_LIMIT, &size);
+
+    if (!text)
+        return -1;
+    for (size_t at = 0; at < size; at += strlen(text + at) + 1) {
+        if (!strchr(text + at, '='))
+            return error_new("%s has no NAME=VALUE at byte %zu", path, at);
+        if (variables_add(env, text + at) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int compare_names(const void *left, const void *right)
 {
     return strncmp(left, right, strcspn(left, "=") + 1);
