@@ -25,7 +25,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-pr
 	-Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 # The spec has a section named linux, which GNU C defines as a macro.
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Ulinux -iquote . -iquote runtime $(LIBRARY_CFLAGS) \
-	-DAGENTSBX_VERSION='"$(VERSION)"' -DKEEPER_PROGRAM='"$(BUILD)/keeper"'
+	-DAGENTSBX_VERSION='"$(VERSION)"' -DKEEPER_PROGRAM='"$(BUILD)/keeper"' \
+	-DGUEST_PROGRAM='"$(BUILD)/guest"'
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection $(BRANCH_CFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(CHECKS) -MMD -MP
 LINK = $(CC) $(CFLAGS) $(CHECKS) -pie -Wl,-z,relro,-z,now,-z,noexecstack $(LDFLAGS)
@@ -38,7 +39,8 @@ KEEPER_FLAGS := -Os -static -nostdlib -ffreestanding -fno-pie -fno-stack-protect
 	-fno-asynchronous-unwind-tables -s -Wl,-z,noexecstack,-z,noseparate-code,--build-id=none,-e,keeper_main
 
 PRODUCT_FILES := $(sort $(shell find oci hooks runtime -name "*.[ch]"))
-SOURCES := $(filter-out $(KEEPER_SOURCE),$(filter %.c,$(PRODUCT_FILES)))
+GUEST_SOURCES := $(wildcard runtime/agent/guest/*.c)
+SOURCES := $(filter-out $(KEEPER_SOURCE) $(GUEST_SOURCES),$(filter %.c,$(PRODUCT_FILES)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 AGENT_OBJECTS := $(filter $(BUILD)/runtime/agent/%,$(OBJECTS))
@@ -81,6 +83,7 @@ clean:
 distclean: clean
 	rm -rf autom4te.cache configure configure~ config.log config.mk config.status
 
+include runtime/agent/guest/rules.mk
 include contrib/rules.mk
 include conformance/rules.mk
 -include $(OBJECTS:.o=.d)

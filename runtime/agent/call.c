@@ -26,21 +26,21 @@ string_list words_join(string_list first, string_list second)
 }
 
 /* In a child of vfork, so only system calls. Returns an errno. */
-static int execute(char *const *argv, const int stdio[3], pid_t parent)
+static int execute(char *const *argv, const int *fds, int count, pid_t parent)
 {
-    int moved[3];
+    int moved[CALL_FD_LIMIT];
     sigset_t none;
 
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != parent)
         return ESRCH;
     /* First out of the way, since one of them may be another's place. */
-    for (int fd = 0; fd < 3; fd++) {
-        int source = stdio[fd] >= 0 ? stdio[fd] : open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = 0; fd < count; fd++) {
+        int source = fds[fd] >= 0 ? fds[fd] : open("/dev/null", O_RDWR | O_CLOEXEC);
 
-        if ((moved[fd] = fcntl(source, F_DUPFD_CLOEXEC, 3)) < 0)
+        if ((moved[fd] = fcntl(source, F_DUPFD_CLOEXEC, count)) < 0)
             return errno;
     }
-    for (int fd = 0; fd < 3; fd++)
+    for (int fd = 0; fd < count; fd++)
         if (dup2(moved[fd], fd) < 0)
             return errno;
     sigemptyset(&none);
@@ -51,6 +51,11 @@ static int execute(char *const *argv, const int stdio[3], pid_t parent)
 
 pid_t call_spawn(string_list words, const int stdio[3])
 {
+    return call_spawn_with(words, stdio, 3);
+}
+
+pid_t call_spawn_with(string_list words, const int *fds, int count)
+{
     char *const *argv = (char *const *)words_join(invocation.runtime, words).items;
     static volatile int failure;
     pid_t parent = getpid();
@@ -60,7 +65,7 @@ pid_t call_spawn(string_list words, const int stdio[3])
     // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     pid_t pid = vfork();
     if (pid == 0) {
-        failure = execute(argv, stdio, parent);
+        failure = execute(argv, fds, count, parent);
         _exit(127);
     }
     // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)

@@ -15,6 +15,9 @@ string_list words_join(string_list first, string_list second);
 
 /* Starts a call on these streams, of which -1 is /dev/null. The caller reaps it. */
 pid_t call_spawn(string_list words, const int stdio[3]);
+/* The same with more descriptors, which become 0, 1, 2, 3 and so on. */
+enum { CALL_FD_LIMIT = 8 };
+pid_t call_spawn_with(string_list words, const int *fds, int count);
 
 struct reply {
     int exit_code;

@@ -1,112 +1,71 @@
 #include "agent/files.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#include "agent/command.h"
-#include "agent/sandbox.h"
+#include "agent/guest_link.h"
 #include "base/arena.h"
 #include "base/fd.h"
-#include "base/file.h"
-#include "base/text.h"
-
-/* Each script exits with an errno for the cases that callers tell apart. The shell itself exits
- * with 1 or 2, so those two mean nothing, and ENOENT is spelled 102. */
-enum { ERRNO_BASE = 100 };
-
-/* The path is in hexadecimal, since redaction would overwrite one that looks like a secret. */
-static const char resolve_script[] = "[ -e \"$1\" ] || exit 102; [ ! -d \"$1\" ] || exit 121;"
-                                     "[ -f \"$1\" ] || exit 122; [ -r \"$1\" ] || exit 113;"
-                                     "readlink -f -- \"$1\" | od -An -v -tx1";
-static const char write_script[] =
-    "[ ! -d \"$1\" ] || exit 121; [ ! -e \"$1\" ] || [ -w \"$1\" ] || exit 113;"
-    "case $1 in ?*/*) [ -d \"${1%/*}\" ] || mkdir -p -- \"${1%/*}\" || exit;; esac;"
-    "exec cat >\"$1\"";
-
-static const char *run_script(const char *id, const char *user, const char *script,
-                              const char *path, int input)
-{
-    const struct sandbox_command command = {WORDS("sh", "-c", script, "sh", path), .user = user};
-    const struct json *result = command_run(id, &command, input);
-    int64_t code;
-    size_t size;
-
-    if (!result || text_to_int(json_get(result, "exitCode")->text, 0, 255, &code) < 0)
-        return NULL;
-    if (code == 0)
-        return command_output(result, "stdout", &size);
-
-    const char *said = text_trim(command_output(result, "stderr", &size));
-    FOR_EACH(notice, json_get(result, "notices")->children)
-        said = arena_printf("%s%s%s", said, *said ? "; " : "", (*notice)->text);
-    errno = (int)code - ERRNO_BASE;
-    if (errno == EINVAL)
-        error_record(EINVAL, "%s is not a plain file", path);
-    else if (errno == ENOENT || errno == EISDIR || errno == EACCES)
-        error_errno("%s", path);
-    else
-        error_record(strcasestr(said, "permission denied") ? EACCES : 0, "%s: %s", path,
-                     *said ? said : "the command was killed");
-    return NULL;
-}
-
-static const char *real_path(const char *id, const char *user, const char *path)
-{
-    const char *digits = run_script(id, user, resolve_script, path, -1);
-
-    if (!digits)
-        return NULL;
-
-    string_list bytes = text_split(digits, " \n");
-    char *real = arena_alloc(bytes.count + 1);
-    /* The last is readlink's line feed. */
-    for (size_t i = 0; i + 1 < bytes.count; i++)
-        real[i] = (char)strtoul(bytes.items[i], NULL, 16);
-    if (*real == '/')
-        return real;
-    error_new("cannot resolve %s: the sandbox needs readlink and od", path);
-    return NULL;
-}
-
-static int open_copy(const char *id, const char *real, const char *copy, uint64_t limit)
-{
-    struct stat status;
-
-    if (!call_text(WORDS("cp", arena_printf("--max-size=%" PRIu64, limit), "--max-files=1", "--",
-                         arena_printf("%s:%s", id, real), copy))) {
-        if (strstr(error_message(), "raise --max-size"))
-            error_record(EFBIG, "%s is over the limit of %" PRIu64 " bytes", real, limit);
-        else if (strstr(error_message(), copy))
-            error_new("copy %s%s", real, strstr(error_message(), copy) + strlen(copy));
-        return -1;
-    }
-    /* The workload may have put something else there since the script looked. */
-    if (lstat(copy, &status) < 0 || !S_ISREG(status.st_mode))
-        return error_new("%s is not a plain file", real);
-
-    int file = chmod(copy, 0400) < 0 ? -1 : open(copy, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-    return file < 0 ? error_errno("open the copy of %s", real) : file;
-}
 
 int sandbox_file_open(const char *id, const char *user, const char *path, uint64_t limit)
 {
-    const char *real = real_path(id, user, path), *folder = real ? sandbox_folder(id) : NULL;
+    const struct sandbox_command command = {.args = WORDS("read", path), .user = user};
+    OWNED_FD int copy = memfd_create("file", MFD_CLOEXEC);
+    struct guest_link link;
+    struct envelope data;
+    uint64_t size = 0;
+    int more;
 
-    if (!folder)
+    if (copy < 0)
+        return error_errno("make a memory file");
+    if (guest_start(&link, id, command) < 0)
         return -1;
+    do {
+        struct arena_block *mark = arena_mark();
 
-    const char *copy = arena_printf("%s/copy-%08x%08x", folder, arc4random(), arc4random());
-    int file = open_copy(id, real, copy, limit);
-    const struct error error = error_save();
-    dir_remove(AT_FDCWD, copy);
-    error_restore(&error);
-    return file;
+        more = guest_next(&link, &data);
+        if (more > 0 && (size += data.size) > limit) {
+            error_new("%s is larger than %" PRIu64 " bytes", path, limit);
+            more = error_renumber(EFBIG);
+        }
+        if (more > 0 && fd_write_all(copy, data.bytes, data.size) < 0)
+            more = -1;
+        arena_release(mark);
+    } while (more > 0);
+    guest_close(&link);
+    return more < 0 || lseek(copy, 0, SEEK_SET) < 0 ? -1 : fd_take(&copy);
+}
+
+static int send_file(int guest, const char *path, int input)
+{
+    static char chunk[GUEST_CHUNK];
+
+    if (envelope_send(guest, GUEST_BEGIN, path, strlen(path)) < 0)
+        return -1;
+    for (ssize_t size; (size = TEMP_FAILURE_RETRY(read(input, chunk, sizeof(chunk)))) != 0;) {
+        if (size < 0)
+            return error_errno("read the contents of %s", path);
+        if (envelope_send(guest, GUEST_DATA, chunk, (size_t)size) < 0)
+            return -1;
+    }
+    return envelope_send(guest, GUEST_END, NULL, 0) < 0 ? -1
+                                                        : envelope_send(guest, GUEST_DONE, NULL, 0);
 }
 
 int sandbox_file_write(const char *id, const char *user, const char *path, int input)
 {
-    return run_script(id, user, write_script, path, input) ? 0 : -1;
+    const struct sandbox_command command = {.args = WORDS("write"), .user = user};
+    struct guest_link link;
+    struct envelope entry;
+
+    if (guest_start(&link, id, command) < 0)
+        return -1;
+
+    /* A guest that stopped reading has an error of its own to give. */
+    bool failed = (send_file(link.to, path, input) < 0 && error_number() != EPIPE) ||
+                  guest_next(&link, &entry) < 0;
+    guest_close(&link);
+    return failed ? -1 : 0;
 }

@@ -77,6 +77,10 @@ static int read_policy(void)
     serve_settings.lifetime = (int64_t)number(
         duration_parse, operator_request("AGENTSBX_TIMEOUT") ?: term(keys, "timeout", "ceiling"),
         NO_TIME_LIMIT);
+    serve_settings.command_time = (int64_t)number(duration_parse,
+                                                  operator_request("AGENTSBX_EXEC_TIMEOUT")
+                                                      ?: term(keys, "exec-timeout", "ceiling"),
+                                                  NO_TIME_LIMIT);
     serve_settings.private_root = text_equal(term(keys, "root", "value"), "engine");
     serve_settings.engine_network = text_equal(term(keys, "network", "value"), "engine") ||
                                     operator_request("AGENTSBX_NETWORK");

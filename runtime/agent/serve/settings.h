@@ -13,8 +13,9 @@ struct serve_settings {
     const char *store; /* the folder of its leases, of which each key file has its own */
     string_map templates;
     int64_t max_sandboxes;
-    int64_t lifetime;  /* the most that a sandbox may run: the ceiling of `timeout` */
-    bool private_root; /* the policy leaves `root` open, so sandboxes ask for an ephemeral one */
+    int64_t lifetime;     /* the most that a sandbox may run: the ceiling of `timeout` */
+    int64_t command_time; /* the same for a command or cell, by `exec-timeout` */
+    bool private_root;    /* the policy leaves `root` open, so sandboxes ask for an ephemeral one */
     bool engine_network, has_network;
     int64_t cpus, memory_mib, disk_mib;
 };
