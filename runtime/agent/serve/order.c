@@ -138,7 +138,8 @@ string_list order_try_flags(const struct order *order)
     /* Of two values of a variable the last wins, so the operator's flags come after these. */
     if (serve_settings.private_root)
         LIST_APPEND(flags, "--env=AGENTSBX_ROOT=ephemeral");
-    if (!flag_value(operators, "image") && !flag_value(operators, "rootfs")) {
+    if (!serve_settings.read_only_root && !flag_value(operators, "image") &&
+        !flag_value(operators, "rootfs")) {
         LIST_APPEND(flags, "--env=HOME=" E2B_HOME);
         if (!flag_value(operators, "cwd") && !flag_value(operators, "workspace"))
             LIST_APPEND(flags, "--cwd=" E2B_HOME);

@@ -82,6 +82,7 @@ static int read_policy(void)
                                                       ?: term(keys, "exec-timeout", "ceiling"),
                                                   NO_TIME_LIMIT);
     serve_settings.private_root = text_equal(term(keys, "root", "value"), "engine");
+    serve_settings.read_only_root = text_equal(term(keys, "root", "value"), "readonly");
     serve_settings.engine_network = text_equal(term(keys, "network", "value"), "engine") ||
                                     operator_request("AGENTSBX_NETWORK");
     serve_settings.has_network = serve_settings.engine_network ||

@@ -16,6 +16,7 @@ struct serve_settings {
     int64_t lifetime;     /* the most that a sandbox may run: the ceiling of `timeout` */
     int64_t command_time; /* the same for a command or cell, by `exec-timeout` */
     bool private_root;    /* the policy leaves `root` open, so sandboxes ask for an ephemeral one */
+    bool read_only_root;
     bool engine_network, has_network;
     int64_t cpus, memory_mib, disk_mib;
 };
