@@ -68,6 +68,7 @@ static const struct confine_call basic_calls[] = {
     CONFINE_ANY(clock_gettime),
     CONFINE_ANY(gettimeofday),
     CONFINE_ANY(rt_sigreturn),
+    CONFINE_ANY(sigaltstack),
     CONFINE_ANY(restart_syscall),
     CONFINE_ANY(exit_group),
     {SCMP_SYS(mmap), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
