@@ -14,6 +14,7 @@ require("child_process").execSync("echo child", { stdio: "inherit" }); ({ n })')
     assert_value "$(js 'import path, { join as glue } from "node:path"; glue("a", path.sep, "b")')" \
         "'a/b'"
     assert_value "$(js '"import(" + (await import("node:os")).EOL')" "'import(\\n'"
+    assert_value "$(js '{ a: n }')" '{ a: 21 }'
     result=$(js $'n += 1\nnull.x')
     assert_json "$result" '.error | .name == "TypeError" and (.traceback | test("cell-[0-9]+:2"))'
     assert_lacks "$result" inspector

@@ -73,6 +73,14 @@ load cells
     assert_contains "$(<cell.out)" 'state is lost'
 }
 
+@test "an object is passed on as it is shown, and a cell ends with its sandbox" {
+    start_box
+    start_cell 'import signal; display("begun"); signal.pause()'
+    sbx delete --force "$ID"
+    wait "$CELL" || assert_equal $? 137
+    assert_contains "$(<cell.out)" 'state is lost'
+}
+
 @test "an interpreter that breaks the protocol is killed, and the next cell runs" {
     start_box
     send='import gc; [own for own in gc.get_objects() if type(own).__name__ == "Interpreter"][0]'
@@ -105,7 +113,20 @@ while True: print("got", server.accept()[0].recv(100))' >heard
     start_box --persist
     find_sleeper
     assert_value "$(py 'n = open("/tmp/note", "w").write("kept"); n')" 4
+    # As a server does, this client keeps its link after the cell.
+    sbx_command
+    background /usr/bin/python3 -uc 'import socket, subprocess, sys
+ours, its = socket.socketpair()
+link = subprocess.Popen(sys.argv[1:], stdin=its)
+for kind, data in (b"R", b"""{"language": "python", "context": "default"}"""), (b"C", b"n * 100"):
+    ours.sendall(kind + len(data).to_bytes(4, "little") + data)
+while b"400" not in ours.recv(9999): pass
+print("answered")
+print("link ended", link.wait())' "${SBX[@]}" cell-link "$ID" >client.out
+    await text client.out answered
     await exit "$SLEEPER"
+    await text client.out 'link ended 0'
+    wait $!
     assert_asleep
     result=$(py 'print(open("/tmp/note").read()); n')
     assert_json "$result" '.stdout == "kept\n" and .error.name == "NameError" and .stateLost'

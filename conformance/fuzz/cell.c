@@ -46,7 +46,7 @@ static const char *result_of(const uint8_t *bytes, size_t size, size_t step)
     output_finish(filter.err);
     while (frame_take(&passed, CELL_FRAME_LIMIT, &frame) > 0) {
         /* It cannot speak as the runtime. */
-        assert(frame.kind && strchr("OEVDTPNMKW", frame.kind));
+        assert(frame.kind && strchr("OEVDTPSNMKW", frame.kind));
         total += frame.size;
         result_take(&builder, &frame);
     }

@@ -34,6 +34,7 @@ enum cell_frame {
     CELL_DISPLAY = 'D',
     CELL_TEXT = 'T', /* these two hold a form of that object: its type, a newline, its data */
     CELL_BINARY = 'P',
+    CELL_SHOWN = 'S', /* that object has no more forms */
     CELL_ERROR_NAME = 'N',
     CELL_ERROR_MESSAGE = 'M',
     CELL_TRACEBACK = 'K',

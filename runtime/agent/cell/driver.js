@@ -198,7 +198,7 @@ function interpreter() {
         const bytes = typeof data === 'string' ? Buffer.from(data, binary ? 'base64' : 'utf8')
           : Buffer.from(data instanceof Uint8Array ? data : JSON.stringify(data));
         return frame(binary ? 'P' : 'T', Buffer.concat([Buffer.from(`${type}\n`), bytes]));
-      }));
+      }), frame('S'));
   }
 
   // A cell is a script, so its `import` statements become calls. Lines keep their numbers.
@@ -244,6 +244,7 @@ function interpreter() {
 
   // The inspector has no `import()` either. One in a string or a comment stays: a "#" would parse there.
   function asScript(code) {
+    if (/^\s*\{[^]*\}\s*$/.test(code) && parses(`(${code})`)) return `(${code})`;
     if (!/\bimport\b/.test(code)) return code;
     const script = parses(code) ? code : withoutImports(code);
     return script.replace(/(?<![\w$.])import(?=\s*\()/g, (word, at) =>

@@ -330,7 +330,8 @@ class Interpreter:
             forms = {"image/png": picture.getvalue()}
         text = forms.pop("text/plain", None)
         self.send(frame(kind, text if isinstance(text, str) else repr(value))
-                  + b"".join(form_frame(*form) for form in forms.items() if form[1] is not None))
+                  + b"".join(form_frame(*form) for form in forms.items() if form[1] is not None)
+                  + frame(b"S"))
 
     def display(self, *values: object, **_: object) -> None:
         for value in values:

@@ -131,12 +131,13 @@ void result_take(struct result_builder *builder, const struct frame *frame)
         take_form(builder, frame);
         return;
     }
-    tell_displays(builder);
     if (frame->kind == CELL_STDOUT || frame->kind == CELL_STDERR) {
         buffer_add(&builder->streams[frame->kind == CELL_STDERR], frame->bytes, frame->size);
         tell_text(builder, frame->kind == CELL_STDERR, false);
         return;
     }
+
+    tell_displays(builder);
 
     char *text = as_text(frame->bytes, frame->size);
     if (frame->kind == CELL_VALUE)

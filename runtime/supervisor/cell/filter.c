@@ -30,7 +30,7 @@ static void pass_error(void *context, const char *bytes, size_t size)
 int cell_filter_open(struct cell_filter *filter, const struct policy *policy,
                      struct redact_client *redactor, struct buffer *passed)
 {
-    *filter = (struct cell_filter){policy, redactor, passed, .object_dropped = true};
+    *filter = (struct cell_filter){policy, redactor, passed, .object_closed = true};
     filter->out = output_new(policy, redactor, REDACT_STDOUT, pass, filter);
     filter->err = output_new(policy, redactor, REDACT_STDERR, pass_error, filter);
     return filter->out && filter->err ? 0 : -1;
@@ -78,7 +78,7 @@ static int take_field(struct cell_filter *filter, const struct frame *frame)
     if (filter->fields & bit)
         return error_new("a second frame of kind %c", frame->kind);
     filter->fields |= bit;
-    filter->object_dropped = frame->kind != CELL_VALUE;
+    filter->object_closed = frame->kind != CELL_VALUE;
     filter->results.bytes += frame->size;
     filter->spent += frame->size;
     if (redact(filter, frame) < 0)
@@ -105,8 +105,8 @@ static int take_form(struct cell_filter *filter, const struct frame *frame)
 
     filter->results.bytes += frame->size;
     if (frame->kind == CELL_DISPLAY)
-        filter->object_dropped = !fits;
-    if (!fits || filter->object_dropped) {
+        filter->object_closed = !fits;
+    if (!fits || filter->object_closed) {
         filter->results.dropped += frame->size;
         return 0;
     }
@@ -153,6 +153,11 @@ static int take(struct cell_filter *filter, const struct frame *frame)
     case CELL_TEXT:
     case CELL_BINARY:
         return take_form(filter, frame);
+    case CELL_SHOWN:
+        if (!filter->object_closed)
+            frame_add(filter->passed, CELL_SHOWN, NULL, 0);
+        filter->object_closed = true;
+        return 0;
     case CELL_ENDED:
     case CELL_DIED:
         return take_end(filter, frame);

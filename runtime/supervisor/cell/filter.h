@@ -14,8 +14,8 @@ struct cell_filter {
     /* Values, objects and errors share a third budget of `output`. */
     struct output_counts results;
     uint64_t spent;
-    uint32_t fields; /* a bit for the letter of each that has come */
-    bool object_dropped;
+    uint32_t fields;    /* a bit for the letter of each that has come */
+    bool object_closed; /* forms that come now belong to no object that has passed */
 
     bool begun, restarted, ended, died;
     int status; /* as from wait */
