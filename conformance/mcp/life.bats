@@ -1,7 +1,7 @@
 load mcp
 
 @test "after SIGKILL of the server no sandbox or snapshot is left, and the draft can be applied" {
-    local janitor
+    local children
     mkdir project gate
     start_server --workspace project --rw gate:/gate
     succeeds write_file '{"path":"note","content":"kept"}'
@@ -9,9 +9,9 @@ load mcp
     succeeds snapshot '{"name":"s"}'
     send "$(request 1 run '{"command":"touch /gate/begun; sleep 600"}')"
     await file gate/begun
-    janitor=$(janitor)
-    # shellcheck disable=SC2046 # pids
-    kill -KILL "$SERVER" && await exit "$janitor" $(pgrep --parent "$SERVER")
+    mapfile -t children < <(pgrep --parent "$SERVER")
+    kill -KILL "$SERVER"
+    await exit "${children[@]}"
     SERVER=
     assert_equal "$(sbx list --quiet)$(sbx snapshots --format json)" '[]'
     [[ ! -e project/note ]]
@@ -70,4 +70,15 @@ load mcp
     assert_contains "$TEXT" 'cannot start' exists
     stop_server
     assert_state running
+}
+
+@test "try --idle has no process but the keeper, in a fork too, and ends at a signal" {
+    run sbx try --idle -- true
+    assert_error 'use it with --detach'
+    sbx --set root=ephemeral try --detach --idle --name "$ID"
+    sbx snapshot --files-only "$ID" s
+    sbx fork s copy
+    assert_equal "$(sbx exec copy ps -eo comm= | grep -v keeper)" ps
+    sbx kill copy
+    assert_json "$(sbx result --wait copy)" '.signal == 15'
 }

@@ -9,13 +9,10 @@
 
 int sandbox_create(const char *id, string_list try_flags, const char **notices)
 {
-    string_list words = words_join(WORDS("try", "--detach", "--name", id), try_flags);
+    string_list words = words_join(WORDS("try", "--detach", "--idle", "--name", id), try_flags);
     struct reply reply;
 
-    if (flag_value(try_flags, "image"))
-        LIST_APPEND(words, "--entrypoint=");
-    /* Not every sleep knows "infinity". */
-    if (call_run(words_join(words, WORDS("--", "sleep", "2147483647")), -1, &reply) < 0)
+    if (call_run(words, -1, &reply) < 0)
         return -1;
     if (notices)
         *notices = reply.err;

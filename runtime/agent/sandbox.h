@@ -1,4 +1,4 @@
-/* A sandbox's life. It runs an idle main command, and all work in it is an exec. */
+/* A sandbox's life. It has no main command, and all work in it is an exec. */
 #pragma once
 
 #include "oci/json.h"

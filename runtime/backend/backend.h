@@ -16,6 +16,9 @@
 
 enum launch_kind { LAUNCH_CREATE, LAUNCH_EXEC };
 
+/* The program of `try --idle`, which has none. As a part of the config, it survives a snapshot. */
+#define NO_COMMAND "(no command)"
+
 /* What the command line says. */
 struct launch_options {
     const char *console_socket, *pidfd_socket, *pid_file;

@@ -16,7 +16,7 @@
 
 static struct try_options try_options;
 static const char *name, *image_reference, *entrypoint;
-static bool persist, detach;
+static bool persist, detach, idle;
 static struct detached_files files;
 
 static const struct flag flags[] = {
@@ -29,6 +29,7 @@ static const struct flag flags[] = {
     {"persist", .on = &persist, .help = "keep its files on disk until `delete`; `exec` wakes it"},
     {"name", .text = &name, .value_name = "ID", .help = "its id, for `exec` and `result`"},
     {"detach", 'd', .on = &detach, .help = "print its id and leave it running, until `delete`"},
+    {"idle", .on = &idle, .help = "with --detach: run no command, and wait for `exec`"},
     {"input", .text = &files.input, .value_name = "FILE",
      .help = "with --detach: a file or FIFO for its standard input (default: none)"},
     {"output", .text = &files.output, .value_name = "FILE",
@@ -43,6 +44,12 @@ static int read_flags(string_list arguments)
         return error_new("--input and --output need --detach: use the shell's < and > instead");
     if (!image_reference && entrypoint)
         return error_new("--entrypoint needs --image: put the program after -- instead");
+    if (idle && (!detach || arguments.count || entrypoint))
+        return error_new("--idle starts no command: use it with --detach, and then `exec`");
+    if (idle) {
+        LIST_APPEND(arguments, NO_COMMAND);
+        entrypoint = "";
+    }
     if (!image_reference && !arguments.count)
         return error_new("there is nothing to run: use `agentsbx try [FLAGS] -- COMMAND`");
     try_options.args = arguments;

@@ -95,7 +95,7 @@ int session_open(void)
 
     /* A relative --policy or --log must still be found. */
     int kept[] = {ends[1], open(".", O_PATH | O_CLOEXEC)};
-    janitor = process_fork_detached("agentsbx-janitor", kept, ARRAY_SIZE(kept));
+    janitor = process_fork_detached("agentsbx-sweep", kept, ARRAY_SIZE(kept));
     if (janitor == 0) {
         if (fchdir(kept[1]) < 0)
             log_debug("the janitor stays in /");
