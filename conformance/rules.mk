@@ -62,7 +62,8 @@ check: all test-programs debian-root mcp-server clients
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
 
 # Too slow for the VM, where the other rootless passes run.
-ROOTLESS_SUITES ?= conformance/agent conformance/cells conformance/drafts conformance/images conformance/persist \
+ROOTLESS_SUITES ?= conformance/agent conformance/cells conformance/mcp \
+	conformance/drafts conformance/images conformance/persist \
 	conformance/snapshot/rollback.bats conformance/policy/lifetime.bats conformance/hardening/traps.bats \
 	conformance/policy/background.bats \
 	conformance/policy/history.bats $(wildcard conformance/policy/try*.bats)

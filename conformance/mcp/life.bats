@@ -56,6 +56,16 @@ load mcp
     assert_contains "$(<server.err)" "draft $ID"
 }
 
+@test "it works with no variable at all, and answers what came before the end of its input" {
+    SBX_WRAPPER=(env -i) SBX_FLAGS=(--records "$RECORDS")
+    start_server
+    succeeds run '{"command":"true"}'
+    request 1 run '{"command":"echo last"}' | tr -d '\n' >&"$REQUESTS"
+    stop_server
+    receive
+    assert_json "$ANSWER" '.result.content[0].text == "last\n"'
+}
+
 @test "--in-place writes the workspace itself" {
     mkdir project
     start_server --workspace project --in-place

@@ -1,11 +1,11 @@
 load mcp
 
 @test "descriptions give the policy in force, and no call passes it" {
-    SBX_FLAGS=(--set memory=300m --set exec-timeout=20s --set 'allow=example.org')
+    SBX_FLAGS=(--set file-size=300m --set exec-timeout=20s --set 'allow=example.org')
     mkdir project
     start_server --workspace project -e AGENTSBX_OUTPUT=200KiB
     ask '{"jsonrpc":"2.0","id":0,"method":"tools/list"}'
-    assert_contains "$(jq -r '.result.tools[0].description' <<<"$ANSWER")" memory=300MiB 'at most 20s' \
+    assert_contains "$(jq -r '.result.tools[0].description' <<<"$ANSWER")" file-size=300MiB 'at most 20s' \
         example.org output=200KiB "agentsbx apply $ID" "$WORK/project" 'smaller pieces'
     fails run '{"command":"touch ran","timeout":21}'
     assert_contains "$TEXT" exec-timeout=20s background
@@ -128,4 +128,17 @@ load mcp
     start_server --rootfs "$ROOTFS"
     succeeds run '{"command":"echo $0"}'
     assert_equal "$TEXT" sh
+}
+
+# bats test_tags=root
+@test "at strict, the model works in a draft of root's" {
+    mkdir project
+    PROFILE=strict start_server --workspace project
+    succeeds write_file '{"path":"note","content":"one"}'
+    succeeds snapshot '{"name":"s"}'
+    succeeds run_code '{"code":"import os; os.remove(\"note\"); os.getuid()"}'
+    assert_equal "$TEXT" 65534
+    succeeds rollback '{"name":"s"}'
+    succeeds diff '{}'
+    assert_contains "$TEXT" +one
 }

@@ -57,6 +57,7 @@ assert_sandboxes() {
     assert_sandboxes build/agentsbx
     make --silent install DESTDIR="$WORK/a tree"
     "$WORK/a tree/usr/local/bin/agentsbx" --version
+    assert_contains "$("$WORK/a tree/usr/local/bin/agentsbx" mcp <<<'{"jsonrpc":"2.0","id":1,"method":"ping"}')" result
     make --silent uninstall DESTDIR="$WORK/a tree"
     assert_equal "$(find "$WORK/a tree" -type f)" ''
 }

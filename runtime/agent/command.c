@@ -62,7 +62,7 @@ static int run_until(string_list words, int input, int cancel, struct reply *rep
     return reply->out ? 0 : -1;
 }
 
-struct json *command_run(const char *id, const struct sandbox_command *command, int input)
+struct json *command_wait(const char *id, const struct sandbox_command *command, int input)
 {
     string_list words;
     struct reply reply;

@@ -8,7 +8,7 @@ struct sandbox_command {
     string_list env; /* NAME=VALUE. A bare NAME would pass on the server's own, and is refused */
     const char *cwd, *user; /* may be NULL; the user is UID[:GID] */
     int64_t timeout;   /* nanoseconds, or 0 for the policy's. Above the ceiling it is refused */
-    const int *cancel; /* if not NULL, command_run kills it once this is readable */
+    const int *cancel; /* if not NULL, command_wait kills it once this is readable */
 };
 
 /* The words of an `exec` with more `flags`, for call_spawn. A foreground exec ends with its call.
@@ -17,7 +17,7 @@ int command_words(const char *id, const struct sandbox_command *command, string_
                   string_list *words);
 
 /* Runs it to its end, with `input` or -1. Returns the object of `exec --json`, or NULL. */
-struct json *command_run(const char *id, const struct sandbox_command *command, int input);
+struct json *command_wait(const char *id, const struct sandbox_command *command, int input);
 /* The bytes of "stdout" or "stderr" in that object, with a NUL after them. */
 const char *command_output(const struct json *result, const char *stream, size_t *size);
 

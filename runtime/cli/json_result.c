@@ -76,23 +76,42 @@ static int add_stream(struct json *stream, int file)
     return 0;
 }
 
-/* In a child, since no privileged process reads a workload's bytes. */
-static int print_with_output(void *record)
+static int print_line(const struct json *record)
 {
-    static const struct confine_call calls[] = {CONFINE_ANY(lseek), CONFINE_ANY(read),
-                                                CONFINE_ANY(write)};
+    const char *line = json_format(record, false);
+
+    return fd_write_all(STDOUT_FILENO, line, strlen(line)) < 0 ? error_wrap("standard output") : 0;
+}
+
+static void unblock_signals(void)
+{
     sigset_t none;
 
     /* The foreground blocked them all, and a reader may stall. */
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* In a child, since no privileged process reads a workload's bytes. */
+static int print_with_output(void *record)
+{
+    static const struct confine_call calls[] = {CONFINE_ANY(lseek), CONFINE_ANY(read),
+                                                CONFINE_ANY(write)};
+
+    unblock_signals();
     if (confine_process(calls, ARRAY_SIZE(calls)) < 0 ||
         add_stream(json_get(record, "stdout"), stdio[STDOUT_FILENO]) < 0 ||
         add_stream(json_get(record, "stderr"), stdio[STDERR_FILENO]) < 0)
         return -1;
+    return print_line(record);
+}
 
-    const char *line = json_format(record, false);
-    return fd_write_all(STDOUT_FILENO, line, strlen(line)) < 0 ? error_wrap("standard output") : 0;
+static int print_without_output(struct json *record)
+{
+    json_set(json_get(record, "stdout"), "text", json_string(""));
+    json_set(json_get(record, "stderr"), "text", json_string(""));
+    unblock_signals();
+    return print_line(record);
 }
 
 static int print_result(const struct container *container, const char *exec_id)
@@ -109,6 +128,9 @@ static int print_result(const struct container *container, const char *exec_id)
     FOR_EACH(warning, own)
         json_append(json_get(record, "notices"),
                     json_string(text_after(*warning, LOG_WARNING_PREFIX)));
+    if (lseek(stdio[STDOUT_FILENO], 0, SEEK_END) == 0 &&
+        lseek(stdio[STDERR_FILENO], 0, SEEK_END) == 0)
+        return print_without_output(record);
     return task_start(&printer, print_with_output, record) < 0 ? -1 : task_finish(&printer);
 }
 

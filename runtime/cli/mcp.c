@@ -21,18 +21,23 @@ static const struct flag flags[] = {
     {0},
 };
 
+static void offer_folder(const char *variable, const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) == 0 && status.st_uid == geteuid())
+        setenv(variable, path, 0);
+}
+
 /* MCP clients pass on few variables, and the sandbox and its draft must still be where the user's
  * shell looks for them. */
 static void restore_variables(void)
 {
-    const char *session = arena_printf("/run/user/%u", geteuid());
     const struct passwd *user = getenv("HOME") ? NULL : getpwuid(geteuid());
-    struct stat status;
 
     if (user)
-        setenv("HOME", user->pw_dir, 0);
-    if (stat(session, &status) == 0 && status.st_uid == geteuid())
-        setenv("XDG_RUNTIME_DIR", session, 0);
+        offer_folder("HOME", user->pw_dir);
+    offer_folder("XDG_RUNTIME_DIR", arena_printf("/run/user/%u", geteuid()));
 }
 
 static int run(const struct runtime *runtime, string_list arguments)

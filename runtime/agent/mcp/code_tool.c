@@ -96,7 +96,7 @@ static const char *describe(void)
         describe_deadline(), describe_sandbox());
 }
 
-const struct tool tool_run_code = {
+const struct tool mcp_tool_run_code = {
     .name = "run_code",
     .title = "Run code",
     .describe = describe,

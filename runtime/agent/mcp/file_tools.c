@@ -150,7 +150,7 @@ static const char *describe_edit(void)
            "included; otherwise nothing changes.";
 }
 
-const struct tool tool_read_file = {
+const struct tool mcp_tool_read_file = {
     .name = "read_file",
     .title = "Read a file",
     .describe = describe_read,
@@ -160,7 +160,7 @@ const struct tool tool_read_file = {
     .run = read_file,
 };
 
-const struct tool tool_write_file = {
+const struct tool mcp_tool_write_file = {
     .name = "write_file",
     .title = "Write a file",
     .describe = describe_write,
@@ -174,7 +174,7 @@ const struct tool tool_write_file = {
     .run = write_file,
 };
 
-const struct tool tool_edit_file = {
+const struct tool mcp_tool_edit_file = {
     .name = "edit_file",
     .title = "Edit a file",
     .describe = describe_edit,

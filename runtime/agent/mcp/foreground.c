@@ -8,7 +8,7 @@ struct json *foreground_run(const struct tool_call *call, string_list args, int6
 {
     const struct sandbox_command command = {args, .timeout = timeout, .cancel = &call->cancel};
 
-    return command_run(settings.id, &command, input);
+    return command_wait(settings.id, &command, input);
 }
 
 void foreground_report(struct tool_call *call, const struct json *record)

@@ -104,7 +104,7 @@ static const char *describe_rollback(void)
            "and every running command is killed. The snapshot can be used again.";
 }
 
-const struct tool tool_diff = {
+const struct tool mcp_tool_diff = {
     .name = "diff",
     .title = "Show the changes",
     .describe = describe_diff,
@@ -114,7 +114,7 @@ const struct tool tool_diff = {
     .run = diff,
 };
 
-const struct tool tool_snapshot = {
+const struct tool mcp_tool_snapshot = {
     .name = "snapshot",
     .title = "Save a snapshot",
     .describe = describe_snapshot,
@@ -123,7 +123,7 @@ const struct tool tool_snapshot = {
     .run = snapshot,
 };
 
-const struct tool tool_rollback = {
+const struct tool mcp_tool_rollback = {
     .name = "rollback",
     .title = "Return to a snapshot",
     .describe = describe_rollback,

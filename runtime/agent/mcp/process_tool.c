@@ -141,7 +141,7 @@ static const char *describe(void)
            "started.";
 }
 
-const struct tool tool_process = {
+const struct tool mcp_tool_process = {
     .name = "process",
     .title = "Read, feed or kill a process",
     .describe = describe,

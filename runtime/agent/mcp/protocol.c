@@ -157,7 +157,7 @@ static struct message call_tool(struct message request, const struct json *param
 {
     const char *name = string_at(params, "name");
 
-    request.tool = tool_find(name);
+    request.tool = tools_find(name);
     request.arguments = json_get(params, "arguments");
     if (!request.tool)
         return failure(request.id, INVALID_PARAMS,

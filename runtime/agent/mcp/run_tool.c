@@ -70,7 +70,7 @@ static const char *describe(void)
         describe_deadline(), describe_sandbox());
 }
 
-const struct tool tool_run = {
+const struct tool mcp_tool_run = {
     .name = "run",
     .title = "Run a command",
     .describe = describe,

@@ -59,9 +59,19 @@ static struct json *id_json(const struct kept_id *kept)
     return id;
 }
 
+/* A client may have made our end of its pipe non-blocking too. */
 static void send_bytes(const char *bytes, size_t size)
 {
-    client_gone = client_gone || fd_write_all(STDOUT_FILENO, bytes, size) < 0;
+    for (size_t done = 0; done < size && !client_gone;) {
+        ssize_t written = write(STDOUT_FILENO, bytes + done, size - done);
+
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, -1);
+        else
+            client_gone = true;
+    }
 }
 
 static void send_line(const char *line)

@@ -12,14 +12,15 @@
 #include "policy/units.h"
 
 static const struct tool *const tools[] = {
-    &tool_run,       &tool_run_code, &tool_process,  &tool_read_file, &tool_write_file,
-    &tool_edit_file, &tool_diff,     &tool_snapshot, &tool_rollback,
+    &mcp_tool_run,       &mcp_tool_run_code,   &mcp_tool_process,
+    &mcp_tool_read_file, &mcp_tool_write_file, &mcp_tool_edit_file,
+    &mcp_tool_diff,      &mcp_tool_snapshot,   &mcp_tool_rollback,
 };
 
 #define FOR_EACH_PARAMETER(parameter, tool) \
     for (const struct parameter *parameter = (tool)->parameters; (parameter)->name; (parameter)++)
 
-const struct tool *tool_find(const char *name)
+const struct tool *tools_find(const char *name)
 {
     FOR_EACH_IN_ARRAY(tool, tools)
         if (text_equal((*tool)->name, name))

@@ -30,10 +30,10 @@ struct tool {
     int (*run)(struct tool_call *call);
 };
 
-extern const struct tool tool_run, tool_run_code, tool_process, tool_read_file, tool_write_file,
-    tool_edit_file, tool_diff, tool_snapshot, tool_rollback;
+extern const struct tool mcp_tool_run, mcp_tool_run_code, mcp_tool_process, mcp_tool_read_file,
+    mcp_tool_write_file, mcp_tool_edit_file, mcp_tool_diff, mcp_tool_snapshot, mcp_tool_rollback;
 
-const struct tool *tool_find(const char *name);
+const struct tool *tools_find(const char *name);
 struct json *tools_list(void);
 int tool_check(const struct tool *tool, const struct json *arguments);
 enum lane tool_lane(const struct tool *tool, const struct json *arguments);

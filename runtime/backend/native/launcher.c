@@ -195,10 +195,10 @@ static int describe_init(const struct launch *launch, struct init *init)
         .chroot = launch->chroot,
         .rootfs = launch->rootfs,
         .capabilities = launch->capabilities,
-        .without_command = launch->options->without_command ||
-                           (launch->kind == LAUNCH_CREATE && launch->plan->supervised &&
-                            launch->process->args.count &&
-                            text_equal(launch->process->args.items[0], NO_COMMAND)),
+        .without_command =
+            launch->options->without_command ||
+            (launch->kind == LAUNCH_CREATE && launch->plan->supervised &&
+             launch->process->args.count && text_equal(launch->process->args.items[0], NO_COMMAND)),
         .home_in_tmp = launch->home_in_tmp,
         .isolates_keeper = launch_isolates_keeper(launch),
         .waits_for_hooks = waits_for_hooks(launch),
