@@ -142,3 +142,13 @@ load mcp
     succeeds diff '{}'
     assert_contains "$TEXT" +one
 }
+
+@test "in an image, the workspace is /workspace and the image's own command does not run" {
+    mkdir project
+    tar -C "$TESTBED/bundle/rootfs" --owner=0 --group=0 -cf base.tar .
+    "$BATS_TEST_DIRNAME/../images/make-image" layout --config '{"Entrypoint": ["touch", "/ran"]}' base.tar
+    start_server --image oci:layout --workspace project
+    succeeds run '{"command":"pwd >note; [ ! -e /ran ]"}'
+    succeeds diff '{}'
+    assert_contains "$TEXT" +/workspace
+}
