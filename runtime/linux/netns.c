@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <linux/nsfs.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -44,7 +45,7 @@ static int run_call(void *context)
     return 0;
 }
 
-int netns_call(int namespace, int (*work)(void *context), void *context)
+static int call_in_child(int namespace, int (*work)(void *context), void *context)
 {
     static _Alignas(16) char stack[STACK_SIZE];
     struct call call = {namespace, -1, work, context};
@@ -55,4 +56,18 @@ int netns_call(int namespace, int (*work)(void *context), void *context)
     if (child < 0 || waitpid(child, &status, __WCLONE) < 0)
         return error_errno("start a process for the network namespace");
     return status ? error_new("the process for the network namespace died") : call.result;
+}
+
+int netns_call(int namespace, int (*work)(void *context), void *context)
+{
+    OWNED_FD int ours = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+
+    /* The first call shows that we can come back. */
+    if (setns(ours, CLONE_NEWNET) < 0 || setns(namespace, CLONE_NEWNET) < 0)
+        return call_in_child(namespace, work, context);
+
+    int result = work(context);
+    if (setns(ours, CLONE_NEWNET) < 0)
+        abort();
+    return result;
 }

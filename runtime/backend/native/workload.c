@@ -200,7 +200,9 @@ void workload_execute(struct init *init)
     /* Found now, so that a missing program is an error of `create`. */
     const char *program =
         process->args.count && !init->without_command ? program_find(process) : "";
+    /* Our filter allows all that is left to do, so it loads while the supervisor takes over. */
     if (!program || channel_send(init->channel, INIT_READY, 0, NULL, -1) < 0 ||
+        load_filter(init, &init->own_filter) < 0 ||
         init_wait(init, BARRIER_HANDED_OVER, NULL) < 0 ||
         (init->kind == LAUNCH_CREATE && await_start(init) < 0) || load_filters(init) < 0)
         return;

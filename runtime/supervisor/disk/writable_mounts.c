@@ -211,6 +211,7 @@ int writable_mounts_find(pid_t keeper, const struct oci_config *config, volume_l
             exact && (device_of(mount) == exact || text_equal(mount->source, VOLUME_SOURCE));
 
         if (!is_exact && is_storage(mount) && path_within(mount->point, top ?: "/") &&
+            !text_listed(config->linux.masked_paths, mount->point) &&
             add_mount(writable, mount, root, config) < 0)
             return -1;
     }
