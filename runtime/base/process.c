@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include <linux/sched.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -140,6 +141,16 @@ pid_t process_fork_detached(const char *name, const int *kept, size_t count)
         fd_detach_stdio() < 0 || fd_close_others(STDERR_FILENO + 1, kept, count) < 0)
         _exit(1);
     return 0;
+}
+
+void process_move_aside(pid_t child)
+{
+    cpu_set_t others;
+
+    if (sched_getaffinity(0, sizeof(others), &others) < 0)
+        return;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    sched_setaffinity(child, sizeof(others), &others);
 }
 
 int process_reap(pid_t pid, int *status)

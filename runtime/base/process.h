@@ -47,3 +47,7 @@ void process_reset_signals(void);
 
 /* Whether we are in a user namespace other than the host's. */
 bool process_in_user_namespace(void);
+
+/* Keeps a child that is to work beside us off our processor. If the others are busy at the fork, it
+ * would wait on ours until we sleep. */
+void process_move_aside(pid_t child);

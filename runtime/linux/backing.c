@@ -1,6 +1,7 @@
 #include "linux/backing.h"
 
 #include <linux/magic.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -30,6 +31,9 @@
 #define HOST_MARGIN (UINT64_C(16) << 20)
 #define NEARLY_FULL (UINT64_C(64) << 20)
 
+static struct backing prefetched = {BACKING_EMPTY};
+static uint64_t prefetched_size;
+
 static bool may_mount_ext4(void)
 {
     return geteuid() == 0 && !process_in_user_namespace();
@@ -50,23 +54,43 @@ static int give_to_sandbox(const struct backing *backing, int top)
 
 struct making {
     const struct backing *backing;
+    const char *first_volume;
     int image, template, socket;
 };
+
+/* The first file and the first folder wait for bitmaps to be read and built. Better here, beside
+ * the rest of the start. A folder's name picks its block group. */
+static void warm_up(int top, const char *folder)
+{
+    OWNED_FD int file = openat(top, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+
+    if (fallocate(file, 0, 0, EXT4_BLOCK) == 0 && mkdirat(top, folder, 0700) == 0)
+        unlinkat(top, folder, AT_REMOVEDIR);
+}
 
 static int make_and_send(void *context)
 {
     const struct making *making = context;
     const struct backing *backing = making->backing;
+    sigset_t all;
+
+    /* A signal to the terminal's group is for the runtime to pass on. */
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+
     int top = ext4_make(making->image, making->template, backing->store >= 0, backing->label);
     bool failed = top < 0 || give_to_sandbox(backing, top) < 0;
     struct error cause = error_save();
 
+    /* With a journal, those blocks would count as used until the next commit. */
+    if (!failed && backing->store < 0)
+        warm_up(top, making->first_volume);
     return fd_send(making->socket, &cause, sizeof(cause), &top, !failed);
 }
 
 /* Attaching a loop device waits for the host's disk, so a child does that while the rest of the
  * sandbox is made. The image is unnamed unless the backing has a store. */
-static int make_image(uint64_t size, struct backing *backing)
+static int make_image(const struct volume *first, struct backing *backing)
 {
     OWNED_FD int volumes = data_folder_open(VOLUMES);
     int store = backing->store, ends[2];
@@ -77,7 +101,7 @@ static int make_image(uint64_t size, struct backing *backing)
     if (fstatfs(volumes, &host) == 0 && free_bytes(&host) < HOST_MARGIN)
         return error_new("the disk of %s is full", data_folder());
 
-    OWNED_FD int template = ext4_prepare(volumes, MIN(size, LARGEST_IMAGE), store >= 0);
+    OWNED_FD int template = ext4_prepare(volumes, MIN(first->size, LARGEST_IMAGE), store >= 0);
     if (template <0)
         return -1;
 
@@ -90,8 +114,9 @@ static int make_image(uint64_t size, struct backing *backing)
     OWNED_FD int ours = ends[0];
     OWNED_FD int theirs = ends[1];
     if (task_start(&backing->maker, make_and_send,
-                   &(struct making){backing, image, template, theirs}) < 0)
+                   &(struct making){backing, first->name, image, template, theirs}) < 0)
         return -1;
+    process_move_aside(backing->maker.pid);
     return backing->top = fd_take(&ours);
 }
 
@@ -143,15 +168,36 @@ static int make_locked_folder(struct backing *backing)
     return 0;
 }
 
+void backing_prefetch(volume_list volumes)
+{
+    if (!volumes.count || !volumes.items->on_disk || volumes_last(volumes) || !may_mount_ext4())
+        return;
+    prefetched_size = volumes.items->size;
+    /* After a failure backing_open tries for itself, and reports it. */
+    make_image(volumes.items, &prefetched);
+}
+
+static bool take_prefetched(uint64_t size, struct backing *backing)
+{
+    if (!prefetched.maker.pid || size != prefetched_size || backing->uid || backing->label)
+        return false;
+    backing->top = prefetched.top;
+    backing->maker = prefetched.maker;
+    prefetched = (struct backing){BACKING_EMPTY};
+    return true;
+}
+
 /* Each of the next functions returns the kind of backing that it opened. */
 
-static int open_passing(uint64_t size, struct backing *backing)
+static int open_passing(const struct volume *first, struct backing *backing)
 {
     bool as_image = may_mount_ext4();
 
+    if (take_prefetched(first->size, backing))
+        return BACKING_EXT4;
     if (!as_image && (backing->several_users || backing->label))
         return BACKING_TMPFS;
-    if ((as_image ? make_image(size, backing) : make_locked_folder(backing)) >= 0)
+    if ((as_image ? make_image(first, backing) : make_locked_folder(backing)) >= 0)
         return as_image ? BACKING_EXT4 : BACKING_FOLDER;
     log_warning("the sandbox's files count against `memory`, since they cannot be on disk: %s; "
                 "with `disk` at half of `memory` or less, they need not be",
@@ -199,7 +245,7 @@ static int open_lasting(volume_list volumes, bool replace, struct backing *backi
         return kind < 0 || clear_passing(backing->top, volumes) < 0 ? -1 : kind;
     }
     backing->store = fd_take(&store);
-    if (may_mount_ext4() && make_image(volumes.items->size, backing) >= 0)
+    if (may_mount_ext4() && make_image(volumes.items, backing) >= 0)
         return BACKING_EXT4;
     if (may_mount_ext4())
         log_warning("`disk` is sampled and not exact, since the files cannot have a file system "
@@ -222,13 +268,19 @@ static void finish_maker(struct backing *backing)
     error_restore(&cause);
 }
 
+void backing_drop_prefetched(void)
+{
+    finish_maker(&prefetched);
+    fd_close(&prefetched.top);
+}
+
 int backing_open(volume_list volumes, bool replace, struct backing *backing)
 {
     if (!volumes.count || !volumes.items->on_disk)
         return 0;
 
     int kind = volumes_last(volumes) ? open_lasting(volumes, replace, backing)
-                                     : open_passing(volumes.items->size, backing);
+                                     : open_passing(volumes.items, backing);
     if (kind < 0)
         return error_wrap("keep the sandbox's files");
     FOR_EACH(volume, volumes) {
@@ -265,6 +317,7 @@ int backing_close(struct backing *backing, bool keep)
     int result = keep && backing->store >= 0 ? commit(backing) : 0;
     struct error cause = error_save();
 
+    backing_drop_prefetched();
     finish_maker(backing);
     if (backing->store >= 0)
         tree_remove(backing->store, NEXT_FILES);

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/process.h"
 
 int network_bring_up(const char *name)
 {
@@ -43,17 +44,6 @@ static _Noreturn void prefetch_namespaces(int socket, size_t count)
     _exit(0);
 }
 
-/* If the other processors are busy at the fork, the child would wait on ours until we sleep. */
-static void move_off_our_processor(pid_t maker)
-{
-    cpu_set_t others;
-
-    if (sched_getaffinity(0, sizeof(others), &others) < 0)
-        return;
-    CPU_CLR((size_t)sched_getcpu(), &others);
-    sched_setaffinity(maker, sizeof(others), &others);
-}
-
 void netns_prefetch_start(struct netns_prefetch *prefetch, size_t count)
 {
     int ends[2];
@@ -69,7 +59,7 @@ void netns_prefetch_start(struct netns_prefetch *prefetch, size_t count)
         prefetch_namespaces(its, count);
     if (maker < 0)
         return;
-    move_off_our_processor(maker);
+    process_move_aside(maker);
     *prefetch = (struct netns_prefetch){maker, fd_take(&ours)};
 }
 

@@ -1,6 +1,9 @@
 #include "supervisor/layer.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -115,19 +118,23 @@ void layer_answer(struct supervisor *supervisor, const struct control_message *r
         control_answer(answer, 0, NULL, 0);
 }
 
+static int hold_until_exit(void *pidfd)
+{
+    return poll(&(struct pollfd){(int)(intptr_t)pidfd, POLLIN, 0}, 1, -1) < 0;
+}
+
 /* Whoever closes an ext4 last waits while it writes back all that is dirty, and `delete` waits for
- * the supervisor. So a child does that, unless the files must be safe by then, as a persistent
- * sandbox's. */
+ * the supervisor. So a child that shares our descriptors does that, unless the files must be safe
+ * by then, as a persistent sandbox's. It shares our memory too, which saves copying that. */
 static void unmount_in_background(const struct held_layer *layer)
 {
-    const int kept[] = {layer->backing, layer->root, layer->mounts, process_pidfd(getpid())};
+    static _Alignas(16) char stack[16 * 1024];
+    intptr_t self = process_pidfd(getpid());
 
     flock(layer->backing, LOCK_UN);
-    if (fork() != 0)
-        return;
-    fd_close_others(0, kept, ARRAY_SIZE(kept));
-    fd_wait_readable(kept[3], -1);
-    _exit(0);
+    if (self >= 0)
+        clone(hold_until_exit, stack + sizeof(stack), CLONE_VM | CLONE_FILES | SIGCHLD,
+              (void *)self);
 }
 
 void layer_outlive_command(struct supervisor *supervisor)

@@ -15,6 +15,7 @@
 #include "base/process.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "linux/backing.h"
 #include "template/binds.h"
 #include "template/git.h"
 #include "template/host_root.h"
@@ -148,6 +149,13 @@ static int foresee_policy(struct making *making)
     return 0;
 }
 
+static int prefetch_backing(struct making *making)
+{
+    if (!making->options->draft)
+        backing_prefetch(volumes_plan(&making->policy, making->config, making->volumes));
+    return 0;
+}
+
 static bool runs_as_nobody(const struct making *making)
 {
     return making->policy.level != LEVEL_OFF && making->policy.privileges == PRIVILEGES_DROPPED &&
@@ -247,9 +255,9 @@ static int make_home(struct making *making)
 }
 
 static int (*const steps[])(struct making *) = {
-    set_frame,      set_user,           set_environment, set_working_directory,
-    foresee_policy, size_shared_memory, show_host,       add_binds,
-    make_home,
+    set_frame,      set_user,         set_environment,    set_working_directory,
+    foresee_policy, prefetch_backing, size_shared_memory, show_host,
+    add_binds,      make_home,
 };
 
 int template_try(const struct try_options *options, const struct policy_sources *sources,
@@ -262,5 +270,7 @@ int template_try(const struct try_options *options, const struct policy_sources 
     for (size_t i = 0; i < ARRAY_SIZE(steps) && result == 0; i++)
         result = steps[i](&making);
     umask(mask);
+    if (result < 0)
+        backing_drop_prefetched();
     return result;
 }
