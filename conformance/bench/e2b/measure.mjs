@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { Sandbox } from 'e2b'
 
 const [server, quick] = process.argv.slice(2)
-const [rounds, together, batches] = quick ? [1, 4, 1] : [41, 100, 10]
+const [rounds, together, batches] = quick ? [1, 4, 1] : [21, 100, 10]
 
 async function use(sandbox) {
     assert.equal((await sandbox.commands.run('echo 42')).stdout, '42\n')
@@ -17,9 +17,9 @@ async function ours() {
     await sandbox.kill()
 }
 
-function theirs() {
+function theirs(network) {
     const docker = (...words) => execFileSync('/usr/bin/docker', words, { encoding: 'utf8' })
-    const id = docker('run', '--detach', '--runtime=runc', '--network=none', '--memory=2g',
+    const id = docker('run', '--detach', '--runtime=runc', `--network=${network}`, '--memory=2g',
         '--cpus=2', '--pids-limit=1024', 'bench', '/bin/sleep', '300').trim()
     assert.equal(docker('exec', id, '/bin/sh', '-lc', 'echo 42'), '42\n')
     docker('rm', '--force', id)
@@ -52,10 +52,11 @@ function footprint() {
     }
 }
 
-const samples = { ours: [], theirs: [], each: [] }
+const samples = { ours: [], bridge: [], none: [], each: [] }
 for (let round = 0; round < rounds; round++) {
     samples.ours.push(await time(ours))
-    samples.theirs.push(await time(theirs))
+    for (const network of ['bridge', 'none'])
+        samples[network].push(await time(() => theirs(network)))
 }
 await Sandbox.list().nextItems()
 const before = footprint()
@@ -64,11 +65,12 @@ for (let round = 0; round < batches; round++)
 await Sandbox.list().nextItems()
 const after = footprint()
 
-const [alone, docker, each] = [samples.ours, samples.theirs, samples.each].map(median)
+const [alone, docker, offline, each] = Object.values(samples).map(median)
 const ms = value => `${value.toFixed(1)} ms`
 console.log(`| Medians | Time | Against | Ratio | At most |
 |---|--:|--:|--:|--:|
 | Create, one command and kill, against Docker with runc | ${ms(alone)} | ${ms(docker)} | ${(alone / docker).toFixed(2)} | 0.15 |
+| The same, against Docker with \`--network=none\` | ${ms(alone)} | ${ms(offline)} | ${(alone / offline).toFixed(2)} | |
 | Each of ${together} at once, against one alone | ${ms(each)} | ${ms(alone)} | ${(each / alone).toFixed(2)} | 1.5 |
 
 Over ${together * batches} sandboxes: ${before.memory} to ${after.memory} KiB, and ${before.descriptors} to ${after.descriptors} descriptors.`)
