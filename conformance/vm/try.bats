@@ -23,7 +23,8 @@ load ../snapshot/snapshot
     sbx exec "$ID" sh -c 'echo root >/note; echo usr >/usr/note'
     mkdir copy
     cp -a "$STATE_ROOT/$ID"/{config.json,rootfs} copy
-    sbx checkpoint --image-path images "$ID"
+    sbx checkpoint --leave-running --image-path images "$ID"
+    sbx delete --force "$ID"
     sbx restore --detach --image-path images --bundle copy "$ID" </dev/null >out 2>&1
     run -0 sbx exec "$ID" cat /note /usr/note
     assert_lines root usr
