@@ -147,3 +147,26 @@ in_workspace() {
     assert_contains "$stderr" '/.git/commondir (removed)'
     [[ ! -e project/.git/commondir && -e project/.git/worktrees/linked/commondir ]]
 }
+
+@test "in a large tree, a deep file gets its notice, whether it is new or rewritten in place" {
+    local deep=m/n/o/p/q/r/s/t
+    # Away from the state folder, whose files would count as a sign of writing.
+    ((EUID != 0)) || host_mount -t tmpfs tmpfs project
+    mkdir -p project/{a..z}/{a..z}/{a..d} "project/$deep"
+    echo old >"project/$deep/.envrc"
+    in_workspace "ln -s x $deep/.mcp.json"
+    assert_contains "$stderr" "$deep/.mcp.json"
+    in_workspace "echo x 1<>$deep/.envrc"
+    assert_contains "$stderr" "$deep/.envrc"
+    assert_lacks "$stderr" .mcp.json
+}
+
+@test "under try, a set-id file that is rewritten through a shared mapping loses its bit" {
+    mkdir -p project/node_modules/tool
+    install -m 4755 project/payload project/node_modules/tool/mapped
+    install -m 4755 project/payload project/kept
+    in_workspace 'python3 -Sc "import mmap, os
+mmap.mmap(os.open(\"node_modules/tool/mapped\", os.O_RDWR), 0)[0] = 0"'
+    assert_equal "$(setid_files)" kept
+    assert_contains "$stderr" '/mapped has changed'
+}

@@ -7,7 +7,7 @@
 
 #define BIT(capability) (UINT64_C(1) << CAP_##capability)
 
-static uint64_t needed_by(const struct supervisor_job *job)
+static uint64_t needed_by(const struct supervisor_job *job, bool has_guards)
 {
     /* To kill a workload of any user, to write records and cgroup files wherever they lie, and for
      * the redactor to become nobody. */
@@ -22,12 +22,15 @@ static uint64_t needed_by(const struct supervisor_job *job)
     /* To carry out the workload's set-id chmod in its own volumes. */
     if (job->plan->setid == SETID_PREVENTED)
         needed |= BIT(SYS_PTRACE) | BIT(SYS_CHROOT) | BIT(FSETID);
+    /* To mount a hidden or read-only path again, and to see that it has no writer. */
+    if (has_guards)
+        needed |= BIT(SYS_ADMIN) | BIT(SYS_CHROOT) | BIT(SYS_PTRACE) | BIT(LEASE);
     return needed;
 }
 
-int capabilities_drop_unused(const struct supervisor_job *job)
+int capabilities_drop_unused(const struct supervisor_job *job, bool has_guards)
 {
-    if (credentials_keep_only(needed_by(job)) < 0)
+    if (credentials_keep_only(needed_by(job, has_guards)) < 0)
         return -1;
     /* The operator's hook runs as a full root, whose capabilities come back at its exec. */
     if (!job->policy->on_violation && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)

@@ -4,4 +4,4 @@
 #include "supervisor/spawn.h"
 
 /* Gives up every capability that the job has no use for. */
-int capabilities_drop_unused(const struct supervisor_job *job);
+int capabilities_drop_unused(const struct supervisor_job *job, bool has_guards);

@@ -8,7 +8,8 @@ int supervisor_start(struct supervisor *supervisor)
 {
     if (network_start(supervisor) < 0)
         return -1;
-    if (limits_start(supervisor) < 0 || capabilities_drop_unused(&supervisor->job) < 0)
+    if (limits_start(supervisor) < 0 ||
+        capabilities_drop_unused(&supervisor->job, supervisor->traps.guards.count > 0) < 0)
         return -1;
     supervisor_record_start(supervisor);
     streams_resize(&supervisor->streams);

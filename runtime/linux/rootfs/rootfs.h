@@ -48,7 +48,9 @@ int rootfs_idmap_for(pid_t child, const struct rootfs *rootfs, size_t index);
 int rootfs_assemble(struct rootfs *rootfs);
 /* Binds a terminal at /dev/console. */
 int rootfs_add_console(const struct rootfs *rootfs, int terminal);
-/* Makes read-only and masks what the config says, then moves the caller in. */
+/* Pins, makes read-only and masks what the config says. The working directory must be `proc`. */
+int rootfs_restrict_paths(const struct rootfs *rootfs);
+/* Does that, then moves the caller in. */
 int rootfs_enter(struct rootfs *rootfs);
 
 /* To undo rootfs_assemble where it runs in the runtime's own mount namespace: note the mount that

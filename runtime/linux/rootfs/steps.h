@@ -40,7 +40,6 @@ int rootfs_cover_bind(const struct rootfs *rootfs, const struct oci_mount *entry
 int rootfs_add_scratch(const struct rootfs *rootfs);
 
 int rootfs_add_devices(const struct rootfs *rootfs);
-int rootfs_restrict_paths(const struct rootfs *rootfs);
 
 /* Copies what is in one folder into another, following no link. */
 int copy_folder(int from, int to);

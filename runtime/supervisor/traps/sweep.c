@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -22,6 +23,7 @@ enum { SETID = S_ISUID | S_ISGID, FOUND_LIMIT = 32, PATH_SHOWN = 1024 };
 enum { ENTRY_NANOSECONDS = 500, FOLDER_ENTRIES = 20, STAT_ENTRIES = 4, AUTORUN_ALLOWANCE = 1500 };
 /* Beyond the patience, for a cold or remote disk. */
 #define SLOW_DISK_TIME (200 * MILLISECOND)
+#define COMPLETE_TIME (10 * SECOND)
 
 /* A folder on the way down. The walk holds one descriptor and climbs by "..", so that no depth
  * hides a file from it. */
@@ -34,25 +36,39 @@ struct folder {
     string_list below; /* the folders still to enter */
 };
 
+struct findings {
+    char paths[FOUND_LIMIT][PATH_SHOWN];
+    size_t count;
+};
+
 /* The results are not in the arena, which is released at each climb. */
 struct walk {
     const struct sweep *sweep;
     const char *top, *first;     /* the bind's path is the first, a slash and the second */
     size_t depth;                /* of the unchanged folders that it enters */
     int64_t allowance, deadline; /* neither binds the first pass */
-    bool left_some;
-    char found[FOUND_LIMIT][PATH_SHOWN], failed[PATH_SHOWN];
-    size_t count;
+    bool left_some, saw_change;
+    bool names_only; /* it examines only the files of policy/autorun.h */
+    struct findings disarmed, autorun;
+    char failed[PATH_SHOWN];
 };
+
+static uint64_t free_files(int fd)
+{
+    struct statfs system;
+
+    return fstatfs(fd, &system) < 0 ? 0 : system.f_ffree;
+}
 
 int sweep_open(struct sweep *sweep, int root, string_list paths)
 {
     FOR_EACH(path, paths) {
-        struct swept_bind bind = {safepath_open(root, *path, O_PATH), *path};
+        struct swept_bind bind = {safepath_open(root, *path, O_PATH), .path = *path};
 
         /* A later mount may cover it. */
         if (bind.fd < 0 && error_number() != ENOENT && error_number() != ENOTDIR)
             return -1;
+        bind.free_files = free_files(bind.fd);
         if (bind.fd >= 0)
             LIST_APPEND(sweep->binds, bind);
     }
@@ -72,10 +88,13 @@ static bool is_since(const struct walk *walk, struct statx_timestamp time)
 
 static bool has_changed(struct walk *walk, int dir, const char *name, struct statx *status)
 {
+    bool changed = statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT,
+                         STATX_TYPE | STATX_MODE | STATX_CTIME | STATX_BTIME, status) == 0 &&
+                   is_since(walk, status->stx_ctime);
+
     walk->allowance -= STAT_ENTRIES;
-    return statx(dir, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT,
-                 STATX_TYPE | STATX_MODE | STATX_CTIME | STATX_BTIME, status) == 0 &&
-           is_since(walk, status->stx_ctime);
+    walk->saw_change |= changed;
+    return changed;
 }
 
 static void name_path(const struct walk *walk, const char *path, char shown[PATH_SHOWN])
@@ -84,18 +103,18 @@ static void name_path(const struct walk *walk, const char *path, char shown[PATH
 }
 
 /* A file takes the place of the folder that holds it. */
-static void note(struct walk *walk, const char *path)
+static void note(const struct walk *walk, struct findings *found, const char *path)
 {
     char shown[PATH_SHOWN];
     size_t at = 0;
 
     name_path(walk, path, shown);
-    while (at < walk->count && !path_within(shown, walk->found[at]))
-        if (path_within(walk->found[at++], shown))
+    while (at < found->count && !path_within(shown, found->paths[at]))
+        if (path_within(found->paths[at++], shown))
             return;
     if (at < FOUND_LIMIT)
-        memcpy(walk->found[at], shown, PATH_SHOWN);
-    walk->count += at == walk->count && at < FOUND_LIMIT;
+        memcpy(found->paths[at], shown, PATH_SHOWN);
+    found->count += at == found->count && at < FOUND_LIMIT;
 }
 
 static void note_failure(struct walk *walk, const char *path)
@@ -120,11 +139,11 @@ static void disarm(struct walk *walk, int dir, const char *name, const char *pat
     if (!has_changed(walk, file, "", &status) || !S_ISREG(status.stx_mode))
         return;
     if (made && removexattr(fd_path(file, NULL), "security.capability") == 0)
-        note(walk, path);
+        note(walk, &walk->disarmed, path);
     if (!(status.stx_mode & SETID))
         return;
     if (chmod(fd_path(file, NULL), status.stx_mode & ALLPERMS & ~SETID) == 0)
-        note(walk, path);
+        note(walk, &walk->disarmed, path);
     else
         note_failure(walk, path);
 }
@@ -137,15 +156,8 @@ static void note_autorun(struct walk *walk, int dir, const char *name, const cha
     bool redirects = text_equal(name, "commondir") && strstr(path, ".git/") &&
                      (!worktree || fnmatch("/worktrees/*/commondir", worktree, FNM_PATHNAME) != 0);
 
-    note(walk,
+    note(walk, &walk->autorun,
          redirects && unlinkat(dir, name, 0) == 0 ? arena_printf("%s (removed)", path) : path);
-}
-
-/* These are large, and no tool of the host's takes settings from them. */
-static bool holds_no_autorun(const char *name, const char *path)
-{
-    return text_equal(name, "node_modules") ||
-           (text_equal(name, "objects") && strstr(path, ".git/"));
 }
 
 static void look_at(struct walk *walk, struct folder *folder, int dir, const struct dirent *entry)
@@ -157,17 +169,20 @@ static void look_at(struct walk *walk, struct folder *folder, int dir, const str
 
     walk->allowance--;
     stpcpy(stpcpy(path, folder->path), name);
-    bool runs = for_autorun && autorun_path(path);
-    bool changed = (runs || entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
-                   has_changed(walk, dir, name, &status);
+    /* No tool of the host's takes settings from a package, but one may have a set-id program. */
+    bool runs = for_autorun && !strstr(path, "node_modules/") && autorun_path(path);
+    bool changed =
+        (runs || (entry->d_type == DT_DIR && !walk->names_only) || entry->d_type == DT_UNKNOWN) &&
+        has_changed(walk, dir, name, &status);
     bool is_folder = S_ISDIR(status.stx_mode);
 
     /* Every git command changes the folder .git itself. */
     if (runs && changed && !(is_folder && text_equal(name, ".git")))
         note_autorun(walk, dir, name, path);
-    if (!for_autorun && S_ISREG(status.stx_mode))
+    if (S_ISREG(status.stx_mode) && !walk->names_only)
         disarm(walk, dir, name, path);
-    if (!is_folder || (for_autorun && holds_no_autorun(name, path)))
+    if (!is_folder || (for_autorun && text_ends_with(path, ".git/objects")) ||
+        (walk->names_only && text_equal(name, "node_modules")))
         return;
     if (changed || runs || folder->depth < walk->depth || strstr(path, ".git/modules"))
         LIST_APPEND(folder->below, arena_strdup(name));
@@ -235,8 +250,7 @@ static void walk_bind(struct walk *walk, const struct swept_bind *bind)
     walk->first = text_ends_with(bind->path, "/.git") ? ".git/" : "";
     walk->top = arena_copy(bind->path, strlen(bind->path) - strlen(walk->first));
     if (fstat(bind->fd, &status) == 0 && !S_ISDIR(status.st_mode)) {
-        if (!walk->sweep->for_autorun)
-            disarm(walk, bind->fd, "", "");
+        disarm(walk, bind->fd, "", "");
         return;
     }
 
@@ -248,10 +262,40 @@ static void walk_bind(struct walk *walk, const struct swept_bind *bind)
                      : leave(walk, folder, &fd);
 }
 
+static bool may_have_written(const struct walk *walk)
+{
+    FOR_EACH(bind, walk->sweep->binds)
+        if (free_files(bind->fd) != bind->free_files)
+            return true;
+    return walk->sweep->written || walk->saw_change;
+}
+
+/* Returns the bind at which the time ran out, or NULL. */
+static const char *walk_all(struct walk *walk)
+{
+    walk->depth = SIZE_MAX;
+    walk->allowance = INT64_MAX;
+    walk->deadline = clock_monotonic() + COMPLETE_TIME;
+    FOR_EACH(bind, walk->sweep->binds) {
+        walk_bind(walk, bind);
+        if (!may_go_on(walk))
+            return bind->path;
+    }
+    return NULL;
+}
+
+static string_list listed(const struct findings *found)
+{
+    string_list paths = {0};
+
+    for (size_t i = 0; i < found->count; i++)
+        LIST_APPEND(paths, found->paths[i]);
+    return paths;
+}
+
 struct sweep_result sweep_run(struct sweep *sweep, int64_t patience)
 {
     struct sweep_result result = {0};
-    string_list *found = sweep->for_autorun ? &result.autorun : &result.disarmed;
 
     if (!sweep->binds.count)
         return result;
@@ -268,11 +312,17 @@ struct sweep_result sweep_run(struct sweep *sweep, int64_t patience)
         if (walk->depth == 0)
             walk->allowance = allowance;
         walk->depth = walk->depth * 4 + 2;
+        if (walk->left_some && sweep->for_autorun &&
+            (sweep->writes_unknown || may_have_written(walk))) {
+            walk->names_only = !may_have_written(walk);
+            result.unfinished = walk_all(walk);
+            break;
+        }
     } while (walk->left_some && may_go_on(walk));
     FOR_EACH(bind, sweep->binds)
         fd_close(&bind->fd);
-    for (size_t i = 0; i < walk->count; i++)
-        LIST_APPEND(*found, walk->found[i]);
+    result.disarmed = listed(&walk->disarmed);
+    result.autorun = listed(&walk->autorun);
     result.failed = *walk->failed ? walk->failed : NULL;
     return result;
 }

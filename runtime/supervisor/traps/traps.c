@@ -1,4 +1,6 @@
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -6,12 +8,16 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/safepath.h"
 #include "base/text.h"
 #include "supervisor/client.h"
 #include "supervisor/supervisor.h"
 
-enum { WHOLE_CPU = 1000, NAMES_IN_NOTICE = 8 };
+enum { WHOLE_CPU = 1000, NAMES_IN_NOTICE = 8, IO_LIMIT = 4096 };
+
+/* The keeper's report of the end. */
+#define OWN_WRITES sizeof(struct keeper_message)
 
 /* The sweep of folders that the run did not change gets this share of the run's own time. */
 enum { SWEEP_SHARE = 20 };
@@ -115,6 +121,50 @@ static void note_own_mount(struct trap_watch *traps, int root, const char *mount
         LIST_APPEND(traps->own_mounts, mount_id(top));
 }
 
+static bool add_written(const char *pid, struct written *written)
+{
+    const char *io = file_read(AT_FDCWD, arena_printf("/proc/%s/io", pid), IO_LIMIT, NULL) ?: "";
+    const char *anywhere = strstr(io, "\nwchar:"), *to_disk = strstr(io, "\nwrite_bytes:");
+
+    if (!anywhere || !to_disk)
+        return false;
+    written->anywhere += strtoull(strchr(anywhere, ':') + 1, NULL, 10);
+    written->to_disk += strtoull(strchr(to_disk, ':') + 1, NULL, 10);
+    return true;
+}
+
+/* Of the keeper and its children. Before the start that is the one which built the sandbox. */
+static bool read_written(const struct supervisor *supervisor, struct written *written)
+{
+    const char *keeper = arena_printf("%d", supervisor->keeper);
+    const char *children = file_read(
+        AT_FDCWD, arena_printf("/proc/%s/task/%s/children", keeper, keeper), IO_LIMIT, NULL);
+    string_list pids = text_split(children ?: "", " ");
+    bool known = add_written(keeper, written);
+
+    FOR_EACH(pid, pids)
+        known &= add_written(*pid, written);
+    return known;
+}
+
+static uint64_t printed(const struct relay *relay)
+{
+    return relay->output ? output_counts(relay->output).bytes : 0;
+}
+
+/* Whether the command wrote more than its output. A user may not read a keeper's counters. */
+static void note_writes(struct supervisor *supervisor)
+{
+    struct trap_watch *traps = &supervisor->traps;
+    uint64_t output = printed(&supervisor->streams.out) + printed(&supervisor->streams.err);
+    struct written now = {0};
+
+    traps->sweep.writes_unknown = !read_written(supervisor, &now);
+    traps->sweep.written = !traps->sweep.writes_unknown &&
+                           (now.to_disk != traps->written.to_disk ||
+                            now.anywhere - traps->written.anywhere > output + OWN_WRITES);
+}
+
 int traps_watch(struct supervisor *supervisor)
 {
     const struct plan *plan = supervisor->job.plan;
@@ -124,6 +174,8 @@ int traps_watch(struct supervisor *supervisor)
     loop_add(&supervisor->loop, &traps->calls, on_call, supervisor);
     loop_add(&supervisor->loop, &traps->proxy_end, on_proxy_end, supervisor);
     traps->calls.fd = traps->listener;
+    if (!supervisor->job.exec_name && guards_watch(supervisor) < 0)
+        return -1;
     if (plan->setid == SETID_IGNORED || (supervisor->job.exec_name && !prevented))
         return 0;
 
@@ -133,6 +185,8 @@ int traps_watch(struct supervisor *supervisor)
         return error_errno("open the sandbox's root");
     if (sweep_open(&traps->sweep, root, plan->host_binds) < 0)
         return -1;
+    if (prevented)
+        read_written(supervisor, &traps->written);
     traps->sweep.for_autorun = prevented;
     traps->sweep.setid_made = plan->setid == SETID_SWEPT;
     FOR_EACH(volume, plan->volumes)
@@ -167,13 +221,25 @@ void traps_conclude(struct supervisor *supervisor)
         traps->calls.fd = -1;
     }
 
+    guards_conclude(supervisor);
+    if (traps->sweep.for_autorun)
+        note_writes(supervisor);
+
     struct sweep_result found = sweep_run(&traps->sweep, MIN(ran / SWEEP_SHARE, SWEEP_LONGEST));
     FOR_EACH(path, found.disarmed)
-        report(supervisor, *path,
-               "has lost its set-id bit or capabilities, by which a user of the host could gain "
-               "privileges; the operator can keep them with privileges=engine");
+        report(
+            supervisor, *path,
+            traps->sweep.for_autorun
+                ? "has changed during the run, and so has lost its set-id bit"
+                : "has lost its set-id bit or capabilities, by which a user of the host could gain "
+                  "privileges; the operator can keep them with privileges=engine");
     if (found.failed)
         report(supervisor, found.failed, "could not be cleared of set-id files: check it yourself");
+    if (found.unfinished)
+        supervisor_notice(supervisor,
+                          "%.200s is too large to search for files that the host's tools would run "
+                          "unasked: review what has changed there, or use --draft",
+                          found.unfinished);
     if (found.autorun.count)
         tell_autorun(supervisor, found.autorun);
 }

@@ -3,10 +3,16 @@
 #pragma once
 
 #include "base/loop.h"
+#include "supervisor/traps/guards.h"
 #include "supervisor/traps/proxy.h"
 #include "supervisor/traps/sweep.h"
 
 struct supervisor;
+
+/* From /proc/PID/io, which counts the children that the process has reaped. */
+struct written {
+    uint64_t anywhere, to_disk;
+};
 
 struct trap_watch {
     int listener; /* of this command's filter, or -1 */
@@ -16,6 +22,8 @@ struct trap_watch {
     int64_t proxy_started;
     mount_id_list own_mounts;
     struct sweep sweep;
+    struct written written; /* before the start */
+    struct guard_watch guards;
 };
 
 int traps_watch(struct supervisor *supervisor);

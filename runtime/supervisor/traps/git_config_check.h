@@ -1,0 +1,6 @@
+/* For a git config that a workload may have written to. */
+#pragma once
+
+/* Turns into comments the lines of `file` that `trusted` lacks, unless they can run no program.
+ * Both are O_PATH descriptors. Returns how many it changed. */
+int git_config_check(int file, int trusted);
