@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "linux/mount_options.h"
 #include "template/git.h"
+#include "template/host_root.h"
 #include "template/template.h"
 
 enum { NOBODY = 65534 };
@@ -209,6 +210,17 @@ static void mount_pins(const struct view *view)
         template_add_mount(view->config, *folder, MOUNT_TYPE_PIN, NULL, "");
 }
 
+/* The host's programs are read-only, so no mount point can be made among them. */
+static int check_mount_point(const struct view *view, const char *path, bool ephemeral)
+{
+    if (view->options->rootfs || ephemeral || !host_root_shows(path) || holder_of(view, path) ||
+        access(path, F_OK) == 0)
+        return 0;
+    return error_new("the host has no %s to mount on, and its programs are read-only here: choose "
+                     "a place such as /opt, or add --set root=ephemeral",
+                     path);
+}
+
 int binds_add(const struct try_options *options, bool as_nobody, struct oci_config *config,
               struct volume_request *volumes)
 {
@@ -223,6 +235,8 @@ int binds_add(const struct try_options *options, bool as_nobody, struct oci_conf
     FOR_EACH(bind, view.binds) {
         if (is_writable_anyway(&view, bind))
             continue;
+        if (check_mount_point(&view, bind->destination, volumes->ephemeral_root) < 0)
+            return -1;
         mount_bind_of(&view, bind, as_nobody, volumes->drafted);
         pin_folders_above(&view, bind->destination);
     }
