@@ -108,3 +108,19 @@ await_mounts() {
     assert_lines 0
     assert_equal "$(<project/policy.json)" '{ }'
 }
+
+@test "a hidden file or folder that the host's tools would run gets no notice" {
+    mkdir -p project/.vscode
+    touch project/.envrc
+    run -0 try --workspace project --hide project/.envrc --hide project/.vscode -- \
+        sh -c 'echo >.envrc; echo ran'
+    assert_lines ran
+}
+
+@test "a bind at a new place in /usr is refused with the ways out, and one of them works" {
+    echo shown >tool
+    run -1 try --ro "tool:/usr/bin/$ID" -- true
+    assert_contains "$output" /opt root=ephemeral
+    run -0 try --ro tool:/opt/tool -- cat /opt/tool
+    assert_lines shown
+}

@@ -175,9 +175,10 @@ static void look_at(struct walk *walk, struct folder *folder, int dir, const str
         (runs || (entry->d_type == DT_DIR && !walk->names_only) || entry->d_type == DT_UNKNOWN) &&
         has_changed(walk, dir, name, &status);
     bool is_folder = S_ISDIR(status.stx_mode);
+    bool is_mask = status.stx_attributes & STATX_ATTR_MOUNT_ROOT && !S_ISREG(status.stx_mode);
 
     /* Every git command changes the folder .git itself. */
-    if (runs && changed && !(is_folder && text_equal(name, ".git")))
+    if (runs && changed && !is_mask && !(is_folder && text_equal(name, ".git")))
         note_autorun(walk, dir, name, path);
     if (S_ISREG(status.stx_mode) && !walk->names_only)
         disarm(walk, dir, name, path);
@@ -302,6 +303,8 @@ struct sweep_result sweep_run(struct sweep *sweep, int64_t patience)
 
     struct walk *walk = arena_alloc(sizeof(*walk));
     int64_t allowance = patience / ENTRY_NANOSECONDS + (sweep->for_autorun ? AUTORUN_ALLOWANCE : 0);
+    bool wrote;
+
     walk->sweep = sweep;
     walk->depth = sweep->setid_made ? SIZE_MAX : 0;
     walk->deadline = clock_monotonic() + patience + SLOW_DISK_TIME;
@@ -312,13 +315,12 @@ struct sweep_result sweep_run(struct sweep *sweep, int64_t patience)
         if (walk->depth == 0)
             walk->allowance = allowance;
         walk->depth = walk->depth * 4 + 2;
-        if (walk->left_some && sweep->for_autorun &&
-            (sweep->writes_unknown || may_have_written(walk))) {
-            walk->names_only = !may_have_written(walk);
-            result.unfinished = walk_all(walk);
-            break;
-        }
-    } while (walk->left_some && may_go_on(walk));
+        wrote = sweep->for_autorun && may_have_written(walk);
+    } while (walk->left_some && !wrote && may_go_on(walk));
+    walk->names_only = !wrote;
+    /* The walk may also have stopped with folders still to enter. */
+    if ((walk->left_some || !may_go_on(walk)) && (wrote || sweep->writes_unknown))
+        result.unfinished = walk_all(walk);
     FOR_EACH(bind, sweep->binds)
         fd_close(&bind->fd);
     result.disarmed = listed(&walk->disarmed);
