@@ -65,7 +65,7 @@ check: all test-programs debian-root mcp-server clients
 ROOTLESS_SUITES ?= conformance/agent conformance/cells conformance/mcp \
 	conformance/drafts conformance/images conformance/persist \
 	conformance/snapshot/rollback.bats conformance/policy/lifetime.bats conformance/hardening/traps.bats \
-	conformance/policy/background.bats \
+	conformance/policy/background.bats conformance/e2b \
 	conformance/policy/history.bats $(wildcard conformance/policy/try*.bats)
 
 check-rootless: all test-tools clients
