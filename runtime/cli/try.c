@@ -84,6 +84,7 @@ static int make_bundle(const struct container *container, struct volume_request 
 {
     struct oci_config config;
 
+    try_options.continues_draft = try_options.draft && draft_exists(container->id);
     if (template_try(&try_options, &container->runtime->policy, container->dir, &config, volumes) <
         0)
         return -1;

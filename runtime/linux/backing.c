@@ -31,8 +31,12 @@
 #define HOST_MARGIN (UINT64_C(16) << 20)
 #define NEARLY_FULL (UINT64_C(64) << 20)
 
-static struct backing prefetched = {BACKING_EMPTY};
-static uint64_t prefetched_size;
+/* Its image has no name yet. */
+static struct {
+    struct backing backing;
+    struct volume first;
+    int image;
+} prefetched = {{BACKING_EMPTY}, .image = -1};
 
 static bool may_mount_ext4(void)
 {
@@ -54,7 +58,8 @@ static int give_to_sandbox(const struct backing *backing, int top)
 
 struct making {
     const struct backing *backing;
-    const char *first_volume;
+    const struct volume *first;
+    bool durable;
     int image, template, socket;
 };
 
@@ -78,19 +83,19 @@ static int make_and_send(void *context)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
 
-    int top = ext4_make(making->image, making->template, backing->store >= 0, backing->label);
+    int top = ext4_make(making->image, making->template, making->durable, backing->label);
     bool failed = top < 0 || give_to_sandbox(backing, top) < 0;
     struct error cause = error_save();
 
     /* With a journal, those blocks would count as used until the next commit. */
-    if (!failed && backing->store < 0)
-        warm_up(top, making->first_volume);
+    if (!failed && !making->durable)
+        warm_up(top, making->first->name);
     return fd_send(making->socket, &cause, sizeof(cause), &top, !failed);
 }
 
 /* Attaching a loop device waits for the host's disk, so a child does that while the rest of the
- * sandbox is made. The image is unnamed unless the backing has a store. */
-static int make_image(const struct volume *first, struct backing *backing)
+ * sandbox is made. The image is unnamed unless the backing has a store. Returns it. */
+static int make_image(const struct volume *first, bool durable, struct backing *backing)
 {
     OWNED_FD int volumes = data_folder_open(VOLUMES);
     int store = backing->store, ends[2];
@@ -101,7 +106,7 @@ static int make_image(const struct volume *first, struct backing *backing)
     if (fstatfs(volumes, &host) == 0 && free_bytes(&host) < HOST_MARGIN)
         return error_new("the disk of %s is full", data_folder());
 
-    OWNED_FD int template = ext4_prepare(volumes, MIN(first->size, LARGEST_IMAGE), store >= 0);
+    OWNED_FD int template = ext4_prepare(volumes, MIN(first->size, LARGEST_IMAGE), durable);
     if (template <0)
         return -1;
 
@@ -114,10 +119,11 @@ static int make_image(const struct volume *first, struct backing *backing)
     OWNED_FD int ours = ends[0];
     OWNED_FD int theirs = ends[1];
     if (task_start(&backing->maker, make_and_send,
-                   &(struct making){backing, first->name, image, template, theirs}) < 0)
+                   &(struct making){backing, first, durable, image, template, theirs}) < 0)
         return -1;
     process_move_aside(backing->maker.pid);
-    return backing->top = fd_take(&ours);
+    backing->top = fd_take(&ours);
+    return fd_take(&image);
 }
 
 int backing_take_mount(const struct backing *backing)
@@ -168,23 +174,33 @@ static int make_locked_folder(struct backing *backing)
     return 0;
 }
 
-void backing_prefetch(volume_list volumes)
+void backing_prefetch(volume_list volumes, bool lasting)
 {
-    if (!volumes.count || !volumes.items->on_disk || volumes_last(volumes) || !may_mount_ext4())
+    if (!volumes.count || !(lasting || volumes.items->on_disk) || !may_mount_ext4())
         return;
-    prefetched_size = volumes.items->size;
+    prefetched.first = *volumes.items;
+    prefetched.first.lasting = lasting;
     /* After a failure backing_open tries for itself, and reports it. */
-    make_image(volumes.items, &prefetched);
+    prefetched.image = make_image(&prefetched.first, lasting, &prefetched.backing);
 }
 
-static bool take_prefetched(uint64_t size, struct backing *backing)
+static int take_or_make_image(const struct volume *first, struct backing *backing)
 {
-    if (!prefetched.maker.pid || size != prefetched_size || backing->uid || backing->label)
-        return false;
-    backing->top = prefetched.top;
-    backing->maker = prefetched.maker;
-    prefetched = (struct backing){BACKING_EMPTY};
-    return true;
+    bool durable = backing->store >= 0;
+    OWNED_FD int image = fd_take(&prefetched.image);
+
+    if (image >= 0 && first->size == prefetched.first.size && durable == prefetched.first.lasting &&
+        !backing->uid && !backing->label &&
+        (!durable || linkat(AT_FDCWD, fd_path(image, NULL), backing->store, NEXT_FILES,
+                            AT_SYMLINK_FOLLOW) == 0)) {
+        backing->top = prefetched.backing.top;
+        backing->maker = prefetched.backing.maker;
+        prefetched.backing = (struct backing){BACKING_EMPTY};
+        return 0;
+    }
+    fd_close(&image);
+    image = make_image(first, durable, backing);
+    return image < 0 ? -1 : 0;
 }
 
 /* Each of the next functions returns the kind of backing that it opened. */
@@ -193,11 +209,9 @@ static int open_passing(const struct volume *first, struct backing *backing)
 {
     bool as_image = may_mount_ext4();
 
-    if (take_prefetched(first->size, backing))
-        return BACKING_EXT4;
     if (!as_image && (backing->several_users || backing->label))
         return BACKING_TMPFS;
-    if ((as_image ? make_image(first, backing) : make_locked_folder(backing)) >= 0)
+    if ((as_image ? take_or_make_image(first, backing) : make_locked_folder(backing)) >= 0)
         return as_image ? BACKING_EXT4 : BACKING_FOLDER;
     log_warning("the sandbox's files count against `memory`, since they cannot be on disk: %s; "
                 "with `disk` at half of `memory` or less, they need not be",
@@ -245,7 +259,7 @@ static int open_lasting(volume_list volumes, bool replace, struct backing *backi
         return kind < 0 || clear_passing(backing->top, volumes) < 0 ? -1 : kind;
     }
     backing->store = fd_take(&store);
-    if (may_mount_ext4() && make_image(volumes.items, backing) >= 0)
+    if (may_mount_ext4() && take_or_make_image(volumes.items, backing) >= 0)
         return BACKING_EXT4;
     if (may_mount_ext4())
         log_warning("`disk` is sampled and not exact, since the files cannot have a file system "
@@ -270,8 +284,9 @@ static void finish_maker(struct backing *backing)
 
 void backing_drop_prefetched(void)
 {
-    finish_maker(&prefetched);
-    fd_close(&prefetched.top);
+    finish_maker(&prefetched.backing);
+    fd_close(&prefetched.backing.top);
+    fd_close(&prefetched.image);
 }
 
 int backing_open(volume_list volumes, bool replace, struct backing *backing)

@@ -25,7 +25,7 @@ struct backing {
 
 /* An ext4 takes longer to make than the rest of a start. A caller that foresees the volumes can
  * have it begun early. backing_open takes it if it fits, and backing_close drops it otherwise. */
-void backing_prefetch(volume_list volumes);
+void backing_prefetch(volume_list volumes, bool lasting);
 void backing_drop_prefetched(void);
 
 /* Makes it, or opens the lasting one unless told to `replace` that. The volumes get the best kind

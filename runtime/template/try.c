@@ -151,8 +151,9 @@ static int foresee_policy(struct making *making)
 
 static int prefetch_backing(struct making *making)
 {
-    if (!making->options->draft)
-        backing_prefetch(volumes_plan(&making->policy, making->config, making->volumes));
+    if (!making->options->continues_draft)
+        backing_prefetch(volumes_plan(&making->policy, making->config, making->volumes),
+                         making->options->draft || making->volumes->lasting);
     return 0;
 }
 

@@ -25,6 +25,7 @@ struct try_options {
     struct try_defaults defaults;
     const char *workspace; /* or NULL */
     bool draft;            /* the workspace is copy-on-write */
+    bool continues_draft;  /* which has its files already */
     try_bind_list binds;
     string_list hidden;
     const char *user, *cwd; /* as given, or NULL */
