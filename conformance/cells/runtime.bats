@@ -68,6 +68,8 @@ load cells
         'map(select(.exitCode == 130 and .reason == "signaled")) | length == 2'
 
     start_cell 'print("begun"); signal.pause()'
+    link=$(readlink "$STATE_ROOT/$ID"/exec-* | cut -d . -f 2)
+    ((EUID != 0)) || assert_contains "$(<"/proc/$link/status")" $'CapPrm:\t00000000000800ea'
     sbx kill --exec "$(cd "$STATE_ROOT/$ID" && echo exec-*)" "$ID"
     wait "$CELL" || assert_equal $? 137
     assert_contains "$(<cell.out)" 'state is lost'

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "policy/request.h"
 #include "policy/secrets.h"
+#include "supervisor/capabilities.h"
 #include "supervisor/network_attempts.h"
 
 /* A result is held in memory, as that of `--json` is. */
@@ -58,7 +59,7 @@ int cell_host_open(struct cell_host *host, const struct runtime *runtime, const 
         return -1;
     watch_network(host);
     host->keeper = process_open(container->state.init);
-    return host->keeper >= 0;
+    return capabilities_keep_for_cells(&host->policy) < 0 ? -1 : host->keeper >= 0;
 }
 
 static int check_code(const struct policy *policy, const struct frame *code)

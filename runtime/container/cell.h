@@ -15,5 +15,5 @@ struct cell_host {
 /* 1 if the sandbox runs, and 0 if it does not: an `exec` then wakes it, or says why. */
 int cell_host_open(struct cell_host *host, const struct runtime *runtime, const char *id);
 /* Adds the frames of the answer to `client->unsent`, unless it fails. */
-int cell_host_answer(struct cell_host *host, struct cell_client *client, const struct json *request,
+int cell_host_answer(struct cell_host *host, struct cell_client *client, const struct json *json,
                      const struct frame *code);

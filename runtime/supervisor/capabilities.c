@@ -7,11 +7,13 @@
 
 #define BIT(capability) (UINT64_C(1) << CAP_##capability)
 
+/* To kill a workload of any user, to write records and cgroup files wherever they lie, and for the
+ * redactor to become nobody. */
+#define ALWAYS (BIT(KILL) | BIT(DAC_OVERRIDE) | BIT(SETUID) | BIT(SETGID))
+
 static uint64_t needed_by(const struct supervisor_job *job, bool has_guards)
 {
-    /* To kill a workload of any user, to write records and cgroup files wherever they lie, and for
-     * the redactor to become nobody. */
-    uint64_t needed = BIT(KILL) | BIT(DAC_OVERRIDE) | BIT(SETUID) | BIT(SETGID);
+    uint64_t needed = ALWAYS;
 
     /* To find the deleted files that the workload holds open or mapped. */
     if (!job->exec_name && job->policy->disk != POLICY_NONE)
@@ -28,12 +30,23 @@ static uint64_t needed_by(const struct supervisor_job *job, bool has_guards)
     return needed;
 }
 
-int capabilities_drop_unused(const struct supervisor_job *job, bool has_guards)
+static int keep_only(uint64_t needed, const struct policy *policy)
 {
-    if (credentials_keep_only(needed_by(job, has_guards)) < 0)
+    if (credentials_keep_only(needed) < 0)
         return -1;
     /* The operator's hook runs as a full root, whose capabilities come back at its exec. */
-    if (!job->policy->on_violation && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+    if (!policy->on_violation && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
         return error_errno("set no_new_privs");
     return 0;
+}
+
+int capabilities_drop_unused(const struct supervisor_job *job, bool has_guards)
+{
+    return keep_only(needed_by(job, has_guards), job->policy);
+}
+
+int capabilities_keep_for_cells(const struct policy *policy)
+{
+    /* To reach a driver's socket through /proc, and to remove its files from sticky folders. */
+    return keep_only(ALWAYS | BIT(SYS_PTRACE) | BIT(FOWNER), policy);
 }

@@ -5,3 +5,4 @@
 
 /* Gives up every capability that the job has no use for. */
 int capabilities_drop_unused(const struct supervisor_job *job, bool has_guards);
+int capabilities_keep_for_cells(const struct policy *policy);
