@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "conformance/fuzz/fuzz.h"
 #include "supervisor/ending.h"
+#include "supervisor/redaction.h"
 #include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
@@ -29,7 +30,8 @@ static void supervise(struct supervisor *supervisor, struct keeper_pipes keeper,
     relay_open(&supervisor->streams.in, &supervisor->loop, -1, -1);
     relay_open(&supervisor->streams.out, &supervisor->loop, -1, -1);
     relay_open(&supervisor->streams.err, &supervisor->loop, -1, -1);
-    assert(streams_filter(&supervisor->streams, supervisor->job.policy, supervisor->job.plan) == 0);
+    assert(redaction_start(supervisor) == 0);
+    assert(streams_filter(&supervisor->streams, supervisor->job.policy, supervisor->redactor) == 0);
     limits_watch(supervisor);
     ending_watch(supervisor, keeper);
     if (stopped)
@@ -39,8 +41,8 @@ static void supervise(struct supervisor *supervisor, struct keeper_pipes keeper,
         ending_advance(supervisor);
     }
     fd_close(&supervisor->keeper_report.fd);
-    output_free(supervisor->streams.out.output);
-    output_free(supervisor->streams.err.output);
+    output_close(supervisor->streams.out.output);
+    output_close(supervisor->streams.err.output);
 }
 
 static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
@@ -59,10 +61,13 @@ static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
                                             .policy = &policy,
                                             .plan = &(struct plan){0},
                                             .config = &config,
+                                            .process = &(struct oci_process){0},
                                             .cgroup = &cgroup,
                                             .container_cgroup = &cgroup},
                                     .phase = PHASE_RUNNING,
                                     .keeper_pidfd = -1,
+                                    .traps.listener = -1,
+                                    .layer = HELD_LAYER_EMPTY,
                                     .streams.held_slave = -1,
                                     .record.file = dup(record)};
 
@@ -74,4 +79,6 @@ static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
         free(supervisor.violations.items[i].key);
         free(supervisor.violations.items[i].detail);
     }
+    for (size_t i = 0; i < supervisor.violations.notice_count; i++)
+        free(supervisor.violations.notices[i]);
 }
