@@ -31,5 +31,6 @@ await next.hydrateWorkspace(archive)
 assert.match(await next.execCommand({ cmd: 'python3 src/sum.py' }), /42/)
 await next.close()
 assert.deepEqual(await Sandbox.list().nextItems(), [])
+process.exit() // the client leaves the timer of yieldTimeMs running
 JS
 }
