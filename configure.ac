@@ -9,7 +9,8 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: run contrib
 dnl Linked into the binary.
 linked="yajl libseccomp libcap"
 dnl Loaded on demand, so only their headers are needed here.
-loaded="libsystemd libpcre2-8 libmnl libnftnl libcares libxxhash criu libprotobuf-c libmicrohttpd zlib"
+loaded="libsystemd libpcre2-8 libmnl libnftnl libcares libxxhash criu libprotobuf-c libmicrohttpd
+    gnutls zlib"
 
 for library in $linked $loaded; do
     AC_MSG_CHECKING([for $library])

@@ -126,6 +126,32 @@ await call('CreateWatcher', { path: 'w' })
 JS
 }
 
+@test "a signed link opens one file of one sandbox, one way, for its time" {
+    start_server
+    sdk <<'JS'
+const [box, other] = [await Sandbox.create(), await Sandbox.create()]
+await other.files.write('a b', 'other')
+await box.files.write('private', 'private')
+const answer = (...args) => fetch(...args).then(async (got) => `${got.status} ${await got.text()}`)
+const form = new FormData()
+form.append('file', 'sent')
+const upload = await box.uploadUrl('a b')
+assert.match(await answer(upload, { method: 'POST', body: form }), /^200.*\/home\/user\/a b/)
+const download = await box.downloadUrl('a b', { useSignatureExpiration: 600 })
+assert.equal(await answer(download), '200 sent')
+assert.equal(await answer(await other.downloadUrl('a b')), '200 other')
+
+const changed = (name, value) => { const url = new URL(download); url.searchParams.set(name, value); return url }
+for (const url of [upload, changed('path', 'private'), changed('username', 'root'), changed('signature', ''),
+    changed('signature_expiration', '99999999999')])
+    assert.match(await answer(url), /^401.*invalid signature/)
+assert.match(await answer(download, { method: 'POST', body: form }), /^401/)
+assert.match(await answer(await box.downloadUrl('a b', { useSignatureExpiration: -5 })), /^401.*expired/)
+await box.kill()
+assert.match(await answer(download), /^401/)
+JS
+}
+
 @test "no path or link leads to the host, and a read-only folder stays so" {
     mkdir "$BATS_TEST_TMPDIR"/{host,shown}
     echo private >"$BATS_TEST_TMPDIR/host/file"

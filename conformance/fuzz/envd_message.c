@@ -27,7 +27,8 @@ static void fuzz(UNUSED const uint8_t *bytes, size_t size, const char *text)
     assert(!user || !strchr(user, ':'));
     read_members(rpc_decode(text, size, true));
     read_members(rpc_decode(text, size, false));
-    if (file_entry_parse(&(struct envelope){GUEST_ENTRY, text, size}, &entry) == 0 && entry.exists) {
+    if (file_entry_parse(&(struct envelope){GUEST_ENTRY, text, size}, &entry) == 0 &&
+        entry.exists) {
         const char *shown = json_format(filesystem_entry_json(&entry), false);
 
         assert(json_parse(shown, strlen(shown), false));

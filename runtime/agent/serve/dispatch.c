@@ -8,6 +8,7 @@
 #include "agent/serve/key.h"
 #include "agent/serve/life.h"
 #include "agent/serve/settings.h"
+#include "agent/serve/signed_url.h"
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -128,6 +129,22 @@ static int confirm(struct lease *lease)
     return result;
 }
 
+/* For a request that has proved its right to the sandbox. */
+static int serve_inside(struct http_request *request, struct lease *lease)
+{
+    if ((life_is_paused(lease) && wake(lease) < 0) ||
+        (text_equal(request->path, "/health") && confirm(lease) < 0))
+        return not_running(request);
+    if (envd_route(request, lease) == 0 || request->answered)
+        return 0;
+
+    struct error cause = error_save();
+    if (confirm(lease) < 0)
+        return not_running(request);
+    error_restore(&cause);
+    return cause.number == EFBIG ? -1 : error_renumber(0);
+}
+
 static int serve_sandbox(struct http_request *request, const char *id)
 {
     const char *token = http_header(request, "X-Access-Token");
@@ -143,17 +160,17 @@ static int serve_sandbox(struct http_request *request, const char *id)
                            "agentsbx does not relay to port %.8s of a sandbox: the operator can "
                            "open one with the policy's `ingress`",
                            port);
-    if ((life_is_paused(&lease) && wake(&lease) < 0) ||
-        (text_equal(request->path, "/health") && confirm(&lease) < 0))
-        return not_running(request);
-    if (envd_route(request, &lease) == 0 || request->answered)
-        return 0;
+    return serve_inside(request, &lease);
+}
 
-    struct error cause = error_save();
-    if (confirm(&lease) < 0)
-        return not_running(request);
-    error_restore(&cause);
-    return cause.number == EFBIG ? -1 : error_renumber(0);
+static int serve_signed(struct http_request *request)
+{
+    struct lease lease;
+
+    if (signed_url_verify(request, &lease) == 0)
+        return serve_inside(request, &lease);
+    return error_number() == EACCES ? http_refuse(request, 401, "%s", error_message())
+                                    : not_running(request);
 }
 
 static int serve(struct http_request *request)
@@ -169,7 +186,9 @@ static int serve(struct http_request *request)
         return http_refuse(request, 403,
                            "Origin \"%.100s\" is refused: web pages may not use this server",
                            origin);
-    return id ? serve_sandbox(request, id) : serve_control(request);
+    if (id)
+        return serve_sandbox(request, id);
+    return signed_url_matches(request) ? serve_signed(request) : serve_control(request);
 }
 
 void dispatch_request(int fd)
