@@ -19,9 +19,9 @@ assert.match(await session.execCommand({ cmd: 'python3 src/sum.py; echo $NOTE; e
 await session.createEditor().updateFile({ type: 'update_file', path: 'src/sum.py', diff: '@@\n-print(6 + 7)\n+print(6 * 7)\n' })
 assert.equal(Buffer.from(await session.readFile({ path: 'src/sum.py' })).toString(), 'print(6 * 7)\n')
 
-const started = await session.execCommand({ cmd: 'read x; echo got-$x; exit', tty: true, yieldTimeMs: 250 })
+const started = await session.execCommand({ cmd: 'read x; echo got-$x', tty: true, yieldTimeMs: 250 })
 const sessionId = Number(started.match(/session ID (\d+)/)[1])
-assert.match(await session.writeStdin({ sessionId, chars: 'it\n', yieldTimeMs: 30000 }), /got-it/)
+assert.match(await session.writeStdin({ sessionId, chars: 'it\nexit\n', yieldTimeMs: 30000 }), /got-it/)
 
 const archive = await session.persistWorkspace()
 await session.close()
@@ -31,6 +31,5 @@ await next.hydrateWorkspace(archive)
 assert.match(await next.execCommand({ cmd: 'python3 src/sum.py' }), /42/)
 await next.close()
 assert.deepEqual(await Sandbox.list().nextItems(), [])
-process.exit() // the client leaves the timer of yieldTimeMs running
 JS
 }

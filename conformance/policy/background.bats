@@ -114,6 +114,18 @@ count_processes() {
     assert_error '--env-file' 'line 1'
 }
 
+@test "--environ takes values with line breaks, and --id-file names a detached exec" {
+    start_idle
+    printf 'A=one\ntwo\0B=file\0' >environ
+    sbx exec --detach --id-file id --environ environ -e B=flag "$ID" \
+        sh -c '[ "$A $B" = "$(printf "one\ntwo flag")" ] && exit 7' </dev/null >/dev/null 2>&1
+    EXEC=$(<id)
+    assert_exec_record '.exitCode == 7'
+    printf 'HOME\0' >environ
+    run -255 sbx exec --environ environ "$ID" true
+    assert_contains "$output" --environ NAME=VALUE
+}
+
 @test "try --json prints the record, and try --detach keeps a log" {
     run -3 sbx try --json --name "$ID" --rootfs "$ROOTFS" -- sh -c 'echo out; echo error >&2; exit 3'
     assert_json "$output" '.id == "'"$ID"'" and .exitCode == 3 and (has("execId") | not)
