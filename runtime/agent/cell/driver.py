@@ -229,6 +229,13 @@ def parse(code: str, name: str) -> Any:
         except SyntaxError as error:
             lines, at = code.split("\n"), (error.lineno or 0) - 1
             line = lines[at].lstrip() if 0 <= at < len(lines) else ""
+            # As in IPython, since a cell is often a string in another program's indented source.
+            if isinstance(error, IndentationError):
+                from textwrap import dedent
+
+                if dedent(code) != code:
+                    code = dedent(code)
+                    continue
             if not line.startswith(("!", "%")):
                 raise
             function = "__shell__" if line[0] == "!" else "__magic__"

@@ -116,6 +116,15 @@ static void on_text(void *context, int fd, const char *text)
     arena_release(mark);
 }
 
+/* E2B takes the quotes off a string's repr, and programs expect that. */
+static const char *without_quotes(const char *text)
+{
+    size_t length = strlen(text);
+    bool quoted = length > 1 && strchr("'\"", text[0]) && text[length - 1] == text[0];
+
+    return quoted ? arena_copy(text + 1, length - 2) : text;
+}
+
 static void on_display(void *context, const struct cell_display *display)
 {
     static const char *const members[][2] = {
@@ -130,7 +139,7 @@ static void on_display(void *context, const struct cell_display *display)
 
     json_set(line, "is_main_result", json_bool(display->is_value));
     if (display->text)
-        json_set(line, "text", json_string(display->text));
+        json_set(line, "text", json_string(without_quotes(display->text)));
     FOR_EACH(output, display->outputs) {
         const char *key = NULL;
 
