@@ -49,7 +49,8 @@ deb: all
 
 # SECURITY.md says why these do not count.
 DRAFT_WORKER := $(filter-out %/draft.c %/store.c %/worker.c,$(wildcard runtime/files/draft/*.c))
-UNPRIVILEGED := runtime/stream/redact/% runtime/gateway/% $(DRAFT_WORKER)
+UNPRIVILEGED := runtime/stream/redact/% runtime/gateway/% $(DRAFT_WORKER) \
+	%/envd/gunzip.c %/envd/multipart.c
 
 privileged-lines:
 	@cat $(filter-out $(UNPRIVILEGED),$(SOURCES)) | grep -c .

@@ -70,7 +70,7 @@ pid_t call_spawn_with(string_list words, const int *fds, int count)
     }
     // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     if (pid < 0)
-        return error_errno("start %s", argv[0]);
+        return error_errno("start the runtime");
     if (!failure)
         return pid;
     process_reap(pid, &(int){0});

@@ -81,16 +81,18 @@ static int become(string_list fields, const char *name, struct sandbox_command *
 int terms_apply(const struct lease *lease, const char *user, const char *cwd,
                 struct sandbox_command *command)
 {
-    bool in_home = cwd && (text_equal(cwd, "~") || text_after(cwd, "~/"));
     string_list fields = {0};
 
+    cwd = cwd ?: "";
+
+    bool in_home = text_equal(cwd, "~") || text_after(cwd, "~/");
     if ((!text_empty(user) || in_home) && look_up(lease, user ?: "", &fields) < 0)
         return -1;
     if (!text_empty(user) && become(fields, user, command) < 0)
         return -1;
     if (in_home)
         command->cwd = arena_printf("%s%s", command->cwd ?: fields.items[USER_OWN_HOME], cwd + 1);
-    else if (!text_empty(cwd))
+    else if (*cwd)
         command->cwd =
             cwd[0] == '/' || !command->cwd ? cwd : arena_printf("%s/%s", command->cwd, cwd);
     return 0;

@@ -109,7 +109,7 @@ static int begin_file(struct part_sink *sink, const char *filename)
     struct decoder *decoder = sink->context;
     const char *path = decoder->path ?: filename;
 
-    if (text_empty(path))
+    if (!path || !*path)
         return error_as(EINVAL, "a file has no name: give path in the query, or a filename");
     if (decoder->files++ && decoder->path)
         return error_as(EINVAL, "the query's path is for one file: leave it out for several");

@@ -190,8 +190,7 @@ static int ask_watcher(const struct rpc *rpc, char request)
     if (peer < 0 || fd_send(peer, &request, 1, NULL, 0) < 0 ||
         fd_receive(peer, &request, 1, &backlog, 1) != 1 || backlog < 0)
         return error_as(ENOENT,
-                        "watcher %s not found: one also ends when its sandbox is paused, or with "
-                        "%d MiB of events unread",
+                        "watcher %s not found: it was removed, or had %d MiB of events unread",
                         text_printable(id), BACKLOG_LIMIT >> 20);
     return backlog;
 }
