@@ -83,6 +83,9 @@ assert.deepEqual(await commands.list(), [])
 await assert.rejects(server.wait(), { exitCode: 137 })
 assert.equal(await sh(box, `kill -0 ${server.pid} || grep -s sleeping /proc/${child}/status || echo gone`), 'gone')
 assert.equal(await commands.kill(server.pid), false)
+
+const left = await sh(box, 'sleep 500 & echo $!')
+assert.equal(await sh(box, `kill ${left} && echo lived on`), 'lived on')
 JS
 }
 
