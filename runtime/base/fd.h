@@ -2,10 +2,10 @@
 #pragma once
 
 #include <dirent.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
-#include <limits.h>
 
 /* Closes the descriptor, keeps errno, and leaves -1 behind. A negative one is left alone. */
 void fd_close(int *fd);

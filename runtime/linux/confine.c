@@ -60,18 +60,12 @@ static int drop_capabilities(void)
 
 /* These are also all that a sanitizer's run time cannot do without. */
 static const struct confine_call basic_calls[] = {
-    CONFINE_ANY(brk),
-    CONFINE_ANY(munmap),
-    CONFINE_ANY(mremap),
-    CONFINE_ANY(madvise),
-    CONFINE_ANY(getrandom),
-    CONFINE_ANY(clock_gettime),
-    CONFINE_ANY(gettimeofday),
-    CONFINE_ANY(rt_sigreturn),
-    CONFINE_ANY(sigaltstack),
-    CONFINE_ANY(restart_syscall),
-    CONFINE_ANY(exit_group),
-    {SCMP_SYS(mmap), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
+    CONFINE_ANY(brk),          CONFINE_ANY(munmap),
+    CONFINE_ANY(mremap),       CONFINE_ANY(madvise),
+    CONFINE_ANY(getrandom),    CONFINE_ANY(clock_gettime),
+    CONFINE_ANY(gettimeofday), CONFINE_ANY(rt_sigreturn),
+    CONFINE_ANY(sigaltstack),  CONFINE_ANY(restart_syscall),
+    CONFINE_ANY(exit_group),   {SCMP_SYS(mmap), {2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}},
 };
 
 static int allow(scmp_filter_ctx filter, const struct confine_call *calls, size_t count)

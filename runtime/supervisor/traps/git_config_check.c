@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,7 +10,10 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/task.h"
 #include "base/text.h"
+#include "base/tree.h"
+#include "linux/confine.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"
 
@@ -74,16 +78,23 @@ static line_list parse(const char *config)
     return lines;
 }
 
-int git_config_check(int file, int trusted)
+struct check {
+    int file, trusted;
+    int mended; /* gets the new text, if it differs */
+};
+
+/* In a child, since no privileged process reads a workload's bytes. */
+static int mend(void *context)
 {
-    struct stat status;
+    static const struct confine_call calls[] = {CONFINE_ANY(read), CONFINE_ANY(write)};
+    const struct check *check = context;
     size_t size;
 
-    if (fstat(file, &status) < 0 || !S_ISREG(status.st_mode))
-        return error_new("it is no longer a plain file");
+    if (confine_process(calls, ARRAY_SIZE(calls)) < 0)
+        return -1;
 
-    const char *before = file_read(AT_FDCWD, fd_path(trusted, NULL), CONFIG_LIMIT, NULL);
-    const char *now = file_read(AT_FDCWD, fd_path(file, NULL), CONFIG_LIMIT, &size);
+    const char *before = file_read_fd(check->trusted, CONFIG_LIMIT, NULL);
+    const char *now = file_read_fd(check->file, CONFIG_LIMIT, &size);
     if (!before || (!now && error_number() != EFBIG))
         return -1;
 
@@ -106,7 +117,27 @@ int git_config_check(int file, int trusted)
         return 0;
 
     const char *text = arena_printf("%s\n", text_join(kept, "\n"));
+    return fd_write_all(check->mended, text, strlen(text));
+}
+
+int git_config_check(int file, int trusted)
+{
+    struct stat status;
+    struct task task;
+
+    if (fstat(file, &status) < 0 || !S_ISREG(status.st_mode))
+        return error_new("it is no longer a plain file");
+
+    OWNED_FD int now = open(fd_path(file, NULL), O_RDONLY | O_CLOEXEC);
+    OWNED_FD int before = open(fd_path(trusted, NULL), O_RDONLY | O_CLOEXEC);
+    OWNED_FD int mended = memfd_create("config", MFD_CLOEXEC);
+    if (now < 0 || before < 0 || mended < 0)
+        return error_errno("read it");
+    if (task_start(&task, mend, &(struct check){now, before, mended}) < 0 || task_finish(&task) < 0)
+        return -1;
+    if (lseek(mended, 0, SEEK_END) == 0)
+        return 0;
+
     OWNED_FD int out = open(fd_path(file, NULL), O_WRONLY | O_TRUNC | O_CLOEXEC);
-    return out < 0 || fd_write_all(out, text, strlen(text)) < 0 ? error_errno("write it")
-                                                                : disabled;
+    return out < 0 || tree_copy_file(mended, out) < 0 ? error_errno("write it") : 1;
 }
