@@ -74,9 +74,9 @@ load mcp
     for step in 1 2 3 4 5; do
         request "$step" edit_file '{"path":"/tmp/count","old":"'$((step - 1))'","new":"'"$step"'"}'
         request "1$step" run_code '{"code":"seen.append('"$step"')"}'
-    done >batch
-    echo '{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":14}}' >>batch
-    cat batch >&"$REQUESTS"
+    done >calls
+    echo '{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":14}}' >>calls
+    cat calls >&"$REQUESTS"
     for step in {1..9}; do
         receive
         assert_contains "$ANSWER" '"isError":false'

@@ -1,5 +1,6 @@
 #include "agent/call.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -78,7 +79,7 @@ pid_t call_spawn_with(string_list words, const int *fds, int count)
     if (errno == E2BIG)
         return error_new("the command or a variable is over the kernel's limit of 128KiB: put it "
                          "in a file");
-    return error_errno("execute %s", argv[0]);
+    return error_errno("execute the runtime");
 }
 
 static const char *read_back(int file, size_t *size)
@@ -87,7 +88,22 @@ static const char *read_back(int file, size_t *size)
     return file_read_fd(file, SSIZE_MAX, size);
 }
 
+static void kill_if_cancelled(pid_t pid, int cancel)
+{
+    OWNED_FD int process = process_pidfd(pid);
+    struct pollfd watched[] = {{process, POLLIN, 0}, {cancel, POLLIN, 0}};
+
+    if (process >= 0 && TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)) > 0 &&
+        !watched[0].revents)
+        kill(pid, SIGKILL);
+}
+
 int call_run(string_list words, int input, struct reply *reply)
+{
+    return call_run_until(words, input, -1, reply);
+}
+
+int call_run_until(string_list words, int input, int cancel, struct reply *reply)
 {
     OWNED_FD int out = memfd_create("stdout", MFD_CLOEXEC);
     OWNED_FD int err = memfd_create("stderr", MFD_CLOEXEC);
@@ -97,6 +113,8 @@ int call_run(string_list words, int input, struct reply *reply)
         return error_errno("make room for the runtime's output");
 
     pid_t pid = call_spawn(words, (int[]){input, out, err});
+    if (pid > 0 && cancel >= 0)
+        kill_if_cancelled(pid, cancel);
     if (pid < 0 || process_reap(pid, &status) < 0)
         return -1;
     reply->exit_code = process_exit_code(status);

@@ -27,6 +27,8 @@ struct reply {
 
 /* Waits for a call whose standard input is `input`, or -1. Any exit code is a success here. */
 int call_run(string_list words, int input, struct reply *reply);
+/* The same, but it is killed once `cancel` is readable. */
+int call_run_until(string_list words, int input, int cancel, struct reply *reply);
 /* Makes the last line of a reply's standard error the current error, and returns -1. */
 int call_failure(const struct reply *reply);
 

@@ -2,11 +2,9 @@
 
 #include <inttypes.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,7 +14,6 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/file.h"
-#include "base/process.h"
 #include "base/text.h"
 
 int command_words(const char *id, const struct sandbox_command *command, string_list flags,
@@ -39,36 +36,13 @@ int command_words(const char *id, const struct sandbox_command *command, string_
     return 0;
 }
 
-/* As call_run, with no standard error: under --json the runtime's own errors are in the output. */
-static int run_until(string_list words, int input, int cancel, struct reply *reply)
-{
-    OWNED_FD int out = memfd_create("result", MFD_CLOEXEC);
-    pid_t pid = out < 0 ? error_errno("make room for the result")
-                        : call_spawn(words, (int[]){input, out, -1});
-    OWNED_FD int process = pid < 0 ? -1 : process_pidfd(pid);
-    struct pollfd watched[] = {{process, POLLIN, 0}, {cancel, POLLIN, 0}};
-    int status;
-
-    if (pid < 0)
-        return -1;
-    if (process < 0 || TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)) < 0 ||
-        !watched[0].revents)
-        kill(pid, SIGKILL);
-    if (process_reap(pid, &status) < 0)
-        return -1;
-    *reply = (struct reply){process_exit_code(status), .err = ""};
-    lseek(out, 0, SEEK_SET);
-    reply->out = file_read_fd(out, SSIZE_MAX, &reply->out_size);
-    return reply->out ? 0 : -1;
-}
-
 struct json *command_wait(const char *id, const struct sandbox_command *command, int input)
 {
     string_list words;
     struct reply reply;
 
     if (command_words(id, command, WORDS("--json"), &words) < 0 ||
-        run_until(words, input, command->cancel ? *command->cancel : -1, &reply) < 0)
+        call_run_until(words, input, command->cancel ? *command->cancel : -1, &reply) < 0)
         return NULL;
     if (reply.out_size > JSON_SIZE_LIMIT) {
         error_new("the command ended with code %d, and its output is too large to return: write "

@@ -216,7 +216,7 @@ static struct message unreadable(const struct line *line)
 struct message protocol_read(const struct line *line)
 {
     if (line->text && (line->size == 0 || (line->size == 1 && *line->text == '\r')))
-        return (struct message){MESSAGE_IGNORED};
+        return (struct message){.kind = MESSAGE_IGNORED};
 
     const struct json *message = line->text ? json_parse(line->text, line->size, false) : NULL;
     if (!message)
@@ -226,7 +226,7 @@ struct message protocol_read(const struct line *line)
     const struct json *params = json_get(message, "params"), *id = json_get(message, "id");
     /* A response: answering one could start a loop. */
     if (!method && (json_get(message, "result") || json_get(message, "error")))
-        return (struct message){MESSAGE_IGNORED};
+        return (struct message){.kind = MESSAGE_IGNORED};
     if (!method || !text_equal(string_at(message, "jsonrpc"), "2.0") || (id && !as_id(id)))
         return failure(as_id(id), INVALID_REQUEST,
                        "a request is one object with \"jsonrpc\": \"2.0\", a method, and an id "
@@ -238,5 +238,5 @@ struct message protocol_read(const struct line *line)
     struct json *cancelled = as_id(json_get(params, "requestId"));
     if (cancelled && text_equal(method, "notifications/cancelled"))
         return (struct message){MESSAGE_CANCEL, .id = cancelled};
-    return (struct message){MESSAGE_IGNORED};
+    return (struct message){.kind = MESSAGE_IGNORED};
 }
