@@ -39,8 +39,11 @@ endif
 # An instrumented build is not packaged.
 INSTRUMENTED := $(SANITIZE)$(wildcard .coverage)
 
+CLIENT_SUITES := conformance/clients/ conformance/e2b/
+
 # Every folder of bats files, but for those that have a target of their own.
-SUITES ?= $(filter-out conformance/vm/ conformance/kubernetes/ $(if $(INSTRUMENTED),conformance/package/), \
+SUITES ?= $(filter-out conformance/vm/ conformance/kubernetes/ $(CLIENT_SUITES) \
+	$(if $(INSTRUMENTED),conformance/package/), \
 	$(sort $(dir $(wildcard conformance/*/*.bats))))
 RUN_SUITES = BUILD_DIR=$(abspath $(BUILD)) conformance/run
 
@@ -58,18 +61,25 @@ debian-root:
 mcp-server:
 	@conformance/docker/install-mcp-server >/dev/null
 
-check: all test-programs debian-root mcp-server clients
+check: all test-programs debian-root mcp-server
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
 
 # Too slow for the VM, where the other rootless passes run.
 ROOTLESS_SUITES ?= conformance/agent conformance/cells conformance/mcp \
 	conformance/drafts conformance/images conformance/persist \
 	conformance/snapshot/rollback.bats conformance/policy/lifetime.bats conformance/hardening/traps.bats \
-	conformance/policy/background.bats conformance/e2b \
+	conformance/policy/background.bats \
 	conformance/policy/history.bats $(wildcard conformance/policy/try*.bats)
 
-check-rootless: all test-tools clients
+check-rootless: all test-tools
 	@conformance/as-nobody $(ROOTLESS_SUITES)
+
+# Needs `contrib/setup packages clients`.
+.PHONY: check-clients
+check-clients bench-cells bench-e2b bench-mcp: export PATH := /var/cache/agentsbx-clients/bin:$(PATH)
+check-clients: all test-tools clients
+	@$(RUN_SUITES) $(CLIENT_SUITES)
+	@$(if $(INSTRUMENTED),true,conformance/as-nobody $(CLIENT_SUITES))
 
 # Needs `contrib/setup packages kubernetes`.
 .PHONY: check-kubernetes

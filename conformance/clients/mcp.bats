@@ -1,4 +1,4 @@
-load mcp
+load ../mcp/mcp
 
 # session CLIENT...: it analyses sales.csv and mends mean.py, in a draft that is then applied.
 session() {
@@ -19,7 +19,7 @@ session() {
 setup() {
     harness_setup
     deadline $((3 * TEST_SECONDS))
-    CLIENTS=$("$BATS_TEST_DIRNAME/../clients/install")
+    CLIENTS=$("$BATS_TEST_DIRNAME/install")
     export NODE_PATH=$CLIENTS/node_modules
 }
 
