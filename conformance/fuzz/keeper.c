@@ -28,6 +28,7 @@ static void assert_sound(const struct json *record, bool stopped)
 static void supervise(struct supervisor *supervisor, struct keeper_pipes keeper, bool stopped)
 {
     relay_open(&supervisor->streams.in, &supervisor->loop, -1, -1);
+    input_open(&supervisor->streams.input, &supervisor->loop, &supervisor->streams.in, -1, -1);
     relay_open(&supervisor->streams.out, &supervisor->loop, -1, -1);
     relay_open(&supervisor->streams.err, &supervisor->loop, -1, -1);
     assert(redaction_start(supervisor) == 0);
@@ -69,7 +70,7 @@ static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
                                     .traps.listener = -1,
                                     .layer = HELD_LAYER_EMPTY,
                                     .streams.held_slave = -1,
-                                    .record.file = dup(record)};
+                                    .record = {.file = dup(record), .log = -1}};
 
     assert(pipe(reports) == 0 && fd_write_all(reports[1], bytes, size) == 0);
     close(reports[1]);
