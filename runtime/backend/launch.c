@@ -63,7 +63,7 @@ int launch_supervisor(struct launch *launch, struct supervisor_job job)
     if (supervisor_spawn(&job, &launch->launched.supervisor) < 0)
         return -1;
     /* For network_attempts_watch. A container's own process sends its namespace later. */
-    return job.exec_name && launch->inner >= 0
+    return job.is_exec && launch->inner >= 0
                ? supervisor_give(&launch->launched.supervisor, CONTROL_SET_INNER, launch->inner)
                : 0;
 }

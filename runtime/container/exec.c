@@ -157,7 +157,8 @@ static int spawn(struct execution *execution)
     struct supervisor_job job = container_job(execution->container);
     struct launch *launch = &execution->launch;
 
-    job.exec_name = execution->name;
+    job.is_exec = true;
+    job.exec_id = execution->name;
     job.notice = execution->options->notice;
     job.ends_with_runtime = !execution->options->launch.detach;
     launch->chroot = state->mount_beneath_root.set ? state->rootfs : NULL;

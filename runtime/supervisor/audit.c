@@ -7,7 +7,7 @@ struct json *supervisor_audit_entry(const struct supervisor *supervisor, const c
 {
     struct json *entry = audit_entry(supervisor->job.id, event);
 
-    json_set(entry, "exec", json_string(supervisor->job.exec_name));
+    json_set(entry, "exec", json_string(supervisor->job.exec_id));
     return entry;
 }
 

@@ -16,7 +16,7 @@ static uint64_t needed_by(const struct supervisor_job *job, bool has_guards)
     uint64_t needed = ALWAYS;
 
     /* To find the deleted files that the workload holds open or mapped. */
-    if (!job->exec_name && job->policy->disk != POLICY_NONE)
+    if (!job->is_exec && job->policy->disk != POLICY_NONE)
         needed |= BIT(SYS_PTRACE) | BIT(CHECKPOINT_RESTORE);
     /* To take set-id bits and capabilities off what the run left in a bind. */
     if (job->plan->setid != SETID_IGNORED)

@@ -11,13 +11,13 @@
 
 static const char *key_of(const struct supervisor *supervisor)
 {
-    return supervisor->job.exec_name ? "exec-timeout" : "timeout";
+    return supervisor->job.is_exec ? "exec-timeout" : "timeout";
 }
 
 static void arm(struct supervisor *supervisor)
 {
     const struct policy *policy = supervisor->job.policy;
-    uint64_t allowed = supervisor->job.exec_name ? policy->exec_timeout : policy->timeout;
+    uint64_t allowed = supervisor->job.is_exec ? policy->exec_timeout : policy->timeout;
     bool ticking = supervisor->started && !supervisor->paused_since && allowed < INT64_MAX / 2;
 
     allowed += supervisor->job.has_sleeper ? SLEEPER_PATIENCE : 0;

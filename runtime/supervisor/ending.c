@@ -52,7 +52,7 @@ static void on_keeper_report(void *context, short ready)
 
     (void)ready;
     /* The container's supervisor may have said why this exec was about to end. */
-    if (supervisor->job.exec_name)
+    if (supervisor->job.is_exec)
         requests_catch_up(supervisor);
     if (read(supervisor->keeper_report.fd, &report, sizeof(report)) == sizeof(report) &&
         report.kind == KEEPER_ENDED && supervisor->phase <= PHASE_KILLING)
@@ -78,7 +78,7 @@ static void remove_exec_cgroups(const struct supervisor *supervisor)
             unlinkat(job->state_dir, *name, 0);
     }
     if ((supervisor->stopped ? cgroup_destroy : cgroup_remove)(job->cgroup) < 0)
-        mknodat(job->state_dir, arena_printf(FINISHED_PREFIX "%s", job->exec_name), S_IFREG | 0600,
+        mknodat(job->state_dir, arena_printf(FINISHED_PREFIX "%s", job->exec_id), S_IFREG | 0600,
                 0);
 }
 
@@ -160,7 +160,7 @@ static int64_t reader_wait(struct supervisor *supervisor)
      */
     if (!streams_narrow(streams))
         return now + BACKLOG_INTERVAL;
-    if (!supervisor->job.plan->in_pod || supervisor->job.exec_name || !last_write)
+    if (!supervisor->job.plan->in_pod || supervisor->job.is_exec || !last_write)
         return 0;
     int64_t due = pod_log_wait(streams, now);
     return MIN(due, limit);
@@ -185,7 +185,7 @@ static void release(struct supervisor *supervisor)
     keeper_order(supervisor, KEEPER_EXIT, exit_code(supervisor));
     keeper_wake(supervisor);
     redaction_stop(supervisor);
-    supervisor->phase = supervisor->job.exec_name ? PHASE_RELEASING : PHASE_DONE;
+    supervisor->phase = supervisor->job.is_exec ? PHASE_RELEASING : PHASE_DONE;
     supervisor->keeper_exit.fd = supervisor->keeper_pidfd;
     supervisor->patience.due = clock_monotonic() + KEEPER_PATIENCE;
 }

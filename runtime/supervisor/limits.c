@@ -18,8 +18,8 @@
 /* On v2 an exec's cgroup has no counters of memory or pids, so it shares the container's. */
 static bool shares_counters(const struct supervisor *supervisor)
 {
-    return supervisor->job.cgroup != supervisor->job.container_cgroup &&
-           supervisor->job.exec_name && supervisor->job.cgroup->layout == CGROUP_V2;
+    return supervisor->job.cgroup != supervisor->job.container_cgroup && supervisor->job.is_exec &&
+           supervisor->job.cgroup->layout == CGROUP_V2;
 }
 
 static uint64_t increase(uint64_t *seen, optional_uint counter)
@@ -37,7 +37,7 @@ static void report(struct supervisor *supervisor, const char *key, const char *d
     const struct control_message notice = control_notice(key, detail, text);
 
     violation_report(supervisor, key, detail, count, text);
-    if (!supervisor->job.exec_name && supervisor->job.cgroup->layout == CGROUP_V1)
+    if (!supervisor->job.is_exec && supervisor->job.cgroup->layout == CGROUP_V1)
         supervisor_tell_all(supervisor->job.state_dir, &notice);
 }
 
@@ -133,7 +133,7 @@ int limits_start(struct supervisor *supervisor)
     increase(&limits->oom_kills, before.oom_kills);
     increase(&limits->refused_forks, before.refused_forks);
     limits->tick.due = clock_monotonic() + SECOND;
-    if (unenforced.count && !supervisor->job.exec_name)
+    if (unenforced.count && !supervisor->job.is_exec)
         supervisor_notice(supervisor, "%s", limits_unenforced_notice(unenforced));
     return 0;
 }
@@ -167,7 +167,7 @@ void limits_conclude(struct supervisor *supervisor)
     if (!supervisor->started)
         return;
     /* What an exec leaves running is the main command's to report from now on. */
-    if (supervisor->job.exec_name)
+    if (supervisor->job.is_exec)
         cgroup_count_in_parent(supervisor->job.cgroup, supervisor->keeper);
     limits_sample(supervisor);
     check_space(supervisor, false);

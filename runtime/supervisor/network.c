@@ -223,7 +223,7 @@ int network_start(struct supervisor *supervisor)
     const struct supervisor_job *job = &supervisor->job;
     address_list own = {0};
 
-    if (job->exec_name || !job->first_in_network || !job->plan->isolated)
+    if (job->is_exec || !job->first_in_network || !job->plan->isolated)
         return 0;
     /* The gateway's address comes first, and so stays the source of what goes out. */
     if (find_own_addresses(supervisor, &own) < 0 ||

@@ -74,7 +74,7 @@ void network_attempts_watch(const struct supervisor *supervisor)
     const struct supervisor_job *job = &supervisor->job;
 
     network_attempts_open(job->policy, supervisor->inner);
-    if (job->exec_name || !job->first_in_network)
+    if (job->is_exec || !job->first_in_network)
         network_attempts_restart();
 }
 

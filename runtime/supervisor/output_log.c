@@ -22,7 +22,7 @@ static bool is_standard_output(const char *path)
 int output_log_open(struct supervisor *supervisor)
 {
     struct open_record *own = &supervisor->record;
-    const char *path = record_log_path(own->folder, supervisor->job.exec_name);
+    const char *path = record_log_path(own->folder, supervisor->job.exec_id);
 
     if (supervisor->job.reader != READER_LOG && !is_standard_output(path))
         return 0;

@@ -67,7 +67,7 @@ static bool loss_fails(const struct supervisor *supervisor)
 
     return succeeded(supervisor) && job->policy->on_overflow != OVERFLOW_TRUNCATE &&
            job->reader == READER_CALLER && !supervisor->streams.to_terminal &&
-           (job->exec_name || !job->plan->in_pod);
+           (job->is_exec || !job->plan->in_pod);
 }
 
 static void fail(struct supervisor *supervisor, uint64_t lost, const char *advice)

@@ -82,8 +82,8 @@ static struct json *describe(const struct supervisor *supervisor, const struct o
 
     json_set(record, "version", json_int(1));
     json_set(record, "id", json_string(supervisor->job.id));
-    if (supervisor->job.exec_name)
-        json_set(record, "execId", json_string(supervisor->job.exec_name));
+    if (supervisor->job.is_exec)
+        json_set(record, "execId", json_string(supervisor->job.exec_id));
     json_set(record, "args", json_strings(supervisor->record.args));
     json_set(record, "reason", json_string(outcome->reason));
     json_set(record, "exitCode", optional_json(outcome->exit_code));
@@ -119,11 +119,11 @@ int supervisor_record_open(struct supervisor *supervisor)
     own->args = cut_to_size(own->args);
     own->started_at = clock_wall();
     own->folder = record_folder(job->records, job->id, job->created);
-    own->path = job->exec_name ? record_exec_path(own->folder, job->exec_name)
-                               : record_new_main_path(own->folder);
+    own->path = job->is_exec ? record_exec_path(own->folder, job->exec_id)
+                             : record_new_main_path(own->folder);
 
     struct arena_block *mark = arena_mark();
-    own->file = record_begin(own->path, job->exec_name ? NULL : job->state_file,
+    own->file = record_begin(own->path, job->is_exec ? NULL : job->state_file,
                              describe(supervisor, &(struct outcome){.reason = "supervisor-lost"}));
     arena_release(mark);
     /* The errno goes by its name, since Docker reads "no such file" as a missing command. */
@@ -143,7 +143,7 @@ void supervisor_record_start(struct supervisor *supervisor)
     if (job->cell)
         json_set(entry, "warnings", job->warnings);
     supervisor_audit(supervisor, entry);
-    if (job->exec_name && symlinkat(supervisor->socket_name, job->state_dir, job->exec_name) < 0)
+    if (job->is_exec && symlinkat(supervisor->socket_name, job->state_dir, job->exec_id) < 0)
         supervisor_notice(supervisor, "`kill --exec` cannot signal this command: %s",
                           strerror(errno));
 }
@@ -212,12 +212,12 @@ static void store(struct supervisor *supervisor, const struct json *record)
     uint64_t stored = 2 * size_of(own->file) + size_of(own->log);
 
     /* After a rollback or a wake that failed, the sandbox's record is still the one before. */
-    if (!job->exec_name && supervisor->reason == END_START_FAILED &&
+    if (!job->is_exec && supervisor->reason == END_START_FAILED &&
         record_main_paths(own->folder).count > 1)
         unlink(own->path);
     record_finish(&own->file, record);
-    if (job->exec_name)
-        unlinkat(job->state_dir, job->exec_name, 0);
+    if (job->is_exec)
+        unlinkat(job->state_dir, job->exec_id, 0);
     prune_after(job->records, stored);
     fd_close(&own->log);
 }
@@ -237,7 +237,7 @@ struct json *supervisor_record_close(struct supervisor *supervisor, int exit_cod
         json_set(entry, *name, json_get(record, *name));
     store(supervisor, record);
     supervisor_audit(supervisor, entry);
-    if (supervisor->job.plan->in_pod && !supervisor->job.exec_name && reason >= END_TIMEOUT &&
+    if (supervisor->job.plan->in_pod && !supervisor->job.is_exec && reason >= END_TIMEOUT &&
         reason <= END_DISK)
         write_termination_message(supervisor, outcome.reason);
     return record;

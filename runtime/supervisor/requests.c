@@ -39,7 +39,7 @@ static int stop(struct supervisor *supervisor, const struct control_message *req
         [KILL_AT_TIMEOUT] = END_TIMEOUT};
     size_t why = (size_t)request->value < ARRAY_SIZE(reasons) ? (size_t)request->value : 0;
 
-    if (why == KILL_AT_TIMEOUT && supervisor->job.exec_name && supervisor->phase <= PHASE_RUNNING) {
+    if (why == KILL_AT_TIMEOUT && supervisor->job.is_exec && supervisor->phase <= PHASE_RUNNING) {
         supervisor->ends_with_sandbox = true;
         violation_hear(supervisor, "timeout", "sandbox stopped",
                        arena_printf("stopped with the sandbox, which sleeps at %s",

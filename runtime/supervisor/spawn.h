@@ -22,15 +22,16 @@ struct supervisor_job {
     const struct oci_process *process;
     const struct cgroup *cgroup;           /* the command's own */
     const struct cgroup *container_cgroup; /* the same, but for an exec */
-    const char *exec_name;                 /* an exec's id, which names its cgroup too; else NULL */
-    const char *notice;                    /* to give at the start, or NULL */
-    bool has_sleeper;                      /* which acts on `timeout`, so ours is only a backstop */
-    bool ends_with_runtime;                /* a foreground exec, whose caller may be killed */
-    struct process_id main_supervisor;     /* for an exec */
-    bool first_in_network;                 /* so the namespace's gateway is this one's to run */
-    bool is_try;                           /* so `ingress` listens on loopback */
-    struct json *cell, *warnings;          /* of a cell, for its record; else NULL */
-    struct budget budget;                  /* by the sandbox that this one continues */
+    bool is_exec;
+    const char *exec_id;               /* which names its cgroup too */
+    const char *notice;                /* to give at the start, or NULL */
+    bool has_sleeper;                  /* which acts on `timeout`, so ours is only a backstop */
+    bool ends_with_runtime;            /* a foreground exec, whose caller may be killed */
+    struct process_id main_supervisor; /* for an exec */
+    bool first_in_network;             /* so the namespace's gateway is this one's to run */
+    bool is_try;                       /* so `ingress` listens on loopback */
+    struct json *cell, *warnings;      /* of a cell, for its record; else NULL */
+    struct budget budget;              /* by the sandbox that this one continues */
 };
 
 struct supervisor_link {

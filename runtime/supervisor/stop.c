@@ -75,7 +75,7 @@ void supervisor_stop(struct supervisor *supervisor, enum end_reason reason)
     supervisor->reason = reason;
     supervisor->phase = PHASE_KILLING;
     supervisor->patience.due = clock_monotonic() + KEEPER_PATIENCE;
-    if (!supervisor->job.exec_name)
+    if (!supervisor->job.is_exec)
         warn_execs(supervisor, reason);
     kill_all_but_keepers(supervisor);
     /* A keeper that has no workload reports the end only when it is told. */
@@ -100,7 +100,7 @@ void supervisor_note_end(struct supervisor *supervisor, struct keeper_message en
     supervisor->phase = PHASE_DRAINING;
     supervisor->patience.due = 0;
     /* A container ends with its main command. An exec's children live on. */
-    if (!supervisor->job.exec_name && supervisor->reason != END_CHECKPOINTED &&
+    if (!supervisor->job.is_exec && supervisor->reason != END_CHECKPOINTED &&
         !keeper_is_alone(supervisor))
         kill_all_but_keepers(supervisor);
     streams_drain(&supervisor->streams);

@@ -129,7 +129,7 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
         return -1;
     overflow_watch(supervisor);
     ending_watch(supervisor, keeper);
-    if (job->exec_name && supervisor_start(supervisor) < 0)
+    if (job->is_exec && supervisor_start(supervisor) < 0)
         return -1;
     return control_answer(runtime, 0, &console, console >= 0);
 }

@@ -11,12 +11,12 @@
 #include "base/cell_protocol.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/store.h"
 #include "supervisor/cell/filter.h"
 #include "supervisor/client.h"
 #include "supervisor/deadline.h"
 #include "supervisor/network_attempts.h"
 #include "supervisor/overflow.h"
-#include "record/store.h"
 
 /* From the interrupt to the kill, and how long the possible start of a secret is held back. */
 #define INTERRUPT_PATIENCE (2 * SECOND)
@@ -358,7 +358,8 @@ int cell_supervise(const struct cell_job *job)
 
     cell->job = job;
     supervisor->job = job->job;
-    supervisor->job.exec_name = record_new_exec_id();
+    supervisor->job.is_exec = true;
+    supervisor->job.exec_id = record_new_exec_id();
     supervisor->policy = *job->job.policy;
     supervisor->job.policy = &supervisor->policy;
     supervisor->redactor = job->redactor;

@@ -326,9 +326,9 @@ int disk_watch(struct supervisor *supervisor)
     struct disk_watch *disk = &supervisor->disk;
 
     disk->verdict[0] = disk->verdict[1] = -1;
-    loop_add(&supervisor->loop, &disk->measured, job->exec_name ? on_verdict : on_measured,
+    loop_add(&supervisor->loop, &disk->measured, job->is_exec ? on_verdict : on_measured,
              supervisor);
-    if (job->exec_name || job->policy->disk == POLICY_NONE)
+    if (job->is_exec || job->policy->disk == POLICY_NONE)
         return 0;
     if (writable_mounts_find(supervisor->keeper, job->config, job->plan->volumes,
                              supervisor->layer.backing, &disk->mounts) < 0)
@@ -364,7 +364,7 @@ static void check_last_writes(struct supervisor *supervisor)
 {
     const struct supervisor_job *job = &supervisor->job;
 
-    if (job->exec_name) {
+    if (job->is_exec) {
         supervisor_ask((struct supervisor_address){job->state_dir, job->main_supervisor},
                        CONTROL(CONTROL_DISK), &supervisor->disk.measured.fd);
         return;

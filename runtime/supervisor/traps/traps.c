@@ -30,7 +30,7 @@ static void let_pass(struct supervisor *supervisor, uint64_t call)
 
     if (!traps->sweep.setid_made)
         traps->sweep.setid_made =
-            !supervisor->job.exec_name ||
+            !supervisor->job.is_exec ||
             supervisor_deliver_to_all(supervisor->job.state_dir, &CONTROL(CONTROL_SETID_MADE)) == 0;
     proxy_answer(traps->listener, call, traps->sweep.setid_made ? PROXY_CONTINUE : -EPERM);
 }
@@ -174,9 +174,9 @@ int traps_watch(struct supervisor *supervisor)
     loop_add(&supervisor->loop, &traps->calls, on_call, supervisor);
     loop_add(&supervisor->loop, &traps->proxy_end, on_proxy_end, supervisor);
     traps->calls.fd = traps->listener;
-    if (!supervisor->job.exec_name && guards_watch(supervisor) < 0)
+    if (!supervisor->job.is_exec && guards_watch(supervisor) < 0)
         return -1;
-    if (plan->setid == SETID_IGNORED || (supervisor->job.exec_name && !prevented))
+    if (plan->setid == SETID_IGNORED || (supervisor->job.is_exec && !prevented))
         return 0;
 
     /* The binds are opened now, since the workload can rename the folders above them. */
@@ -216,7 +216,7 @@ void traps_conclude(struct supervisor *supervisor)
     if (traps->proxy_end.fd >= 0 && fd_wait_readable(traps->proxy_end.fd, 0) > 0)
         on_proxy_end(supervisor, POLLIN);
     /* The children of an exec live on, and still need answers. */
-    if (!supervisor->job.exec_name) {
+    if (!supervisor->job.is_exec) {
         fd_close(&traps->listener);
         traps->calls.fd = -1;
     }
