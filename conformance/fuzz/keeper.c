@@ -33,7 +33,7 @@ static void supervise(struct supervisor *supervisor, struct keeper_pipes keeper,
     relay_open(&supervisor->streams.err, &supervisor->loop, -1, -1);
     assert(redaction_start(supervisor) == 0);
     assert(streams_filter(&supervisor->streams, supervisor->job.policy, supervisor->redactor) == 0);
-    limits_watch(supervisor);
+    assert(limits_watch(supervisor) == 0 && traps_watch(supervisor) == 0);
     ending_watch(supervisor, keeper);
     if (stopped)
         supervisor_stop(supervisor, END_TIMEOUT);
@@ -56,6 +56,7 @@ static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
     int reports[2];
 
     assert(policy_resolve(&(struct policy_sources){0}, &config, &policy) == 0);
+    policy.disk = POLICY_NONE;
     struct supervisor supervisor = {.job = {.id = "fuzz",
                                             .records = "/dev/null",
                                             .state_dir = -1,
