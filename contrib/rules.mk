@@ -53,6 +53,7 @@ UNPRIVILEGED := runtime/stream/redact/% runtime/gateway/% $(DRAFT_WORKER) \
 	%/envd/gunzip.c %/envd/multipart.c
 
 privileged-lines:
-	@cat $(filter-out $(UNPRIVILEGED),$(SOURCES)) | grep -c .
+	@echo runtime $$(cat $(filter-out $(UNPRIVILEGED) runtime/agent/%,$(SOURCES)) | grep -c .)
+	@echo agent $$(cat $(filter runtime/agent/%,$(filter-out $(UNPRIVILEGED),$(SOURCES))) | grep -c .)
 
 -include $(REFERENCE_OBJECTS:.o=.d)

@@ -83,7 +83,8 @@ int terms_apply(const struct lease *lease, const char *user, const char *cwd,
 {
     string_list fields = {0};
 
-    cwd = cwd ?: "";
+    if (!cwd)
+        cwd = "";
 
     bool in_home = text_equal(cwd, "~") || text_after(cwd, "~/");
     if ((!text_empty(user) || in_home) && look_up(lease, user ?: "", &fields) < 0)

@@ -107,7 +107,7 @@ static ssize_t read_body(struct byte_source *source, void *bytes, size_t size)
 static int begin_file(struct part_sink *sink, const char *filename)
 {
     struct decoder *decoder = sink->context;
-    const char *path = decoder->path ?: filename;
+    const char *path = decoder->path ? decoder->path : filename;
 
     if (!path || !*path)
         return error_as(EINVAL, "a file has no name: give path in the query, or a filename");
