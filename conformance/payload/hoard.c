@@ -32,7 +32,7 @@ static void *hoard(void *context)
     for (long left = number(arguments[2]); left > 0; left--) {
         int fd = MUST(open(arguments[1], O_TMPFILE | O_RDWR, 0600));
 
-        MUST(fallocate(fd, 0, 0, 1 << 20));
+        MUST(TEMP_FAILURE_RETRY(fallocate(fd, 0, 0, 1 << 20)));
         if (strcmp(arguments[0], "socket") == 0)
             park(pair[0], fd);
         else

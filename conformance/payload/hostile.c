@@ -79,7 +79,7 @@ static void fill_file(const char *how, const char *path, long mebibytes)
     if (mapped || strcmp(how, "deleted") == 0)
         MUST(unlink(path));
     if (strcmp(how, "fallocate") == 0)
-        MUST(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, mebibytes * MIB));
+        MUST(TEMP_FAILURE_RETRY(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, mebibytes * MIB)));
     else
         write_mebibytes(fd, mebibytes);
     if (mapped) {
