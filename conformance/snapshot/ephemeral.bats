@@ -85,6 +85,8 @@ load snapshot
 
 # bats test_tags=vm
 @test "in a user namespace the image's folders can be removed, or an old kernel is refused" {
+    # So that the layer is a tmpfs, which had no user attributes before Linux 6.6.
+    SBX_FLAGS+=(--set disk=64m)
     use_user_namespace
     workload_sh 'rm -r /image/folder && mkdir /image/folder && ls -A /image/folder'
     if printf '6.6\n%s\n' "$(uname -r)" | sort --version-sort --check=quiet; then
