@@ -120,7 +120,7 @@ void layer_answer(struct supervisor *supervisor, const struct control_message *r
 
 static int hold_until_exit(void *pidfd)
 {
-    return poll(&(struct pollfd){(int)(intptr_t)pidfd, POLLIN, 0}, 1, -1) < 0;
+    return poll(&(struct pollfd){*(int *)pidfd, POLLIN, 0}, 1, -1) < 0;
 }
 
 /* Whoever closes an ext4 last waits while it writes back all that is dirty, and `delete` waits for
@@ -129,12 +129,12 @@ static int hold_until_exit(void *pidfd)
 static void unmount_in_background(const struct held_layer *layer)
 {
     static _Alignas(16) char stack[16 * 1024];
-    intptr_t self = process_pidfd(getpid());
+    static int self;
 
+    self = process_pidfd(getpid());
     flock(layer->backing, LOCK_UN);
     if (self >= 0)
-        clone(hold_until_exit, stack + sizeof(stack), CLONE_VM | CLONE_FILES | SIGCHLD,
-              (void *)self);
+        clone(hold_until_exit, stack + sizeof(stack), CLONE_VM | CLONE_FILES | SIGCHLD, &self);
 }
 
 void layer_outlive_command(struct supervisor *supervisor)
