@@ -15,7 +15,8 @@ endif
 
 ifdef SANITIZE
 BUILD := build/sanitize
-CHECKS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
+CHECKS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 \
+	-DARENA_UNPOOLED
 else
 BUILD := build
 CHECKS := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3

@@ -6,7 +6,8 @@
 
 FUZZ_NAMES := $(basename $(notdir $(wildcard conformance/fuzz/*.c)))
 FUZZ_SECONDS ?= 600
-FUZZ_CHECKS := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1
+FUZZ_CHECKS := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1 \
+	-DARENA_UNPOOLED
 
 $(BUILD)/conformance/fuzz/%: $(BUILD)/conformance/fuzz/%.o $(BUILD)/libagent.a $(BUILD)/libagentsbx.a
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
