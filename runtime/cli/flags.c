@@ -45,10 +45,10 @@ static int take_flag(const struct command *command, const char *word, const char
         return set_switch(flag, value);
     if (!value && !next)
         return error_new("flag needs an argument: --%s %s", flag->name, flag->value_name);
-    if (flag->text)
-        *flag->text = value ?: next;
-    else
+    if (flag->list)
         LIST_APPEND(*flag->list, value ?: next);
+    else
+        *flag->text = value ?: next;
     return !value;
 }
 

@@ -8,10 +8,10 @@
 #include "agent/cell/cell.h"
 #include "agent/invocation.h"
 #include "base/cell_protocol.h"
+#include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/error.h"
 
 /* Whether standard output and error are in the middle of a line. */
 static bool in_line[STDERR_FILENO + 1];
