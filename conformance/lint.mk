@@ -19,11 +19,16 @@ lint-format:
 	clang-format --dry-run --Werror $(filter %.c %.h,$(PROJECT_FILES))
 
 TIDY_SOURCES := $(filter %.c,$(PRODUCT_FILES)) $(wildcard contrib/*/*.c conformance/*/*.c)
-lint-tidy: $(TIDY_SOURCES:%=build/tidy/%.ok)
+# Nine tenths of a full run go into the few functions whose paths the analyzer cannot exhaust. It gives
+# each function up after this many states; 225000 is its own default.
+TIDY_NODES := $(if $(EXHAUSTIVE),225000,15000)
+TIDY_STAMPS := build/tidy$(if $(EXHAUSTIVE),/exhaustive)
+lint-tidy: $(TIDY_SOURCES:%=$(TIDY_STAMPS)/%.ok)
 
-build/tidy/%.ok: % .clang-tidy $(filter %.h,$(PRODUCT_FILES)) $(wildcard conformance/*/*.h)
+$(TIDY_STAMPS)/%.ok: % .clang-tidy $(filter %.h,$(PRODUCT_FILES)) $(wildcard conformance/*/*.h)
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 	@touch $@
 
 lint-shell:

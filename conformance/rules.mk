@@ -4,9 +4,10 @@
 # make check-unit   the unit tests alone, which need no root
 # make check-rootless   what an agent uses, as the user nobody
 # make check-vm     the suites in a VM with cgroup v2, systemd and AppArmor (PASSES=... for some)
+# make check-all    all that CI runs, with every sample taken whole
 # make test-tools   what conformance/run needs besides the runtime
 
-.PHONY: check check-rootless check-unit check-vm test-tools test-programs
+.PHONY: check check-all check-rootless check-unit check-vm test-tools test-programs
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard conformance/unit/*.c))
 
@@ -42,8 +43,8 @@ INSTRUMENTED := $(SANITIZE)$(wildcard .coverage)
 CLIENT_SUITES := conformance/clients/ conformance/e2b/
 
 # Every folder of bats files, but for those that have a target of their own.
-SUITES ?= $(filter-out conformance/vm/ conformance/kubernetes/ $(CLIENT_SUITES) \
-	$(if $(INSTRUMENTED),conformance/package/), \
+OWN_TARGET += conformance/vm/ conformance/kubernetes/ $(CLIENT_SUITES)
+SUITES ?= $(filter-out $(OWN_TARGET) $(if $(INSTRUMENTED),conformance/package/), \
 	$(sort $(dir $(wildcard conformance/*/*.bats))))
 RUN_SUITES = BUILD_DIR=$(abspath $(BUILD)) conformance/run
 
@@ -55,11 +56,11 @@ test-programs: test-tools $(UNIT_TESTS) $(if $(INSTRUMENTED),,deb)
 # Made here, since the suites have no network.
 .PHONY: debian-root mcp-server clients
 clients:
-	@conformance/clients/install >/dev/null
+	@conformance/lib/retry conformance/clients/install >/dev/null
 debian-root:
 	@conformance/policy/make-debian-root >/dev/null
 mcp-server:
-	@conformance/docker/install-mcp-server >/dev/null
+	@conformance/lib/retry conformance/docker/install-mcp-server >/dev/null
 
 check: all test-programs debian-root mcp-server
 	@$(RUN_SUITES) $(UNIT_TESTS) $(SUITES)
@@ -89,10 +90,12 @@ check-kubernetes: all test-tools deb
 check-vm: all test-tools
 	@conformance/vm/check $(PASSES)
 
+check-all:
+	@EXHAUSTIVE=1 .ci/run
+
 # Those that run on this host. Each needs the machine to itself, so use no -j.
 .PHONY: benchmarks
 benchmarks: bench bench-images bench-gateway bench-disk bench-snapshot
 
-include conformance/lint.mk $(wildcard conformance/bench/*/rules.mk)
-include conformance/network/rules.mk conformance/hardening/rules.mk conformance/fuzz/rules.mk
+include conformance/lint.mk $(wildcard conformance/*/rules.mk conformance/bench/*/rules.mk)
 -include $(UNIT_TESTS:=.d)
