@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/own_program.h"
 #include "base/text.h"
 #include "cli/try_flags.h"
 
@@ -66,9 +67,9 @@ int agent_execute(const struct command *command, const struct runtime *runtime,
     if (command->shared_flags == try_flags && try_flags_read(&(struct try_options){0}) < 0)
         return -1;
 
-    *strrchr(self, '/') = '\0';
-    const char *installed = arena_printf("%s/../libexec/agentsbx/" AGENT_PROGRAM, self);
-    execv(arena_printf("%s/" AGENT_PROGRAM, self), (char *const *)words.items);
-    execv(installed, (char *const *)words.items);
-    return error_errno("`%s` needs %s, which `make install` puts there", command->name, installed);
+    const char *program = own_program(AGENT_PROGRAM);
+    if (!program)
+        return error_wrap("%s", command->name);
+    execv(program, (char *const *)words.items);
+    return error_errno("execute %s", program);
 }

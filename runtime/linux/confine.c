@@ -38,14 +38,14 @@ static void wipe_environment(void)
 }
 
 /* Without root on the host, there may be no other user to become. */
-static int become_nobody(void)
+static int become(uid_t user)
 {
     bool required = geteuid() == 0 && !process_in_user_namespace();
 
-    if ((setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
-         setresuid(NOBODY, NOBODY, NOBODY) < 0) &&
+    if ((setgroups(0, NULL) < 0 || setresgid(user, user, user) < 0 ||
+         setresuid(user, user, user) < 0) &&
         required)
-        return error_errno("become user %d", NOBODY);
+        return error_errno("become user %u", user);
     return 0;
 }
 
@@ -93,8 +93,13 @@ static int load_filter(const struct confine_call *calls, size_t count)
 
 int confine_process(const struct confine_call *calls, size_t count)
 {
+    return confine_process_as(NOBODY, calls, count);
+}
+
+int confine_process_as(uid_t user, const struct confine_call *calls, size_t count)
+{
     wipe_environment();
-    if (become_nobody() < 0 || drop_capabilities() < 0)
+    if (become(user) < 0 || drop_capabilities() < 0)
         return -1;
     /* A change of user resets PR_SET_DUMPABLE and PR_SET_PDEATHSIG, so they come after it. */
     if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)

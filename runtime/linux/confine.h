@@ -3,6 +3,7 @@
 
 #include <seccomp.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 /* A system call to allow: only where `argument` holds, or with any as CONFINE_ANY(read). */
 struct confine_call {
@@ -19,3 +20,5 @@ struct confine_call {
  * those listed and those of malloc, the clock and _exit. The process dies with its parent.
  * As root it needs CAP_SETUID and CAP_SETGID. Pointers from getenv are void afterwards. */
 int confine_process(const struct confine_call *calls, size_t count);
+/* The same as another user, who is also its group. */
+int confine_process_as(uid_t user, const struct confine_call *calls, size_t count);

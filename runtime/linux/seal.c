@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/own_program.h"
 #include "linux/executable.h"
 
 #define SELF "/proc/self/exe"
@@ -79,8 +80,10 @@ int seal_self(char **argv)
     if (is_sealed(self)) {
         /* The exec named us after a descriptor. */
         prctl(PR_SET_NAME, "agentsbx");
+        own_program_import();
         return 0;
     }
+    own_program_remember();
     /* The mount needs root and Linux 5.12. */
     OWNED_FD int sealed = mount_read_only(self);
     if (sealed < 0)
@@ -89,6 +92,7 @@ int seal_self(char **argv)
         return -1;
     if (executable_replace(sealed) == 0)
         return 0;
+    own_program_export();
     fexecve(sealed, argv, environ);
     return error_errno("execute the sealed runtime");
 }
