@@ -1,6 +1,6 @@
-# make              build/agentsbx and build/agentsbx-agent
+# make              build/agentsbx and its helper programs
 # make install      honours DESTDIR and prefix
-# make dist, deb    a tarball or a Debian package, in build/
+# make dist, deb, rpm    a tarball or a package, in build/
 # make WERROR=1     warnings are errors
 # make SANITIZE=1   build/sanitize/agentsbx, under ASan and UBSan
 # The targets for tests are in conformance/rules.mk.
@@ -46,7 +46,11 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 AGENT_OBJECTS := $(filter $(BUILD)/runtime/agent/%,$(OBJECTS))
 
-all: $(BUILD)/agentsbx $(BUILD)/agentsbx-agent
+# What goes into libexec/agentsbx. A folder's rules.mk may add to either list.
+PROGRAMS := $(BUILD)/agentsbx-agent
+PROGRAM_DATA :=
+
+all: $(BUILD)/agentsbx
 
 configure: configure.ac
 	autoconf --force

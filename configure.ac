@@ -2,6 +2,11 @@ AC_INIT([agentsbx], [0.1.0])
 AC_CONFIG_SRCDIR([runtime/base/error.c])
 : ${CFLAGS="-O2 -g"}
 AC_PROG_CC
+AC_CHECK_TOOL([AR], [ar], [ar])
+AC_CHECK_TOOL([STRIP], [strip], [strip])
+AC_ARG_VAR([CC_FOR_BUILD], [in a cross build, the compiler for this machine])
+: ${CC_FOR_BUILD=cc}
+AC_SUBST([cross_compiling])
 
 AC_CHECK_TOOL([PKG_CONFIG], [pkg-config])
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: run contrib/setup build])])
@@ -9,8 +14,7 @@ AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([pkg-config is missing: run contrib
 dnl Linked into the binary.
 linked="yajl libseccomp libcap"
 dnl Loaded on demand, so only their headers are needed here.
-loaded="libsystemd libpcre2-8 libmnl libnftnl libcares libxxhash criu libprotobuf-c libmicrohttpd
-    gnutls zlib"
+loaded="libsystemd libpcre2-8 libmnl libnftnl libcares libxxhash libmicrohttpd gnutls zlib"
 
 for library in $linked $loaded; do
     AC_MSG_CHECKING([for $library])

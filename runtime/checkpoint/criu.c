@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/channel.h"
 #include "base/file.h"
+#include "base/library.h"
 #include "base/text.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -22,14 +23,14 @@ enum {
     CRIU_WORK_FOLDER, /* from the child, with that folder as its own mount namespace has it */
 };
 
-#define DEFINE(function) LAZY(function);
-#define LIST_SYMBOL(function) LAZY_SYMBOL(function),
-CRIU_FUNCTIONS(DEFINE)
+#define DEFINE(function, type) typeof(type) *lazy_##function;
+#define LIST_SYMBOL(function, type) LAZY_SYMBOL(function),
+LIBCRIU_FUNCTIONS(DEFINE)
 
-static const struct word cgroup_modes[] = {{"soft", CRIU_CG_MODE_SOFT},
-                                           {"full", CRIU_CG_MODE_FULL},
-                                           {"strict", CRIU_CG_MODE_STRICT},
-                                           {"ignore", CRIU_CG_MODE_IGNORE},
+static const struct word cgroup_modes[] = {{"soft", LIBCRIU_CGROUPS_SOFT},
+                                           {"full", LIBCRIU_CGROUPS_FULL},
+                                           {"strict", LIBCRIU_CGROUPS_STRICT},
+                                           {"ignore", LIBCRIU_CGROUPS_IGNORE},
                                            {0}};
 
 /* libcriu's callback takes no context. */
@@ -55,7 +56,7 @@ static const char *find_program(void)
 
 int criu_find(void)
 {
-    static const struct library_symbol symbols[] = {CRIU_FUNCTIONS(LIST_SYMBOL)};
+    static const struct library_symbol symbols[] = {LIBCRIU_FUNCTIONS(LIST_SYMBOL)};
 
     if (geteuid() != 0 || process_in_user_namespace())
         return error_new("CRIU needs the host's root: run agentsbx as root");
@@ -64,7 +65,7 @@ int criu_find(void)
     return library_load("libcriu.so.2", "criu 3.17 or later", symbols, ARRAY_SIZE(symbols));
 }
 
-static int on_notify(char *stage, criu_notify_arg_t detail)
+static int on_notify(char *stage, LIBCRIU_NOTIFICATION detail)
 {
     if (current->on_stage(current->context, stage, lazy_criu_notify_pid(detail)) == 0)
         return 0;
