@@ -38,6 +38,8 @@ static const char *random_value(const struct key *key)
     case KIND_WORD:
         return key->words[below(2)].name;
     case KIND_DESTINATIONS:
+        if (key->names_only)
+            return some_of("* *:22 a.test a.test:* *.a.test b.a.test:443 *.test:80");
         return some_of("* *:22 a.test a.test:* *.a.test b.a.test:443 *.test:80 10.0.0.0/8 "
                        "10.1.0.0/16:22 10.1.1.1:*");
     case KIND_PORTS:

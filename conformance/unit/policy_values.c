@@ -77,6 +77,40 @@ TEST(numbers_and_words)
     assert_bad("on-violation", "absolute path", "hook.sh");
 }
 
+TEST(allow_private_takes_names_only)
+{
+    assert_spellings("allow-private", "db:5432,*.svc.test", "DB:5432, *.svc.test.");
+    assert_bad("allow-private", "put it in allow", "10.0.0.5|db,10.0.0.0/8:80|[fd00::1]:22");
+}
+
+TEST(a_proxy_has_one_spelling_and_no_error_shows_a_password)
+{
+    assert_spellings("proxy", "http://proxy.test:3128",
+                     "HTTP://Proxy.Test:3128/| http://proxy.test:3128 , by=Address,");
+    assert_spellings("proxy", "none", "None");
+    assert_spellings("proxy",
+                     "http://CORP%5CAnn%40x@[fd00::1]:80,password-file=/My Key,by=name,"
+                     "except=*.a.test,b.test:22,10.0.0.0/8",
+                     "http://CORP%5cAnn@x@[FD00::1]:80,except=.a.test,b.test:22,by=name,"
+                     "except=10.0.0.0/8:*,password-file=/My Key");
+    assert_bad("proxy", "plain HTTP proxy", "proxy.test:3128|https://p.test:443|socks5://p:1|,| ");
+    assert_bad("proxy", "with a port", "http://p.test|http://p.test:0|http://p:1/x|http://*:1");
+    assert_bad("proxy", "go together", "http://a@p:1|http://p:1,password-file=/x");
+    assert_bad("proxy", "control character", "http://a%0d%0aX@p:1|http://a%3Ab@p:1|http://@p:1");
+    assert_bad("proxy", "absolute path", "http://a@p:1,password-file=x");
+    assert_bad("proxy", "unknown", "http://p:1,bypass=x|http://p:1,a.test");
+    assert_bad("proxy", "address or name", "http://p:1,by=dns");
+    assert_bad("proxy", "not a destination", "http://p:1,except=a b");
+
+    string_list urls = text_split("http://a:needle@p:1|a:needle@p:1|http://a:nee,needle@p:1|"
+                                  "http://a:1,needle@p:1|https://a:needle@p:1",
+                                  "|");
+    FOR_EACH(url, urls) {
+        assert_int_equal(parse("proxy", *url, &(const char *){NULL}), -1);
+        assert_null(strstr(error_message(), "nee"));
+    }
+}
+
 TEST(lists_by_commas_or_as_json)
 {
     assert_spellings("allow", "a.example,b.example",
@@ -220,6 +254,8 @@ int main(void)
         cmocka_unit_test(sizes_are_powers_of_1024_in_any_spelling),
         cmocka_unit_test(times_in_any_spelling),
         cmocka_unit_test(numbers_and_words),
+        cmocka_unit_test(allow_private_takes_names_only),
+        cmocka_unit_test(a_proxy_has_one_spelling_and_no_error_shows_a_password),
         cmocka_unit_test(lists_by_commas_or_as_json),
         cmocka_unit_test(a_list_past_its_limit_is_refused),
         cmocka_unit_test(destinations_have_one_spelling),

@@ -106,6 +106,8 @@ static int adopt_keys(struct container *member, struct policy *policy)
         return -1;
     policy->network = first->network;
     policy->allow = first->allow;
+    policy->allow_private = first->allow_private;
+    policy->proxy = first->proxy;
     policy->ingress = first->ingress;
     policy->connections = first->connections;
     policy->connection_rate = first->connection_rate;

@@ -73,8 +73,9 @@ static int read_ceiling(const struct json *ceiling, string_map patterns, struct 
         return -1;
     if (json_get(ceiling, "level"))
         return error_new("level has no ceiling: list the keys that a request may loosen");
-    if (json_get(ceiling, "on-violation"))
-        return error_new("on-violation is the operator's alone: move it out of the ceiling");
+    FOR_EACH_IN_ARRAY(key, policy_keys)
+        if (key_is_operators(key) && json_get(ceiling, key->name))
+            return error_new("%s is the operator's alone: move it out of the ceiling", key->name);
     FOR_EACH(member, ceiling->children)
         if (read_value(*member, patterns, &profile->ceiling) < 0)
             return -1;

@@ -37,6 +37,10 @@ const struct key policy_keys[POLICY_KEY_COUNT] = {
     [KEY_ALLOW] = {"allow", KIND_DESTINATIONS, AT(allow),
         {"none", "none", "*", "none"},
         .help = "Destinations that an isolated sandbox may reach"},
+    [KEY_ALLOW_PRIVATE] = {"allow-private", KIND_DESTINATIONS, AT(allow_private),
+        {"none", "none", "none", "none"},
+        "Names that it may reach even at private addresses",
+        .names_only = true},
     [KEY_INGRESS] = {"ingress", KIND_PORTS, AT(ingress),
         {"none", "none", "none", "none"},
         .help = "TCP ports relayed in from the engine's network"},
@@ -115,6 +119,9 @@ const struct key policy_keys[POLICY_KEY_COUNT] = {
     [KEY_ON_VIOLATION] = {"on-violation", KIND_PROGRAM, AT(on_violation),
         {"none", "none", "none", "none"},
         .help = "A host program that gets each violation as JSON; the operator's alone"},
+    [KEY_PROXY] = {"proxy", KIND_PROXY, AT(proxy),
+        {"none", "none", "none", "none"},
+        .help = "An HTTP proxy that the gateway dials through; the operator's alone"},
 };
 // clang-format on
 

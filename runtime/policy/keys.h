@@ -8,6 +8,7 @@
 enum key_id {
     KEY_NETWORK,
     KEY_ALLOW,
+    KEY_ALLOW_PRIVATE,
     KEY_INGRESS,
     KEY_CONNECTIONS,
     KEY_CONNECTION_RATE,
@@ -28,6 +29,7 @@ enum key_id {
     KEY_ROOT,
     KEY_PRIVILEGES,
     KEY_ON_VIOLATION,
+    KEY_PROXY,
 };
 
 enum key_kind {
@@ -44,6 +46,7 @@ enum key_kind {
     KIND_PATTERNS,
     /* Text, which only the operator sets. */
     KIND_PROGRAM,
+    KIND_PROXY,
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table reads
@@ -61,6 +64,7 @@ struct key {
     const char *before;
     bool per_exec;     /* an exec may ask for its own */
     bool none_is_zero; /* it sizes a buffer, so there is no limit to lift */
+    bool names_only;   /* of KIND_DESTINATIONS: it takes no address */
 };
 
 enum { KEY_LIST_LIMIT = 256 };
@@ -78,9 +82,20 @@ static inline bool key_is_number(const struct key *key)
     return key->kind < KIND_DESTINATIONS;
 }
 
+static inline bool key_is_text(const struct key *key)
+{
+    return key->kind >= KIND_PROGRAM;
+}
+
 static inline bool key_is_list(const struct key *key)
 {
-    return !key_is_number(key) && key->kind != KIND_PROGRAM;
+    return !key_is_number(key) && !key_is_text(key);
+}
+
+/* No request may set it, and it has no ceiling. */
+static inline bool key_is_operators(const struct key *key)
+{
+    return key_is_text(key);
 }
 
 /* NULL with an error that gives the nearest name. */

@@ -70,6 +70,7 @@ bool key_within(const struct key *key, struct setting value, struct setting boun
     case KIND_PATTERNS:
         return in_both(bound, value).list.count == bound.list.count;
     case KIND_PROGRAM:
+    case KIND_PROXY:
         return text_equal(value.text, bound.text);
     default:
         return value.number <= bound.number;

@@ -13,7 +13,7 @@ enum policy_overflow { OVERFLOW_KILL, OVERFLOW_FAIL, OVERFLOW_TRUNCATE };
 enum policy_root { ROOT_READONLY, ROOT_EPHEMERAL, ROOT_ENGINE };
 enum policy_privileges { PRIVILEGES_DROPPED, PRIVILEGES_REDUCED, PRIVILEGES_ENGINE };
 
-enum { POLICY_KEY_COUNT = 22 };
+enum { POLICY_KEY_COUNT = 24 };
 
 /* Later ones win. */
 enum policy_origin { ORIGIN_LEVEL, ORIGIN_PROFILE, ORIGIN_FLAG, ORIGIN_REQUEST };
@@ -39,6 +39,8 @@ struct policy {
     uint64_t network, on_overflow, root, privileges; /* the words above */
     string_list allow, ingress, redact;              /* each entry in its one canonical spelling */
     string_map patterns;                             /* the operator's names for `redact` */
+    string_list allow_private;
+    const char *proxy; /* as upstream.h spells it, or NULL */
     uint64_t connections, connection_rate;
     uint64_t timeout, exec_timeout, idle_timeout;                     /* nanoseconds */
     uint64_t output, output_tail, code_size, memory, file_size, disk; /* bytes */

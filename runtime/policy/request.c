@@ -23,7 +23,7 @@ static int parse(const char *name, const char *text, string_map patterns, struct
     request->key = key_find(name);
     if (!request->key)
         return -1;
-    if (request->key->kind == KIND_PROGRAM)
+    if (key_is_operators(request->key))
         return error_new("%s is the operator's alone: set it in the policy file", name);
     if (key_parse(request->key, text, patterns, &request->value) < 0)
         return -1;

@@ -13,7 +13,7 @@ static struct setting ceiling_for(const struct policy *policy, const struct key 
                                   const struct oci_resources *engine, struct setting asked)
 {
     const struct policy_terms *terms = &policy->terms[key_index(key)];
-    bool relayed = key_index(key) == KEY_ALLOW || key_index(key) == KEY_INGRESS;
+    bool relayed = key->kind == KIND_DESTINATIONS || key_index(key) == KEY_INGRESS;
 
     /* truncate cuts just as fail does: only the command's own exit code differs. */
     if (key_index(key) == KEY_ON_OVERFLOW && terms->ceiling.number == OVERFLOW_FAIL)
@@ -67,7 +67,7 @@ static int ask_for_level(const struct policy *policy, const struct request *requ
     FOR_EACH_IN_ARRAY(key, policy_keys) {
         struct setting value = key_at_level(key, level);
 
-        if (key->kind == KIND_PROGRAM || key_index(key) == KEY_IDLE_TIMEOUT ||
+        if (key_is_operators(key) || key_index(key) == KEY_IDLE_TIMEOUT ||
             (key_index(key) == KEY_ON_OVERFLOW && tightest[KEY_ON_OVERFLOW].key))
             continue;
         if (level <= policy->level)
@@ -113,16 +113,23 @@ static int grant(struct policy *policy, request_list requests, const struct oci_
     return 0;
 }
 
-/* Whoever lists destinations believes that the others are closed. */
-static int check_allow_applies(const struct policy *policy)
+/* Whoever lists destinations believes that the others are closed, and whoever names a proxy that
+ * all goes through it. */
+static int check_gateway_applies(const struct policy *policy)
 {
-    const struct policy_terms *allow = &policy->terms[KEY_ALLOW];
+    static const enum key_id gateways[] = {KEY_ALLOW, KEY_ALLOW_PRIVATE, KEY_PROXY};
 
-    if (policy->network == NETWORK_ISOLATED || !policy->allow.count ||
-        allow->origin == ORIGIN_LEVEL || allow->origin < policy->terms[KEY_NETWORK].origin)
-        return 0;
-    return error_new("%s: allow closes nothing while network is engine: set network=isolated too",
-                     allow->source);
+    FOR_EACH_IN_ARRAY(id, gateways) {
+        const struct policy_terms *terms = &policy->terms[*id];
+        struct setting value = key_get(policy, &policy_keys[*id]);
+
+        if (policy->network == NETWORK_ENGINE && (value.list.count || value.text) &&
+            terms->origin != ORIGIN_LEVEL && terms->origin >= policy->terms[KEY_NETWORK].origin)
+            return error_new("%s: %s %s nothing while network is engine: set network=isolated too",
+                             terms->source, policy_keys[*id].name,
+                             value.text ? "carries" : "closes");
+    }
+    return 0;
 }
 
 /* Notes the requests for the execs to come, and the tightest level among them. */
@@ -185,7 +192,7 @@ static int resolve(const struct policy_sources *sources, const struct oci_config
     }
     FOR_EACH_IN_ARRAY(key, policy_keys)
         policy->terms[key_index(key)].granted = key_get(policy, key).number;
-    return check_allow_applies(policy);
+    return check_gateway_applies(policy);
 }
 
 int policy_resolve(const struct policy_sources *sources, const struct oci_config *config,
@@ -261,11 +268,15 @@ int policy_resolve_exec(const struct policy *container, const struct oci_process
 
 int policy_check_join(const struct policy *first, const struct policy *joining)
 {
-    static const enum key_id shared[] = {KEY_NETWORK, KEY_ALLOW, KEY_INGRESS, KEY_CONNECTIONS,
-                                         KEY_CONNECTION_RATE};
+    static const enum key_id shared[] = {KEY_NETWORK, KEY_ALLOW,       KEY_ALLOW_PRIVATE,
+                                         KEY_INGRESS, KEY_CONNECTIONS, KEY_CONNECTION_RATE};
 
     if (joining->network == NETWORK_ENGINE)
         return 0;
+    if (joining->proxy && !text_equal(first->proxy, joining->proxy))
+        return error_new(
+            "proxy differs from that of the first container in this network namespace, "
+            "which set it for all: give them the same, or this one a network of its own");
     FOR_EACH_IN_ARRAY(id, shared) {
         const struct key *key = &policy_keys[*id];
 

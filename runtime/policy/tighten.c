@@ -14,7 +14,7 @@ static bool can_change(const struct key *key, enum policy_moment moment)
     if (moment == MOMENT_RUNNING || moment == MOMENT_EXEC)
         return moment == MOMENT_EXEC && key->per_exec;
     /* The saved files are a layer of that root. */
-    if (id == KEY_ROOT || key->kind == KIND_PROGRAM)
+    if (id == KEY_ROOT || key_is_operators(key))
         return false;
     /* CRIU brings these back as the processes had them. */
     return moment == MOMENT_FILES || (id != KEY_NETWORK && id != KEY_PRIVILEGES &&

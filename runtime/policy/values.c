@@ -8,6 +8,7 @@
 #include "policy/keys.h"
 #include "policy/message.h"
 #include "policy/units.h"
+#include "policy/upstream.h"
 
 enum { TEXT_LIMIT = 80 * 1024 };
 
@@ -28,13 +29,16 @@ const char *key_range(const struct key *key)
     case KIND_WORD:
         return either_of(word_names(key->words));
     case KIND_DESTINATIONS:
-        return "a list of names, addresses and ranges, or none";
+        return key->names_only ? "a list of names, or none"
+                               : "a list of names, addresses and ranges, or none";
     case KIND_PORTS:
         return "a list of [ADDRESS:][HOSTPORT:]PORT with ports from 1 to 65535, or none";
     case KIND_PATTERNS:
         return "a list of secrets, tokens, pii and named patterns, or none";
     case KIND_PROGRAM:
         return "an absolute path, or none";
+    case KIND_PROXY:
+        return "http://HOST:PORT with options, or none";
     default:
         return arena_printf("%s from %s to %s, or none", units[key->kind].noun,
                             units[key->kind].format(key->min), units[key->kind].format(key->max));
@@ -63,13 +67,17 @@ static bool parse_number(const struct key *key, const char *text, uint64_t *numb
 
 /* These give an entry's canonical spelling, or NULL. */
 
-static const char *parse_destination(const char *entry)
+static const char *parse_destination(const struct key *key, const char *entry)
 {
     struct allow_rule rule;
 
-    if (allow_parse(entry, &rule) == 0)
+    if (allow_parse(entry, &rule) < 0)
+        error_prefix("%s", key->name);
+    else if (key->names_only && rule.kind == ALLOW_RANGE)
+        error_record(0, "%s takes names, and \"%.80s\" is an address: put it in allow", key->name,
+                     entry);
+    else
         return allow_format(&rule);
-    error_prefix("allow");
     return NULL;
 }
 
@@ -112,7 +120,7 @@ static int parse_entries(const struct key *key, string_list entries, string_map 
             return error_new("%s has none beside other entries: remove it or them", key->name);
         if (text_equal(entry, "none") || (!*entry && entries.count > 1))
             continue;
-        entry = key->kind == KIND_DESTINATIONS ? parse_destination(entry)
+        entry = key->kind == KIND_DESTINATIONS ? parse_destination(key, entry)
                 : key->kind == KIND_PORTS      ? parse_port(key, entry)
                                                : parse_pattern(entry, patterns);
         if (!entry)
@@ -167,6 +175,13 @@ int key_parse(const struct key *key, const char *text, string_map patterns, stru
         if (*parsed.text != '/')
             return refuse_value(key, text);
     }
+    if (key->kind == KIND_PROXY && !text_equal(folded(text), "none")) {
+        struct upstream upstream;
+
+        if (upstream_parse(text, &upstream) < 0)
+            return -1;
+        parsed.text = upstream_format(&upstream);
+    }
     *value = parsed;
     return 0;
 }
@@ -178,6 +193,11 @@ int key_parse_json(const struct key *key, const struct json *json, string_map pa
         return key_parse(key, json->text, patterns, value);
     if (json->kind == JSON_ARRAY && key_is_list(key))
         return parse_array(key, json, patterns, value);
+    if (json->kind == JSON_OBJECT && key->kind == KIND_PROXY) {
+        const char *text = upstream_from_object(json);
+
+        return text ? key_parse(key, text, patterns, value) : -1;
+    }
     return error_new("%s cannot be %s: use %s", key->name, json_kind_name(json->kind),
                      key_range(key));
 }
