@@ -1,4 +1,4 @@
-"""agentsbx beside crun, runc and bubblewrap. `make bench` runs this in a test bed."""
+"""agentsbx beside other runtimes and sandboxes. `make bench` runs this in a test bed."""
 
 import argparse
 import ctypes
@@ -6,6 +6,7 @@ import json
 import platform
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir
@@ -16,6 +17,8 @@ from pathlib import Path
 import bed
 import engine
 import measures
+import rivals
+import targets
 from bed import Config, Runtime
 from report import Result, chart, table
 
@@ -29,6 +32,7 @@ class Bench:
     records: Path
     ours: list[Runtime]  # the last is this build, with the default policy
     peers: list[Runtime]
+    rivals: Path | None
     config: Config
 
     def scaled(self, full: int, quick: int) -> int:
@@ -39,6 +43,13 @@ class Bench:
         samplers = {each.name: partial(sample, each) for each in self.ours + self.peers}
         return measures.alternate({**samplers, **(extra or {})}, self.scaled(blocks, 1),
                                   self.scaled(size, 2))
+
+    def in_empty_folder(self, commands: dict[str, list[str]], blocks: int,
+                        size: int) -> measures.Samples:
+        samplers: dict[str, measures.Sampler] = {
+            name: partial(measures.timed, argv) for name, argv in commands.items()}
+        with tempfile.TemporaryDirectory(dir=self.records.parent) as folder, chdir(folder):
+            return measures.alternate(samplers, self.scaled(blocks, 1), self.scaled(size, 2))
 
     def bundle(self, *load_arguments: str) -> str:
         return bed.make_bundle(self.config, *load_arguments)
@@ -61,22 +72,30 @@ def lifecycle(bench: Bench) -> Iterator[Result]:
 
 
 def execute(bench: Bench) -> Iterator[Result]:
+    starter = measures.idle_run(bench.bundle("idle"))
     with ExitStack() as stack:
-        names = {each: stack.enter_context(measures.sandboxes(each, bench.bundle("idle"), 1))[0]
+        names = {each: stack.enter_context(measures.sandboxes(each, starter, 1))[0]
                  for each in bench.ours + bench.peers}
         samples = bench.compare(lambda each: measures.execute(each, names[each]), 10, 20)
     yield Result("`exec` of `true`", "ms", samples, "crun")
 
 
 def attempt(bench: Bench) -> Iterator[Result]:
-    workspace = bench.records.with_name("workspace")
-    workspace.mkdir()
-    samplers: dict[str, measures.Sampler] = {
-        each.name: partial(measures.timed, each.command("try", "--", "true"))
-        for each in bench.ours if "off" not in each.flags}
-    with chdir(workspace):
-        samples = measures.alternate(samplers, bench.scaled(10, 1), bench.scaled(20, 2))
-    yield Result("`try -- true`", "ms", samples, next(iter(samples)))
+    commands = {"bubblewrap": rivals.bubblewrap_with_view_of(bench.ours[-1])}
+    for each in bench.ours[1::2]:
+        commands[each.name] = each.command("try", "--", "true")
+        commands[f"{each.name} with `allow`"] = each.command("--set", "allow=example.test",
+                                                             "try", "--", "true")
+    commands["agentsbx, `disk=1g`"] = bench.ours[-1].command("--set", "disk=1g", "try", "--", "true")
+    yield Result("`try -- true`", "ms", bench.in_empty_folder(commands, 10, 20), "bubblewrap")
+
+
+def agents(bench: Bench) -> Iterator[Result]:
+    if not bench.rivals:
+        raise SystemExit("this measure needs --rivals: use `make bench`")
+    commands = {"agentsbx": bench.ours[-1].command("try", "--workspace", ".", "--", "true"),
+                **rivals.of_agents(bench.rivals)}
+    yield Result("`true` in a workspace", "ms", bench.in_empty_folder(commands, 5, 10), "agentsbx")
 
 
 def first(bench: Bench) -> Iterator[Result]:
@@ -119,48 +138,65 @@ def growth(bench: Bench) -> Iterator[Result]:
                  measures.alternate(samplers, bench.scaled(5, 1), bench.scaled(10, 2)), "usual")
 
 
-def crowd(bench: Bench) -> Iterator[Result]:
+def idle(bench: Bench) -> Iterator[Result]:
+    count = bench.scaled(100, 2)
+    with measures.sandboxes(bench.ours[-1], measures.idle_run(bench.bundle("idle")), count):
+        yield Result("An idle sandbox", "a minute",
+                     {"wake-ups": [measures.wakeups_a_minute(bench.scaled(60, 1))]})
+        yield Result("Supervisor and keeper, idle", "KiB",
+                     {"private memory": [measures.private_kibibytes(count)]})
+
+
+def crowds(bench: Bench, starter: list[str]) -> Iterator[str]:
+    """Yields once among 100 live sandboxes, and once among 1,000."""
     few, many = bench.scaled(100, 2), bench.scaled(1000, 4)
+    with measures.sandboxes(bench.ours[-1], starter, few):
+        yield "few"
+        with measures.sandboxes(bench.ours[-1], starter, many - few):
+            yield "many"
+
+
+def crowd(bench: Bench) -> Iterator[Result]:
     ours, crun = bench.ours[-1], bench.peers[0]
-    idle, brief = bench.bundle("idle"), bench.bundle("true")
+    starter, brief = measures.idle_run(bench.bundle("idle")), bench.bundle("true")
     starts: measures.Samples = {}
     runs: dict[Runtime, measures.Samples] = {ours: {}, crun: {}}
-
-    def among(alive: int) -> None:
-        label = f"{alive:,} alive"
-        starts[label] = measures.starts(ours, idle, bench.scaled(40, 2))
+    for label in crowds(bench, starter):
+        starts[label] = measures.starts(ours, starter, bench.scaled(40, 2))
         for runtime, samples in runs.items():
             samples |= measures.alternate({label: partial(measures.run, runtime, brief)}, 1,
                                           bench.scaled(100, 2))
-
-    with measures.sandboxes(ours, idle, few):
-        yield Result("An idle sandbox", "a second",
-                     {"wake-ups": [measures.wakeups_a_second(bench.scaled(20, 1))]})
-        yield Result("Supervisor and keeper, idle", "KiB",
-                     {"private memory": [measures.private_kibibytes(few)]})
-        among(few)
-        with measures.sandboxes(ours, idle, many - few):
-            among(many)
-    yield Result("A start among other sandboxes", "ms", starts, f"{few:,} alive")
+    yield Result("`run --detach` among other sandboxes", "ms", starts, "few")
     for runtime, samples in runs.items():
-        yield Result(f"Whole runs in a row among them, {runtime.name}", "ms", samples,
-                     f"{few:,} alive")
+        yield Result(f"Whole runs in a row among them, {runtime.name}", "ms", samples, "few")
 
 
-MEASURES = {each.__name__: each
-            for each in (run, lifecycle, execute, first, output, syscalls, growth, crowd, docker)}
-MEASURES["try"] = attempt
-CHARTED = ("run", "lifecycle", "execute")
+def crowd_try(bench: Bench) -> Iterator[Result]:
+    with ExitStack() as stack:
+        if not bench.quick:
+            stack.enter_context(measures.no_new_loop_devices())
+        starts = {label: measures.starts(bench.ours[-1], measures.IDLE_TRY, bench.scaled(40, 2))
+                  for label in crowds(bench, measures.IDLE_TRY)}
+    yield Result("`try --detach` among others of its kind", "ms", starts, "few")
+
+
+MEASURES = {"run": run, "lifecycle": lifecycle, "execute": execute, "try": attempt,
+            "agents": agents, "first": first, "output": output, "syscalls": syscalls,
+            "growth": growth, "idle": idle, "crowd": crowd, "crowd-try": crowd_try,
+            "docker": docker}
+CHARTED = ("run", "lifecycle", "execute", "try")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", help="the folder with crun and runc, if not on the PATH")
+    parser.add_argument("--rivals", type=Path, help="the folder that install-rivals prints")
     parser.add_argument("--before", type=lambda path: Path(path).absolute(), metavar="PATH",
                         help="another agentsbx binary, to measure beside this one")
     parser.add_argument("--quick", action="store_true", help="only show that it runs")
     parser.add_argument("--same-config", action="store_true",
                         help="use the config of the last run, for a machine without Docker")
+    parser.add_argument("--no-targets", action="store_true", help="for an emulated machine")
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
     return parser.parse_args()
 
@@ -194,7 +230,7 @@ def measure(arguments: argparse.Namespace, disk: Path) -> dict[str, list[Result]
     if arguments.before:
         ours[:0] = at_both_levels("before", str(arguments.before), disk / "records-before")
     peers = [find_peer(name, arguments.peers) for name in ("crun", "runc")]
-    bench = Bench(arguments.quick, records, ours, peers, {})
+    bench = Bench(arguments.quick, records, ours, peers, arguments.rivals, {})
     results: dict[str, list[Result]] = {}
 
     def take(name: str) -> None:
@@ -225,6 +261,10 @@ def main() -> None:
     charted = [result for name in CHARTED for result in results.get(name, [])]
     if charted:
         (OUTPUT / "latency.svg").write_text(chart(charted))
+    if not arguments.no_targets:
+        verdict, all_met = targets.judge(results)
+        print(verdict)
+        sys.exit(0 if all_met or arguments.quick else 1)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,19 @@
 """The measures. Each gives one sample a call, in seconds unless it says otherwise."""
 
+import fcntl
 import os
 import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bed import LOAD, ROOTFS, WORK, Runtime, call, new_id, reap_orphans, spawn, wait
+from rivals import BUBBLEWRAP
+
+LOOP_CTL_REMOVE = 0x4C81
 
 Sampler = Callable[[], float]
 Samples = dict[str, list[float]]
@@ -44,8 +49,7 @@ def first_run(runtime: Runtime, bundle: str) -> float:
 
 
 def bubblewrap() -> float:
-    return timed(["/usr/bin/bwrap", "--unshare-pid", "--unshare-net", "--unshare-ipc",
-                  "--unshare-uts", "--bind", str(ROOTFS), "/", "--proc", "/proc", "--dev", "/dev",
+    return timed([*BUBBLEWRAP, "--bind", str(ROOTFS), "/", "--proc", "/proc", "--dev", "/dev",
                   "/bin/bench-load", "true"])
 
 
@@ -60,13 +64,21 @@ def lifecycle(runtime: Runtime, bundle: str) -> float:
     return time.perf_counter() - start
 
 
+def idle_run(bundle: str) -> list[str]:
+    return ["run", "--detach", "--bundle", bundle]
+
+
+IDLE_TRY = ["try", "--detach", "--idle", "--name"]
+
+
 @contextmanager
-def sandboxes(runtime: Runtime, idle_bundle: str, count: int) -> Iterator[list[str]]:
+def sandboxes(runtime: Runtime, starter: list[str], count: int) -> Iterator[list[str]]:
+    """`starter` is a command that lacks only the id."""
     names: list[str] = []
     try:
         for _ in range(count):
             names.append(new_id())
-            call(runtime.command("run", "--detach", "--bundle", idle_bundle, names[-1]))
+            call(runtime.command(*starter, names[-1]))
         yield names
     finally:
         for name in names:
@@ -74,15 +86,33 @@ def sandboxes(runtime: Runtime, idle_bundle: str, count: int) -> Iterator[list[s
             reap_orphans()
 
 
-def starts(runtime: Runtime, idle_bundle: str, count: int) -> list[float]:
+def starts(runtime: Runtime, starter: list[str], count: int) -> list[float]:
     """Of sandboxes that stay, so that none waits for the kernel to take down an earlier one."""
     with ExitStack() as stack:
         seconds = []
         for _ in range(count):
             start = time.perf_counter()
-            stack.enter_context(sandboxes(runtime, idle_bundle, 1))
+            stack.enter_context(sandboxes(runtime, starter, 1))
             seconds.append(time.perf_counter() - start)
     return seconds
+
+
+@contextmanager
+def no_new_loop_devices() -> Iterator[None]:
+    """The kernel makes one for each ext4 that is in use at once, and would keep them all."""
+    def numbers() -> set[int]:
+        return {int(path.name.removeprefix("loop")) for path in Path("/sys/block").glob("loop*")}
+
+    def remove(number: int) -> None:
+        with open("/dev/loop-control") as control, suppress(OSError):
+            fcntl.ioctl(control, LOOP_CTL_REMOVE, number)
+
+    before = numbers()
+    try:
+        yield
+    finally:
+        with ThreadPoolExecutor(32) as pool:
+            pool.map(remove, numbers() - before)
 
 
 def execute(runtime: Runtime, name: str) -> float:
@@ -124,15 +154,15 @@ def private_kibibytes(count: int) -> float:
                for helper in helpers()) / count
 
 
-def wakeups_a_second(seconds: float) -> float:
+def wakeups_a_minute(seconds: float) -> float:
     """Of the helper that wakes most."""
     def switches() -> list[int]:
         return [total_of(helper / "status", "voluntary_ctxt_switches") for helper in helpers()]
 
     # The newest sandbox is not idle until its first samples are taken.
-    time.sleep(seconds / 10)
+    time.sleep(min(seconds, 4))
     start = time.perf_counter()
     before = switches()
     time.sleep(seconds)
     most = max(late - early for early, late in zip(before, switches()))
-    return most / (time.perf_counter() - start)
+    return 60 * most / (time.perf_counter() - start)

@@ -19,6 +19,9 @@ class Result:
     def median(self, name: str) -> float:
         return statistics.median(self.samples[name]) * SCALES.get(self.unit, 1.0)
 
+    def ratio(self, name: str) -> float:
+        return self.median(name) / self.median(self.baseline)
+
     def p99(self, name: str) -> float:
         ordered = sorted(self.samples[name])
         return ordered[round(0.99 * (len(ordered) - 1))] * SCALES.get(self.unit, 1.0)
@@ -33,27 +36,31 @@ def table(result: Result) -> str:
              "|---|--:|--:|--:|--:|"]
     for name, samples in result.samples.items():
         median = result.median(name)
-        ratio = f"{median / result.median(result.baseline):.2f}" if result.baseline else ""
+        ratio = f"{result.ratio(name):.2f}" if result.baseline else ""
         p99 = figure(result.p99(name)) if result.unit == "ms" else ""
         lines.append(f"| {name} | {figure(median)} | {p99} | {ratio} | {len(samples)} |")
     return "\n".join(lines) + "\n"
 
 
+def label(markdown: str) -> str:
+    return escape(markdown.replace("`", ""))
+
+
 def chart(results: list[Result]) -> str:
     """A group of bars for each result, all on one scale."""
-    left, width, row = 150, 440, 22
+    left, width, row = 170, 440, 22
     longest = max(result.median(name) for result in results for name in result.samples)
     shapes, y = [], 0
     for result in results:
         y += row + 8
-        title = escape(result.title.replace("`", ""))
+        title = label(result.title)
         shapes.append(f'<text x="10" y="{y}" font-weight="bold">{title}</text>')
         for name in result.samples:
             y += row
             length = width * result.median(name) / longest
             colour = "#1f6feb" if name.startswith("agentsbx") else "#afb8c1"
             shapes += [
-                f'<text x="{left - 8}" y="{y}" text-anchor="end">{escape(name)}</text>',
+                f'<text x="{left - 8}" y="{y}" text-anchor="end">{label(name)}</text>',
                 f'<rect x="{left}" y="{y - 13}" width="{length:.0f}" height="16" fill="{colour}"/>',
                 f'<text x="{left + length + 6:.0f}" y="{y}">'
                 f"{figure(result.median(name))} {result.unit}</text>"]
