@@ -82,7 +82,7 @@ kill_when_started() {
 
 # bats test_tags=root
 @test "once the workload runs, the supervisor has only the capabilities that its policy calls for" {
-    local basic=00000000000000e2 # DAC_OVERRIDE, KILL, SETGID and SETUID
+    local basic=00000040000000e2 # DAC_OVERRIDE, KILL, SETGID, SETUID and PERFMON
     SBX_FLAGS=(--set disk=none)
     start_idle
     find_supervisor
@@ -92,5 +92,5 @@ kill_when_started() {
     start_idle
     find_supervisor
     # With SYS_PTRACE and CHECKPOINT_RESTORE.
-    assert_equal "$(status_field "$SUPERVISOR" CapPrm)" 00000100000800e2
+    assert_equal "$(status_field "$SUPERVISOR" CapPrm)" 00000140000800e2
 }

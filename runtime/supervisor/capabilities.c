@@ -13,7 +13,8 @@
 
 static uint64_t needed_by(const struct supervisor_job *job, bool has_guards)
 {
-    uint64_t needed = ALWAYS;
+    /* PERFMON is to learn when an idle workload runs again. */
+    uint64_t needed = ALWAYS | BIT(PERFMON);
 
     /* To find the deleted files that the workload holds open or mapped. */
     if (!job->is_exec && job->policy->disk != POLICY_NONE)

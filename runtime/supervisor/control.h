@@ -24,6 +24,7 @@ enum control_kind {
     CONTROL_STDIO = 12, /* answered with the engine's three streams, while it has them */
     /* From an exec that ends. Answered with a pipe if a measurement of `disk` is under way. */
     CONTROL_DISK = 40,
+    CONTROL_SAMPLE = 41,     /* only ends the rest of an idle supervisor, as any request does */
     CONTROL_SETID_MADE = 50, /* by an exec, so the binds need a whole sweep at the end */
     /* For checkpoints and snapshots. The first two are answered with a socket. */
     CONTROL_BUDGET = 30,       /* it holds a struct budget */

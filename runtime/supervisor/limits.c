@@ -30,15 +30,18 @@ static uint64_t increase(uint64_t *seen, optional_uint counter)
     return *seen - before;
 }
 
-/* On v1 the running execs cannot see the main command's counters, so they are told. */
+/* On v1 the running execs cannot see the main command's counters, so they are told. On v2 they
+ * can, but an idle one would not look. */
 static void report(struct supervisor *supervisor, const char *key, const char *detail,
                    uint64_t count, const char *text)
 {
     const struct control_message notice = control_notice(key, detail, text);
 
     violation_report(supervisor, key, detail, count, text);
-    if (!supervisor->job.is_exec && supervisor->job.cgroup->layout == CGROUP_V1)
-        supervisor_tell_all(supervisor->job.state_dir, &notice);
+    if (!supervisor->job.is_exec)
+        supervisor_tell_all(supervisor->job.state_dir, supervisor->job.cgroup->layout == CGROUP_V1
+                                                           ? &notice
+                                                           : &CONTROL(CONTROL_SAMPLE));
 }
 
 void limits_sample(struct supervisor *supervisor)
@@ -106,13 +109,16 @@ static void on_tick(void *context, short ready)
     /* Most sandboxes wait for most of their lives, and need not hold what their start freed. */
     if (!ran && !limits->was_idle)
         malloc_trim(0);
-    limits->was_idle = !ran;
     limits->tick.due = clock_monotonic() + SECOND;
+    if (!ran && limits->was_idle)
+        idle_begin(supervisor);
+    limits->was_idle = !ran;
 }
 
 int limits_watch(struct supervisor *supervisor)
 {
     loop_add(&supervisor->loop, &supervisor->limits.tick, on_tick, supervisor);
+    idle_watch(supervisor);
     return disk_watch(supervisor);
 }
 

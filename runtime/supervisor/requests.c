@@ -144,6 +144,7 @@ static void on_request(void *context, short ready)
     (void)ready;
     if (control_receive(supervisor->requests.fd, &request, &answer, 1) <= 0)
         return;
+    idle_end(supervisor);
 
     int result = check_allowed(supervisor, request.kind);
     if (result == 0 && requests[request.kind].answer) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "supervisor/disk/watch.h"
+#include "supervisor/idle.h"
 #include "supervisor/keeper_protocol.h"
 #include "supervisor/layer.h"
 #include "supervisor/limits.h"
@@ -59,6 +60,7 @@ struct supervisor {
 
     struct limit_watch limits;
     struct disk_watch disk;
+    struct idle_watch idle;
     struct trap_watch traps;
     struct violations violations;
     struct open_record record;

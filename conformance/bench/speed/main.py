@@ -86,7 +86,8 @@ def attempt(bench: Bench) -> Iterator[Result]:
         commands[each.name] = each.command("try", "--", "true")
         commands[f"{each.name} with `allow`"] = each.command("--set", "allow=example.test",
                                                              "try", "--", "true")
-    commands["agentsbx, `disk=1g`"] = bench.ours[-1].command("--set", "disk=1g", "try", "--", "true")
+    commands["agentsbx, `disk=1g`"] = bench.ours[-1].command("--set", "disk=1g",
+                                                             "try", "--", "true")
     yield Result("`try -- true`", "ms", bench.in_empty_folder(commands, 10, 20), "bubblewrap")
 
 

@@ -160,7 +160,7 @@ def wakeups_a_minute(seconds: float) -> float:
         return [total_of(helper / "status", "voluntary_ctxt_switches") for helper in helpers()]
 
     # The newest sandbox is not idle until its first samples are taken.
-    time.sleep(min(seconds, 4))
+    time.sleep(min(seconds, 5))
     start = time.perf_counter()
     before = switches()
     time.sleep(seconds)

@@ -230,6 +230,15 @@ static void on_tick(void *context, short ready)
         disk->tick.due = next_sample(supervisor, now, room, disk->rise > rise_before);
 }
 
+bool disk_may_rest(const struct supervisor *supervisor)
+{
+    const struct disk_watch *disk = &supervisor->disk;
+
+    return !disk->tick.handle ||
+           (disk->usage.has_baseline && !disk->child && !disk->recheck_at &&
+            disk->churn <= tolerance(supervisor) && most_used(supervisor) <= limit_of(supervisor));
+}
+
 void disk_stop(struct supervisor *supervisor)
 {
     /* A command that has only just ended fails as if it had been killed. */

@@ -29,6 +29,8 @@ struct disk_watch {
 
 /* From `create` on, since an exec can come before the start. */
 int disk_watch(struct supervisor *supervisor);
+/* False while a measurement is under way or still due, though the sandbox writes no more. */
+bool disk_may_rest(const struct supervisor *supervisor);
 /* Ends the command with the reason `disk`. */
 void disk_stop(struct supervisor *supervisor);
 /* For an exec that ends: samples now, and answers with `verdict` if there is one to wait for. */
