@@ -16,7 +16,10 @@ int sandbox_create(const char *id, string_list try_flags, const char **notices)
         return -1;
     if (notices)
         *notices = reply.err;
-    return reply.exit_code ? call_failure(&reply) : 0;
+    if (!reply.exit_code)
+        return 0;
+    call_failure(&reply);
+    return reply.exit_code > 128 ? error_renumber(EINTR) : -1;
 }
 
 int sandbox_delete(const char *id)

@@ -158,7 +158,7 @@ static int make_sandbox(void)
     /* Set first, in case we are killed halfway. */
     shared->owned = !settings.named || sandbox_status(settings.id) == SANDBOX_GONE;
     if (sandbox_create(settings.id, settings.try_flags, &notices) < 0) {
-        shared->owned = false;
+        shared->owned &= error_number() == EINTR;
         return error_wrap("the sandbox cannot start, which only the user can mend");
     }
     fputs(notices, stderr);

@@ -120,6 +120,9 @@ int draft_discard(const char *id)
     OWNED_DRAFT struct draft draft;
     bool readable = draft_open(id, &draft) == 0;
 
+    /* A `try` that was killed early leaves the folder, with no files in it. */
+    if (draft.dir < 0 && draft.path && access(draft.path, F_OK) == 0)
+        return draft_remove(id);
     if (draft.applied < 0)
         return -1;
     if (draft_mount(&draft) == 0 && draft_in_use(&draft))
