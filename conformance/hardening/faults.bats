@@ -34,7 +34,7 @@ sweep() {
     local mode
     sbx_command
     for mode in fail kill; do
-        /usr/bin/python3 "$BATS_TEST_DIRNAME/faults.py" "$1" "$mode" "$BUNDLE" "${SBX[@]}" 3>&- 4>&-
+        /usr/bin/python3 -B "$BATS_TEST_DIRNAME/faults.py" "$1" "$mode" "$BUNDLE" "${SBX[@]}" 3>&- 4>&-
     done
 }
 

@@ -67,7 +67,7 @@ static bool cannot_fail(const char *name)
     static const char names[] = " brk close exit exit_group futex getegid geteuid getpid getppid "
                                 "getrandom gettid getuid madvise mmap mprotect munmap rseq "
                                 "rt_sigaction rt_sigprocmask rt_sigreturn sched_yield "
-                                "set_robust_list setitimer sigaltstack umask ";
+                                "set_robust_list setitimer sigaltstack umask wait4 ";
     char word[64];
 
     snprintf(word, sizeof(word), " %s ", name);
