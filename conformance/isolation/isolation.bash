@@ -23,11 +23,13 @@ if [[ $ISOLATION == microvm ]]; then
     TEST_SECONDS=$((TEST_SECONDS * 3)) AWAIT_SECONDS=$((AWAIT_SECONDS * 2))
 fi
 
+MICROVM_GUEST=$TESTBED_DISK/microvm
 SECRET=sk-Zq81xVb27Lm40pTw
 
 # The tests emulate, so that they behave alike with and without KVM.
 isolation_policy() {
-    [[ $ISOLATION != microvm ]] || write_policy '{"backends": {"microvm": {"accelerator": "tcg"}}}'
+    [[ $ISOLATION != microvm ]] ||
+        write_policy '{"backends": {"microvm": {"accelerator": "tcg", "guest": "'"$MICROVM_GUEST"'"}}}'
 }
 
 # Once for a file, before its first sandbox.
