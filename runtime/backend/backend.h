@@ -69,6 +69,7 @@ struct launch {
     int start_fifo, report_fifo;
 
     /* For LAUNCH_EXEC. */
+    const char *exec_id;
     const char *chroot;   /* the root of a container that has no mount namespace, or NULL */
     bool cgroup_exists;   /* so it is only entered */
     pid_t cgroup_standby; /* whose cgroup to take if that one cannot hold processes, or 0 */

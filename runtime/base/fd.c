@@ -52,17 +52,18 @@ int fd_wait_readable(int fd, int milliseconds)
     return ready < 0 ? error_errno("poll") : ready;
 }
 
+/* gVisor refuses a range that ends above INT_MAX. */
 int fd_close_others(int first, const int *kept, size_t count)
 {
     for (unsigned from = (unsigned)first;;) {
-        unsigned next_kept = UINT_MAX;
+        unsigned next_kept = INT_MAX;
 
         for (size_t i = 0; i < count; i++)
             if (kept[i] >= 0 && (unsigned)kept[i] >= from && (unsigned)kept[i] < next_kept)
                 next_kept = (unsigned)kept[i];
         if (next_kept > from && close_range(from, next_kept - 1, 0) < 0)
             return error_errno("close descriptors");
-        if (next_kept == UINT_MAX)
+        if (next_kept == INT_MAX)
             return 0;
         from = next_kept + 1;
     }

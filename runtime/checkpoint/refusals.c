@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "backend/isolation.h"
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -69,7 +70,8 @@ int checkpoint_check_container(const struct container *container)
     if (status != STATUS_RUNNING && status != STATUS_PAUSED)
         return error_new("container cannot be checkpointed in %s state",
                          container_status_name(status));
-    if (criu_find() < 0 || refusals_check_config(&container->config) < 0)
+    if (isolation_check_command(&container->stored.policy, "checkpoint") < 0 || criu_find() < 0 ||
+        refusals_check_config(&container->config) < 0)
         return -1;
     if (container->state.streams.count != STREAM_COUNT)
         return error_new("an older agentsbx made this container: start it again to checkpoint it");

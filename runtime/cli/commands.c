@@ -9,6 +9,7 @@
     EACH(result) \
     EACH(logs) \
     EACH(explain) \
+    EACH(isolations) \
     EACH(setup) \
     EACH(doctor) \
     EACH(create) \

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "backend/host_facts.h"
+#include "backend/isolation.h"
 #include "base/arena.h"
 #include "base/text.h"
 #include "cli/flags.h"
@@ -71,7 +72,8 @@ static int explain_bundle(const struct runtime *runtime, struct policy *policy,
         look_at_host(runtime, &bundle.config, &facts) < 0)
         return -1;
     struct json *before = schema_encode(&oci_config_schema, &bundle.config);
-    if (policy_apply(policy, &facts, &bundle.config, &plan) < 0)
+    if (policy_apply(policy, &facts, &bundle.config, &plan) < 0 ||
+        (bundle.config.process && isolation_apply(policy, &facts, &bundle.config, &plan) < 0))
         return -1;
     *report = describe(policy);
     json_set(*report, "changes",

@@ -1,8 +1,10 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -10,6 +12,7 @@
 #include "container/lifecycle.h"
 #include "record/history.h"
 #include "record/store.h"
+#include "supervisor/engine.h"
 
 enum { EXIT_MILLISECONDS = 10000 };
 
@@ -64,7 +67,16 @@ static int signal_exec(const struct container *container, int signal)
     if (process >= 0 && supervisor_ask(supervisor, CONTROL(CONTROL_KILL), NULL) == 0)
         fd_wait_readable(process, EXIT_MILLISECONDS);
 
-    /* Children of an exec that ended by itself are still in its cgroup. */
+    /* Children of an exec that ended by itself are still in the guest, or in its cgroup. */
+    if (state->has_guest) {
+        OWNED_FD int root =
+            open(arena_printf("/proc/%d/root", state->init.pid), O_PATH | O_CLOEXEC);
+        OWNED_FD int alive = process_open(state->init);
+
+        if (alive >= 0)
+            engine_signal(root, exec_id, SIGKILL);
+    }
+
     struct cgroup cgroup = cgroup_child(&state->cgroup, exec_id);
     return cgroup_destroy(&cgroup);
 }

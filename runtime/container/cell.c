@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backend/isolation.h"
 #include "base/arena.h"
 #include "base/cell_protocol.h"
 #include "base/text.h"
@@ -51,6 +52,8 @@ int cell_host_open(struct cell_host *host, const struct runtime *runtime, const 
     if (!container->state.supervisor.pid)
         return error_new(NEEDS_SUPERVISOR("a cell"));
     if (container_load_config(container) < 0)
+        return -1;
+    if (isolation_check_command(&container->stored.policy, "cell") < 0)
         return -1;
     host->policy = container->stored.policy;
     host->redactor.socket.fd = -1;
@@ -158,8 +161,8 @@ int cell_host_answer(struct cell_host *host, struct cell_client *client, const s
 
     struct cell_job cell = {container_job(container), .client = client, .driver = &driver,
                             .redactor = &host->redactor};
-    int result = driver_connect(&driver, container->state.init.pid, host->keeper, request.language,
-                                request.context);
+    int result = driver_connect(&driver, container->state.init.pid, host->keeper,
+                                container->state.has_guest, request.language, request.context);
     cell.job.policy = &policy;
     cell.job.warnings = json_get(json, "warnings") ?: json_new(JSON_ARRAY);
     if (result > 0 && !request.end) {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "backend/host_facts.h"
+#include "backend/isolation.h"
 #include "backend/stream_names.h"
 #include "base/arena.h"
 #include "base/clock.h"
@@ -133,13 +134,15 @@ static int apply_policy(struct creation *creation)
         return -1;
     stored->facts.made_by_try = state->own_bundle;
     if (policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0 ||
-        (creation->plan->supervised && private_paths_hide(creation->container) < 0))
+        (creation->plan->supervised && private_paths_hide(creation->container) < 0) ||
+        isolation_apply(creation->policy, &stored->facts, config, creation->plan) < 0)
         return -1;
     if (creation->plan->isolated && gateway_wanted(creation->policy) && gateway_check() < 0)
         return -1;
     creation->plan->volumes = volumes_plan(creation->policy, config, &creation->options->volumes);
     stored->volumes = creation->options->volumes;
     stored->process = *config->process;
+    state->has_guest = creation->plan->engine.has_guest;
     state->scratch = volume_find(creation->plan->volumes, VOLUME_SCRATCH) ||
                      (creation->options->volumes.writable_tmp && creation->plan->volumes.count);
     state->cgroup.annotations = config->annotations;
@@ -163,6 +166,8 @@ static int plan_root(struct creation *creation)
     struct container *container = creation->container;
     const struct namespaces *namespaces = &creation->launch.namespaces;
     uint32_t own = namespaces->fresh | namespaces->joined;
+    const struct isolation *isolation = isolation_of(creation->policy->isolation);
+    const struct engine_needs *engine = &creation->plan->engine;
     struct rootfs *rootfs = &creation->rootfs;
 
     if (sysctl_check(&container->config, own | (creation->plan->isolated ? CLONE_NEWNET : 0)) < 0 ||
@@ -175,6 +180,12 @@ static int plan_root(struct creation *creation)
     rootfs->volumes = creation->plan->volumes;
     rootfs->saved_layer = creation->options->saved_layer;
     rootfs->needs_tmp = creation->options->volumes.writable_tmp;
+    if (isolation && rootfs->no_pivot)
+        return error_new("isolation=%s needs pivot_root: drop --no-pivot", isolation->name);
+    if (isolation)
+        rootfs->engine = arena_copy(
+            &(struct rootfs_engine){engine->files, isolation->bare_root, engine->makes_namespaces},
+            sizeof(*rootfs->engine));
     if (rootfs->own_namespace)
         return 0;
     container->state.mount_beneath_root.set = true;
@@ -183,6 +194,9 @@ static int plan_root(struct creation *creation)
 
 static int check(struct creation *creation)
 {
+    if (container_backend(creation->options)->starts_running &&
+        isolation_check_command(creation->policy, "restore") < 0)
+        return -1;
     container_fill_launch(creation->container, &creation->launch);
     return launch_check(&creation->launch);
 }

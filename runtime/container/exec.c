@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "backend/isolation.h"
 #include "base/text.h"
 #include "container/lifecycle.h"
 #include "policy/keys.h"
@@ -103,6 +104,17 @@ static int apply_policy(struct execution *execution)
                              &execution->plan);
 }
 
+static int check_isolation(struct execution *execution)
+{
+    const struct oci_user *user = &execution->launch.process->user;
+    const struct oci_user *first = &execution->container->stored.process.user;
+
+    if (execution->plan.engine.single_user && (user->uid != first->uid || user->gid != first->gid))
+        return error_new("this sandbox's engine runs as user %u:%u alone: exec as that user",
+                         first->uid, first->gid);
+    return isolation_check_command(&execution->policy, "exec");
+}
+
 /* The keeper is in the outer network namespace. Only the supervisor has the inner one. */
 static int find_inner_network(const struct container *container, struct launch *launch)
 {
@@ -158,7 +170,7 @@ static int spawn(struct execution *execution)
     struct launch *launch = &execution->launch;
 
     job.is_exec = true;
-    job.exec_id = execution->name;
+    job.exec_id = launch->exec_id = execution->name;
     job.notice = execution->options->notice;
     job.ends_with_runtime = !execution->options->launch.detach;
     launch->chroot = state->mount_beneath_root.set ? state->rootfs : NULL;
@@ -169,7 +181,7 @@ static int spawn(struct execution *execution)
 }
 
 static int (*const steps[])(struct execution *) = {
-    check_status, inherit, apply_policy, find_namespaces, choose_cgroup, spawn,
+    check_status, inherit, apply_policy, check_isolation, find_namespaces, choose_cgroup, spawn,
 };
 
 int container_exec(struct container *container, struct oci_process *process,

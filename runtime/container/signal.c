@@ -39,6 +39,9 @@ int container_signal(const struct container *container, int signal, bool all)
 
     if (signal == SIGKILL && (init >= 0 || all || has_survivors(state)))
         return container_kill(container);
+    /* The processes of the cgroup are then the engine's. */
+    if (all && state->has_guest)
+        return init < 0 ? 0 : ask_supervisor(container, CONTROL_SIGNAL_ALL, signal);
     if (all && state->cgroup.layout != CGROUP_NONE)
         return cgroup_signal(&state->cgroup, signal, state->supervisor.pid ? state->init.pid : 0);
     if (init < 0)

@@ -38,6 +38,7 @@ static const struct schema document_schema = STRUCT(
     FIELD("noPivot", no_pivot, &schema_bool),
     FIELD("ownBundle", own_bundle, &schema_bool),
     FIELD("origin", origin, &schema_string),
+    FIELD("hasGuest", has_guest, &schema_bool),
     FIELD("scratch", scratch, &schema_bool),
     FIELD("notifies", notifies, &schema_bool),
     FIELD("mountBeneathRoot", mount_beneath_root, &schema_optional_uint));

@@ -25,6 +25,7 @@ struct state {
     bool own_pids;       /* so the end of init ends every process */
     bool no_new_keyring, no_pivot;
     bool own_bundle; /* the state folder serves as the bundle, as for `try` */
+    bool has_guest;  /* its workload runs on a kernel of its own */
     bool scratch;    /* so a HOME that cannot be written becomes /tmp */
     bool notifies;   /* the workload was given a NOTIFY_SOCKET */
     /* For a container with no mount namespace: the mount that held its root before ours. */

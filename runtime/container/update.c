@@ -1,4 +1,5 @@
 /* `update`. */
+#include "backend/isolation.h"
 #include "container/lifecycle.h"
 
 static int publish(const struct container *container, const struct stored_plan *stored)
@@ -20,7 +21,9 @@ int container_update(struct container *container, struct oci_resources *resource
         return -1;
 
     struct stored_plan updated = container->stored;
-    if (policy_apply_update(&updated.policy, resources) < 0)
+    if (policy_apply_update(&updated.policy, resources) < 0 ||
+        isolation_apply_update(&container->stored.policy, &updated.policy, &updated.plan,
+                               resources) < 0)
         return -1;
     /* The supervisors hear first, since a lower limit can kill a process at once. */
     if (publish(container, &updated) == 0 && rdt_update(&container->state.rdt, rdt) == 0 &&

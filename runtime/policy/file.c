@@ -109,13 +109,46 @@ static int check_consistent(const struct profile *profile)
     return 0;
 }
 
+/* `container` is no profile, and has no settings. */
+static const struct word *other_isolations(void)
+{
+    return policy_keys[KEY_ISOLATION].words + 1;
+}
+
+/* A profile starts as the level or the isolation that has its name. False if there is none. */
+static bool start_profile(const char *name, struct profile *profile)
+{
+    const struct word *level = word_by_name(policy_levels, name);
+    const struct word *isolation = word_by_name(other_isolations(), name);
+
+    *profile = (struct profile){.name = name, .level = level ? level->value : LEVEL_STANDARD};
+    profile->values.has[KEY_ISOLATION] = isolation;
+    profile->values.value[KEY_ISOLATION].number = isolation ? isolation->value : 0;
+    return level || isolation;
+}
+
+static int read_backend(const struct json *object, struct policy_file *file)
+{
+    const struct word *isolation = word_by_name(other_isolations(), object->key);
+
+    if (!isolation)
+        return error_new("is no isolation: use %s", either_of(word_names(other_isolations())));
+    if (check_object(object) < 0)
+        return -1;
+    FOR_EACH(setting, object->children) {
+        if (check_string(*setting) < 0)
+            return error_wrap("%.64s", (*setting)->key);
+        LIST_APPEND(file->backends[isolation->value],
+                    (struct pair){(*setting)->key, (*setting)->text});
+    }
+    return 0;
+}
+
 static int read_profile(const struct json *object, struct policy_file *file)
 {
-    const struct word *level = word_by_name(policy_levels, object->key);
     struct profile *profile = arena_alloc(sizeof(*profile));
 
-    profile->name = object->key;
-    profile->level = level ? level->value : LEVEL_STANDARD;
+    start_profile(object->key, profile);
     if (check_name(object->key) < 0 || check_object(object) < 0)
         return -1;
     FOR_EACH(member, object->children)
@@ -141,8 +174,8 @@ static int read_section(const struct json *section,
 
 static int check_top_level(const struct json *document)
 {
-    static const struct word members[] = {
-        {"version", 0}, {"default", 0}, {"patterns", 0}, {"profiles", 0}, {0}};
+    static const struct word members[] = {{"version", 0},  {"default", 0},  {"patterns", 0},
+                                          {"profiles", 0}, {"backends", 0}, {0}};
     const struct json *version = json_get(document, "version");
     uint64_t number;
 
@@ -164,6 +197,7 @@ static int read_document(const struct json *document, struct policy_file *file)
 
     if (!document || check_top_level(document) < 0 ||
         read_section(json_get(document, "patterns"), read_pattern, file) < 0 ||
+        read_section(json_get(document, "backends"), read_backend, file) < 0 ||
         read_section(json_get(document, "profiles"), read_profile, file) < 0)
         return -1;
     const struct json *name = json_get(document, "default");
@@ -241,19 +275,18 @@ int policy_file_read(const struct policy_sources *sources, struct policy_file *f
 
 int policy_file_profile(const struct policy_file *file, const char *name, struct profile *profile)
 {
-    const struct word *level = word_by_name(policy_levels, name);
-
     FOR_EACH(own, file->profiles) {
         if (text_equal((*own)->name, name)) {
             *profile = **own;
             return 0;
         }
     }
-    if (level) {
-        *profile = (struct profile){.name = level->name, .level = level->value};
+    if (start_profile(name, profile))
         return 0;
-    }
+
     string_list names = word_names(policy_levels);
+    for (const struct word *isolation = other_isolations(); isolation->name; isolation++)
+        LIST_APPEND(names, isolation->name);
     FOR_EACH(own, file->profiles)
         LIST_APPEND(names, (*own)->name);
     return error_new("there is no profile \"%.64s\": the nearest is \"%s\", or add it to %s", name,

@@ -22,11 +22,12 @@ struct policy_file {
     const char *path; /* NULL if there is none */
     const char *default_profile;
     string_map patterns;
+    string_map backends[ISOLATION_WASM + 1];
     LIST(struct profile *) profiles;
 };
 
 /* Where a user other than root keeps the file, or NULL with no home. */
 const char *policy_user_folder(void);
 int policy_file_read(const struct policy_sources *sources, struct policy_file *file);
-/* The file's profile of that name, else the level of that name. */
+/* The file's profile of that name, else the level or the isolation of that name. */
 int policy_file_profile(const struct policy_file *file, const char *name, struct profile *profile);

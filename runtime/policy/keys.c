@@ -28,6 +28,9 @@ static const struct word roots[] = {
 static const struct word privileges[] = {
     {"dropped", PRIVILEGES_DROPPED}, {"reduced", PRIVILEGES_REDUCED},
     {"engine", PRIVILEGES_ENGINE}, {0}};
+static const struct word isolations[] = {
+    {"container", ISOLATION_CONTAINER}, {"gvisor", ISOLATION_GVISOR},
+    {"microvm", ISOLATION_MICROVM}, {"wasm", ISOLATION_WASM}, {0}};
 
 const struct key policy_keys[POLICY_KEY_COUNT] = {
     [KEY_NETWORK] = {"network", KIND_WORD, AT(network),
@@ -116,6 +119,10 @@ const struct key policy_keys[POLICY_KEY_COUNT] = {
         {"dropped", "reduced", "reduced", "engine"},
         "Capabilities, the user and the system call filter",
         .words = privileges},
+    [KEY_ISOLATION] = {"isolation", KIND_WORD, AT(isolation),
+        {"container", "container", "container", "container"},
+        "What the workload runs on: the host's kernel, or one of its own; the operator's alone",
+        .words = isolations, .before = "container"},
     [KEY_ON_VIOLATION] = {"on-violation", KIND_PROGRAM, AT(on_violation),
         {"none", "none", "none", "none"},
         .help = "A host program that gets each violation as JSON; the operator's alone"},

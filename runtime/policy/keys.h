@@ -28,6 +28,7 @@ enum key_id {
     KEY_DISK,
     KEY_ROOT,
     KEY_PRIVILEGES,
+    KEY_ISOLATION,
     KEY_ON_VIOLATION,
     KEY_PROXY,
 };
@@ -95,7 +96,7 @@ static inline bool key_is_list(const struct key *key)
 /* No request may set it, and it has no ceiling. */
 static inline bool key_is_operators(const struct key *key)
 {
-    return key_is_text(key);
+    return key_is_text(key) || key_index(key) == KEY_ISOLATION;
 }
 
 /* NULL with an error that gives the nearest name. */

@@ -120,5 +120,8 @@ int operator_policy(const struct policy_sources *sources, struct policy *policy)
         if (read_flag(*flag, file.patterns, &policy->level, &flags) < 0)
             return error_wrap("--set");
     remember_flags(sources, &flags, policy->level != profile.level, policy);
-    return combine(&profile, &flags, policy);
+    if (combine(&profile, &flags, policy) < 0)
+        return -1;
+    policy->backend = file.backends[policy->isolation];
+    return 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "policy/engine_needs.h"
 #include "policy/policy.h"
 #include "policy/volumes.h"
 
@@ -47,6 +48,7 @@ struct plan {
     string_list pinned;               /* folders that the sandbox must not rename; not stored */
     const struct oci_seccomp *filter; /* loaded as well as the config's, or NULL */
     string_list secrets;              /* values, whether or not `redact` has secrets */
+    struct engine_needs engine;       /* under an isolation other than `container` */
     string_list unenforced;           /* keys */
 };
 

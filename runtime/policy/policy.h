@@ -12,8 +12,10 @@ enum policy_network { NETWORK_ISOLATED, NETWORK_ENGINE };
 enum policy_overflow { OVERFLOW_KILL, OVERFLOW_FAIL, OVERFLOW_TRUNCATE };
 enum policy_root { ROOT_READONLY, ROOT_EPHEMERAL, ROOT_ENGINE };
 enum policy_privileges { PRIVILEGES_DROPPED, PRIVILEGES_REDUCED, PRIVILEGES_ENGINE };
+/* These have no such order. */
+enum policy_isolation { ISOLATION_CONTAINER, ISOLATION_GVISOR, ISOLATION_MICROVM, ISOLATION_WASM };
 
-enum { POLICY_KEY_COUNT = 24 };
+enum { POLICY_KEY_COUNT = 25 };
 
 /* Later ones win. */
 enum policy_origin { ORIGIN_LEVEL, ORIGIN_PROFILE, ORIGIN_FLAG, ORIGIN_REQUEST };
@@ -36,9 +38,9 @@ struct policy_terms {
 
 struct policy {
     uint32_t level;
-    uint64_t network, on_overflow, root, privileges; /* the words above */
-    string_list allow, ingress, redact;              /* each entry in its one canonical spelling */
-    string_map patterns;                             /* the operator's names for `redact` */
+    uint64_t network, on_overflow, root, privileges, isolation; /* the words above */
+    string_list allow, ingress, redact; /* each entry in its one canonical spelling */
+    string_map patterns;                /* the operator's names for `redact` */
     string_list allow_private;
     const char *proxy; /* as upstream.h spells it, or NULL */
     uint64_t connections, connection_rate;
@@ -48,6 +50,7 @@ struct policy {
     uint64_t pids, open_files;
     const char *on_violation; /* or NULL */
 
+    string_map backend; /* the isolation's member of the policy file's `backends` */
     const char *profile;
     bool pause;                                  /* a pod's pause or infra container */
     string_map requests;                         /* the container's, which an exec may repeat */

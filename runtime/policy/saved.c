@@ -53,6 +53,7 @@ static const struct schema saved_policy = STRUCT(
     FIELD("profile", policy.profile, &schema_string),
     FIELD("pause", policy.pause, &schema_bool),
     FIELD("patterns", policy.patterns, &schema_string_map),
+    FIELD("backend", policy.backend, &schema_string_map),
     FIELD("requests", policy.requests, LIST_OF(&request)),
     FIELD("flags", policy.flags, &schema_string_map),
     REQUIRED("keys", keys, MAP_OF(&saved_key)));

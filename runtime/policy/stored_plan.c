@@ -31,6 +31,19 @@ static const struct schema facts = STRUCT(
     FIELD("ownGids", own_gids, LIST_OF(&oci_id_mapping_schema)));
 #undef THIS
 
+#define THIS struct engine_needs
+static const struct schema engine = STRUCT(
+    FIELD("settings", settings, &schema_string_map),
+    FIELD("capabilities", capabilities, &schema_strings),
+    FIELD("makesNamespaces", makes_namespaces, &schema_bool),
+    FIELD("singleUser", single_user, &schema_bool),
+    FIELD("extraMemory", extra_memory, &schema_uint64),
+    FIELD("extraTasks", extra_tasks, &schema_uint64),
+    FIELD("tasksPerPid", tasks_per_pid, &schema_uint64),
+    FIELD("hasGuest", has_guest, &schema_bool),
+    FIELD("hasNetwork", has_network, &schema_bool));
+#undef THIS
+
 #define THIS struct document
 static const struct schema document_schema = STRUCT(
     REQUIRED("version", version, AN_INTEGER(uint32_t, 1, STORED_PLAN_VERSION)),
@@ -42,6 +55,7 @@ static const struct schema document_schema = STRUCT(
     FIELD("inPod", stored.plan.in_pod, &schema_bool),
     FIELD("hostBinds", stored.plan.host_binds, &schema_strings),
     FIELD("setid", stored.plan.setid, A_WORD(setid_rules)),
+    FIELD("engine", stored.plan.engine, &engine),
     FIELD("unenforced", stored.plan.unenforced, &schema_strings),
     FIELD("volumes", stored.plan.volumes, LIST_OF(&volume_schema)),
     FIELD("volumeRequest", stored.volumes, &volume_request_schema));

@@ -88,6 +88,14 @@ int policy_tighten(const struct policy_sources *sources, enum policy_moment mome
     if (operator_policy(sources, &given) < 0)
         return policy_result(-1);
 
+    /* Whoever names an isolation relies on it, so a warning would not do. */
+    if (given.isolation != ISOLATION_CONTAINER && given.isolation != policy->isolation &&
+        (is_other_base(sources, policy, &given) ||
+         given.terms[KEY_ISOLATION].origin == ORIGIN_FLAG))
+        return error_new("isolation=%s cannot apply: this sandbox was made with isolation=%s; "
+                         "start a new one",
+                         policy_value(&given, "isolation"), policy_value(policy, "isolation"));
+
     bool all = is_other_base(sources, policy, &given);
     FOR_EACH_IN_ARRAY(key, policy_keys) {
         struct setting value = key_get(&given, key);

@@ -11,8 +11,9 @@ enum control_kind {
     CONTROL_DONE = 0,
     CONTROL_FAILED = 1, /* value: the errno. text: the error */
     CONTROL_START = 2,
-    CONTROL_KILL = 3,   /* answered at once; the keeper exits when the output is written */
-    CONTROL_SIGNAL = 4, /* value: one that the keeper cannot catch and so cannot forward */
+    CONTROL_KILL = 3,        /* answered at once; the keeper exits when the output is written */
+    CONTROL_SIGNAL = 4,      /* value: one that the keeper cannot catch and so cannot forward */
+    CONTROL_SIGNAL_ALL = 60, /* value: one for every process of a guest */
     CONTROL_PAUSED = 5,
     CONTROL_RESUMED = 6,
     CONTROL_NETWORK = 7, /* answered with the outer namespace, and the inner one if any */
@@ -37,6 +38,7 @@ enum control_kind {
     CONTROL_SET_USERS = 23,
     CONTROL_SET_KEEPER = 24, /* value: its pid. Answered with the engine's end of the terminal */
     CONTROL_SET_LAYER = 25,
+    CONTROL_SET_ENGINE = 61,   /* see engine_protocol.h */
     CONTROL_SET_LISTENER = 51, /* of the policy's seccomp filter */
 };
 

@@ -118,9 +118,11 @@ static void conclude(struct supervisor *supervisor)
 {
     network_stop(supervisor);
     requests_catch_up(supervisor);
+    engine_catch_up(supervisor);
     network_attempts_explain(supervisor);
     traps_conclude(supervisor);
     limits_conclude(supervisor);
+    engine_explain(supervisor);
     overflow_explain(supervisor);
     if (supervisor->reason == END_TIMEOUT && !supervisor->ends_with_sandbox)
         deadline_explain(supervisor);

@@ -15,11 +15,12 @@
 /* From the kill to the end of a large process. */
 #define OOM_EXIT_TIME (2 * SECOND)
 
-/* On v2 an exec's cgroup has no counters of memory or pids, so it shares the container's. */
+/* On v2 an exec's cgroup has no counters of memory or pids, so it shares the container's. So does
+ * one that runs in a guest. */
 static bool shares_counters(const struct supervisor *supervisor)
 {
     return supervisor->job.cgroup != supervisor->job.container_cgroup && supervisor->job.is_exec &&
-           supervisor->job.cgroup->layout == CGROUP_V2;
+           (supervisor->job.cgroup->layout == CGROUP_V2 || supervisor->job.plan->engine.has_guest);
 }
 
 static uint64_t increase(uint64_t *seen, optional_uint counter)
@@ -39,9 +40,25 @@ static void report(struct supervisor *supervisor, const char *key, const char *d
 
     violation_report(supervisor, key, detail, count, text);
     if (!supervisor->job.is_exec)
-        supervisor_tell_all(supervisor->job.state_dir, supervisor->job.cgroup->layout == CGROUP_V1
-                                                           ? &notice
-                                                           : &CONTROL(CONTROL_SAMPLE));
+        supervisor_tell_all(supervisor->job.state_dir,
+                            supervisor->job.cgroup->layout == CGROUP_V1 &&
+                                    !supervisor->job.plan->engine.has_guest
+                                ? &notice
+                                : &CONTROL(CONTROL_SAMPLE));
+}
+
+void limits_report(struct supervisor *supervisor, uint64_t kills, uint64_t forks)
+{
+    if (kills) {
+        supervisor->limits.oom_seen_at = clock_monotonic();
+        report(supervisor, "memory", "process killed", kills,
+               arena_printf("a process was killed: the sandbox ran out of %s",
+                            violation_setting(supervisor, "memory")));
+    }
+    if (forks)
+        report(supervisor, "pids", "fork refused", forks,
+               arena_printf("a new process or thread was refused: the sandbox is at %s",
+                            violation_setting(supervisor, "pids")));
 }
 
 void limits_sample(struct supervisor *supervisor)
@@ -55,16 +72,7 @@ void limits_sample(struct supervisor *supervisor)
 
     uint64_t kills = increase(&limits->oom_kills, counters.oom_kills);
     uint64_t forks = increase(&limits->refused_forks, counters.refused_forks);
-    if (kills) {
-        limits->oom_seen_at = clock_monotonic();
-        report(supervisor, "memory", "process killed", kills,
-               arena_printf("a process was killed: the sandbox ran out of %s",
-                            violation_setting(supervisor, "memory")));
-    }
-    if (forks)
-        report(supervisor, "pids", "fork refused", forks,
-               arena_printf("a new process or thread was refused: the sandbox is at %s",
-                            violation_setting(supervisor, "pids")));
+    limits_report(supervisor, kills, forks);
 }
 
 /* Only the main command's supervisor holds the volumes. It tells the execs when they fill up, and

@@ -18,6 +18,8 @@ int limits_watch(struct supervisor *supervisor);
 int limits_start(struct supervisor *supervisor);
 /* Reads the counters, and reports those that have risen. */
 void limits_sample(struct supervisor *supervisor);
+/* For processes that `memory` killed, and for those that `pids` refused. */
+void limits_report(struct supervisor *supervisor, uint64_t kills, uint64_t forks);
 /* Answers CONTROL_DISK. */
 void limits_answer(struct supervisor *supervisor, int answer);
 /* For the keys of a plan's `unenforced`. */

@@ -1,10 +1,9 @@
 #include "supervisor/network_attempts.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/snmp.h"
 #include "base/text.h"
 #include "gateway/gateway.h"
 #include "linux/netns.h"
@@ -29,31 +28,9 @@ static const char *read_afresh(int fd)
     return (lseek(fd, 0, SEEK_SET) == 0 ? file_read_fd(fd, COUNTERS_LIMIT, NULL) : NULL) ?: "";
 }
 
-/* snmp has a line of names, and under it a line of their values. */
-static uint64_t ipv4_counter(const char *text, const char *name)
-{
-    const char *found = strstr(text, name), *value = found ? strchr(found, '\n') : NULL;
-
-    for (const char *at = found; value && at > text && *at != '\n'; at--)
-        if (*at == ' ')
-            value = strchr(value + 1, ' ');
-    return value ? strtoull(value, NULL, 10) : 0;
-}
-
-/* snmp6 has a name and its value on each line. */
-static uint64_t ipv6_counter(const char *text, const char *name)
-{
-    const char *found = strstr(text, name);
-
-    return found ? strtoull(found + strlen(name), NULL, 10) : 0;
-}
-
 static uint64_t count(void)
 {
-    const char *ipv4 = read_afresh(snmp), *ipv6 = read_afresh(snmp6);
-
-    return ipv4_counter(ipv4, " OutNoRoutes") + ipv4_counter(ipv4, " NoPorts") +
-           ipv6_counter(ipv6, "Ip6OutNoRoutes") + ipv6_counter(ipv6, "Udp6NoPorts");
+    return snmp_undeliverable(read_afresh(snmp), read_afresh(snmp6));
 }
 
 /* A failure costs only the notice. */
@@ -83,7 +60,7 @@ void network_attempts_explain(struct supervisor *supervisor)
     bool failed = supervisor->reason == END_TIMEOUT ||
                   (!supervisor->stopped && supervisor->ending.value != 0);
 
-    if (snmp >= 0 && failed && count() > count_before)
+    if (failed && (supervisor->engine.network_tried || (snmp >= 0 && count() > count_before)))
         violation_report(supervisor, "network", "isolated", 1,
                          "the network was tried, and this sandbox has none (network=isolated, "
                          "allow=none): retrying won't help until allow names the host");

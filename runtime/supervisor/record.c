@@ -100,6 +100,8 @@ static struct json *describe(const struct supervisor *supervisor, const struct o
         json_set(record, "cell", supervisor->job.cell);
         json_set(record, "warnings", supervisor->job.warnings);
     }
+    json_set(record, "isolation", json_string(policy_value(supervisor->job.policy, "isolation")));
+    json_set(record, "selfReported", json_strings(engine_self_reported(supervisor)));
     json_set(record, "policy", policy_describe(supervisor->job.policy));
     json_set(record, "unenforced", json_strings(supervisor->job.plan->unenforced));
     return record;
@@ -169,6 +171,12 @@ static struct outcome measure(const struct supervisor *supervisor, int exit_code
     /* A cell has no keeper, and no cgroup whose peak would be its own. */
     if (supervisor->job.cell) {
         outcome.cpu = usage->cpu_nanoseconds;
+        return outcome;
+    }
+    /* Only the guest can tell an exec's share. */
+    if (supervisor->job.is_exec && supervisor->job.plan->engine.has_guest) {
+        outcome.cpu = supervisor->engine.cpu;
+        outcome.peak_memory = supervisor->engine.peak_memory;
         return outcome;
     }
     outcome.cpu =

@@ -23,6 +23,8 @@ static int reload_policy(struct supervisor *supervisor, const struct control_mes
     FOR_EACH_IN_ARRAY(key, policy_keys)
         if (key_is_number(key) && !key->per_exec)
             key_set(&supervisor->policy, key, key_get(&stored.policy, key));
+    if (!supervisor->job.is_exec)
+        engine_order(supervisor, ENGINE_SET_PIDS, supervisor->policy.pids);
     return 0;
 }
 
@@ -52,7 +54,12 @@ static int stop(struct supervisor *supervisor, const struct control_message *req
 
 static int pass_signal(struct supervisor *supervisor, const struct control_message *request)
 {
-    keeper_order(supervisor, KEEPER_SIGNAL, request->value);
+    if (supervisor->job.plan->engine.has_guest && supervisor->phase == PHASE_RUNNING)
+        engine_order(supervisor,
+                     request->kind == CONTROL_SIGNAL ? ENGINE_SIGNAL : ENGINE_SIGNAL_ALL,
+                     (uint64_t)request->value);
+    else
+        keeper_order(supervisor, KEEPER_SIGNAL, request->value);
     return 0;
 }
 
@@ -110,6 +117,7 @@ static const struct {
     [CONTROL_KILL] = {PHASE_CREATED, PHASE_DONE, .obey = stop},
     [CONTROL_FAILED] = {PHASE_CREATED, PHASE_LINGERING, .obey = stop},
     [CONTROL_SIGNAL] = {PHASE_CREATED, PHASE_LINGERING, .obey = pass_signal},
+    [CONTROL_SIGNAL_ALL] = {PHASE_CREATED, PHASE_LINGERING, .obey = pass_signal},
     [CONTROL_PAUSED] = {PHASE_CREATED, PHASE_LINGERING, .obey = set_clock},
     [CONTROL_RESUMED] = {PHASE_CREATED, PHASE_LINGERING, .obey = set_clock},
     [CONTROL_RELOAD] = {PHASE_CREATED, PHASE_LINGERING, .obey = reload_policy},

@@ -84,6 +84,9 @@ static int receive_sandbox(struct supervisor *supervisor, int runtime, int *term
         case CONTROL_SET_LISTENER:
             supervisor->traps.listener = fd;
             break;
+        case CONTROL_SET_ENGINE:
+            engine_watch(supervisor, fd);
+            break;
         case CONTROL_SET_KEEPER:
             supervisor->keeper = message.value;
             supervisor->keeper_pidfd = fd;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "supervisor/disk/watch.h"
+#include "supervisor/engine.h"
 #include "supervisor/idle.h"
 #include "supervisor/keeper_protocol.h"
 #include "supervisor/layer.h"
@@ -59,6 +60,7 @@ struct supervisor {
     int64_t started, paused_since, paused_for; /* monotonic; `paused_since` is 0 while it runs */
 
     struct limit_watch limits;
+    struct engine_watch engine;
     struct disk_watch disk;
     struct idle_watch idle;
     struct trap_watch traps;

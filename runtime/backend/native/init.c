@@ -207,6 +207,14 @@ static int send_layer(const struct init *init)
     return channel_send(init->channel, INIT_LAYER, 0, NULL, layer);
 }
 
+/* The keeper stays in the sandbox's root, where `cp` and the supervisor look for the files. */
+static int leave_engine_root(struct init *init)
+{
+    if (init->engine.isolation)
+        init->engine.root = rootfs_enter_from_engine();
+    return init->engine.isolation && init->engine.root < 0 ? -1 : 0;
+}
+
 static int build_container(struct init *init)
 {
     const struct oci_config *config = init->config;
@@ -218,11 +226,13 @@ static int build_container(struct init *init)
         run_create_hooks(init) < 0 || take_terminal(init, rootfs->root) < 0 ||
         sysctl_apply(init->proc, config) < 0)
         return -1;
-    return rootfs_enter(rootfs);
+    return rootfs_enter(rootfs) < 0 ? -1 : leave_engine_root(init);
 }
 
-static int join_container(const struct init *init)
+static int join_container(struct init *init)
 {
+    if (leave_engine_root(init) < 0)
+        return -1;
     /* Joining a mount namespace moved us to its root. Without one, there is only a chroot. */
     if (init->chroot && (chroot(init->chroot) < 0 || chdir("/") < 0))
         return error_errno("chroot to %s", init->chroot);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "backend/native/engine.h"
 #include "backend/native/messages.h"
 #include "linux/seccomp.h"
 
@@ -18,6 +19,7 @@ struct init {
     struct rootfs *rootfs;        /* to build, for LAUNCH_CREATE */
     struct capability_sets capabilities;
     struct seccomp_program own_filter, config_filter;
+    struct engine_launch engine;
     bool without_command, home_in_tmp, isolates_keeper, waits_for_hooks;
 
     uint32_t made; /* the CLONE_NEW flags that it was cloned with */

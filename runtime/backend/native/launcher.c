@@ -215,8 +215,10 @@ static int describe_init(const struct launch *launch, struct init *init)
     };
     if (seccomp_program_prepare(launch->plan->filter, launch->seccomp_cache, &init->own_filter) < 0)
         return -1;
-    return seccomp_program_prepare(launch->config->linux.seccomp, launch->seccomp_cache,
-                                   &init->config_filter);
+    if (seccomp_program_prepare(launch->config->linux.seccomp, launch->seccomp_cache,
+                                &init->config_filter) < 0)
+        return -1;
+    return engine_describe(launch, init);
 }
 
 static int open_cgroup(const struct launch *launch, struct cgroup_entry *entry)
@@ -245,6 +247,7 @@ static int clone_init(struct launcher *launcher, struct init *init)
     }
     launcher->channel = ends[0];
     launch_close_given(launcher->launch);
+    fd_close(&init->engine.reports);
     return pid < 0 ? -1 : follow(launcher, pid);
 }
 

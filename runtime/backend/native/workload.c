@@ -99,7 +99,7 @@ static int prepare(struct init *init)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         stdio_give_pipe(fd, process->user.uid);
     if (complete_environment(init) < 0 || tuning_apply(init->config, process) < 0 ||
-        lsm_label_exec(init->proc, process) < 0)
+        lsm_label_exec(init->proc, init->engine.isolation ? &init->engine.launcher : process) < 0)
         return -1;
     /* No longer PID 1, an init must ask for the orphans that it is there to reap. */
     if (init->plan->supervised && process->args.count && program_is_init(process->args.items[0]))
@@ -113,7 +113,9 @@ static int prepare(struct init *init)
 /* Before any path of the container's is followed, which could lead through one (CVE-2024-21626). */
 static int close_host_descriptors(const struct init *init)
 {
-    const int kept[] = {init->channel, init->start_fifo, init->report_fifo};
+    const struct engine_launch *engine = &init->engine;
+    const int kept[] = {init->channel,    init->start_fifo, init->report_fifo,
+                        engine->job_file, engine->reports,  engine->socket};
 
     return fd_close_others(STDERR_FILENO + 1 + init->extra_fds, kept, ARRAY_SIZE(kept));
 }
@@ -188,18 +190,47 @@ static int await_start(struct init *init)
     return hooks_run("startContainer", hooks, &context);
 }
 
+static const char *find_program(struct init *init)
+{
+    if (init->home_in_tmp)
+        choose_writable_home(init->process);
+    return init->process->args.count && !init->without_command ? program_find(init->process) : "";
+}
+
+/* In a child, which ends before the engine starts. */
+static const char *find_program_for_engine(struct init *init)
+{
+    const struct isolation *isolation = init->engine.isolation;
+    const struct oci_process *process = init->process;
+    bool runs = process->args.count && !init->engine.job.without_command;
+
+    init->own_filter = init->config_filter = (struct seccomp_program){0};
+    /* The workload's limits must not stop the job from being written. */
+    init->process = arena_copy(process, sizeof(*process));
+    init->process->rlimits.count = 0;
+    if (drop_privileges(init) < 0)
+        return NULL;
+    if (init->home_in_tmp)
+        choose_writable_home(init->engine.job.process);
+    if (!runs)
+        return "";
+    if (isolation->find_program)
+        return isolation->find_program(process);
+    /* Only the guest has a /proc. */
+    return text_after(process->args.items[0], "/proc/") ? process->args.items[0]
+                                                        : program_find(process);
+}
+
 void workload_execute(struct init *init)
 {
-    struct oci_process *process = init->process;
-
-    if (prepare(init) < 0 || close_host_descriptors(init) < 0 || drop_privileges(init) < 0)
+    if (prepare(init) < 0 ||
+        (init->engine.isolation && engine_take_over(init, find_program_for_engine) < 0) ||
+        close_host_descriptors(init) < 0 || drop_privileges(init) < 0)
         return;
-    if (init->home_in_tmp)
-        choose_writable_home(process);
 
+    const struct oci_process *process = init->process;
     /* Found now, so that a missing program is an error of `create`. */
-    const char *program =
-        process->args.count && !init->without_command ? program_find(process) : "";
+    const char *program = find_program(init);
     /* Our filter allows all that is left to do, so it loads while the supervisor takes over. */
     if (!program || channel_send(init->channel, INIT_READY, 0, NULL, -1) < 0 ||
         load_filter(init, &init->own_filter) < 0 ||

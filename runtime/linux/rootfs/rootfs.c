@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/engine_root.h"
 #include "base/fd.h"
 #include "base/safepath.h"
 #include "base/text.h"
@@ -147,6 +148,15 @@ static int make_working_directory(const struct rootfs *rootfs)
     return folder < 0 ? error_wrap("process.cwd") : 0;
 }
 
+/* A guest mounts its own file systems there, and may find the root read-only. */
+static int make_kernel_folders(const struct rootfs *rootfs)
+{
+    OWNED_FD int proc = safepath_make(rootfs->root, "/proc", S_IFDIR);
+    OWNED_FD int sys = proc < 0 ? -1 : safepath_make(rootfs->root, "/sys", S_IFDIR);
+
+    return sys < 0 ? -1 : 0;
+}
+
 int rootfs_assemble(struct rootfs *rootfs)
 {
     umask(0);
@@ -159,6 +169,7 @@ int rootfs_assemble(struct rootfs *rootfs)
         if (rootfs_add_mount(rootfs, i) < 0)
             return error_wrap("mount %s", rootfs->config->mounts.items[i].destination);
     if (rootfs_add_devices(rootfs) < 0 || make_working_directory(rootfs) < 0 ||
+        (rootfs->engine && !rootfs->engine->bare && make_kernel_folders(rootfs) < 0) ||
         (rootfs->volumes.count && rootfs_finish_backing(rootfs) < 0))
         return -1;
     umask(022);
@@ -205,8 +216,13 @@ static int move_over_root(int root)
     return 0;
 }
 
-static int switch_root(const struct rootfs *rootfs)
+static int switch_root(struct rootfs *rootfs)
 {
+    if (rootfs->engine) {
+        OWNED_FD int top = rootfs_make_engine_root(rootfs);
+
+        return top < 0 ? error_wrap("make the engine's root") : pivot(top);
+    }
     if (rootfs->own_namespace)
         return rootfs->no_pivot ? move_over_root(rootfs->root) : pivot(rootfs->root);
     return fchdir(rootfs->root) < 0 || chroot(".") < 0 ? error_errno("chroot") : 0;
@@ -230,6 +246,10 @@ int rootfs_enter(struct rootfs *rootfs)
     /* Private is in force since the start, and again would undo the mounts' own options. */
     if (propagation && !(propagation & MS_PRIVATE) && mount(NULL, "/", NULL, propagation, NULL) < 0)
         return error_errno("linux.rootfsPropagation");
+    /* The engine's own namespaces must get the masks that the supervisor mounts again. */
+    if (rootfs->engine && rootfs->engine->makes_namespaces &&
+        mount(NULL, ENGINE_ROOTFS, NULL, MS_SHARED | MS_REC, NULL) < 0)
+        return error_errno("share the sandbox's mounts with its engine");
     return 0;
 }
 

@@ -18,6 +18,12 @@ struct rootfs_parent {
     void *context;
 };
 
+/* See base/engine_root.h. */
+struct rootfs_engine {
+    string_map files; /* a path in it, to one of the host's */
+    bool bare, makes_namespaces;
+};
+
 struct rootfs {
     const struct oci_config *config; /* with absolute paths */
     struct mount_options *options;   /* for each of its mounts */
@@ -26,9 +32,10 @@ struct rootfs {
     bool own_namespace, no_pivot;
     string_list pinned; /* folders that the sandbox must not rename */
     volume_list volumes;
-    struct backing backing; /* opened by the parent */
-    bool needs_tmp;         /* an ephemeral root gets a /tmp if the image has none */
-    FILE *saved_layer;      /* an archive to fill the volumes from, or NULL */
+    struct backing backing;             /* opened by the parent */
+    bool needs_tmp;                     /* an ephemeral root gets a /tmp if the image has none */
+    FILE *saved_layer;                  /* an archive to fill the volumes from, or NULL */
+    const struct rootfs_engine *engine; /* or NULL */
     struct rootfs_parent parent;
 
     int proc, root;
@@ -52,6 +59,10 @@ int rootfs_add_console(const struct rootfs *rootfs, int terminal);
 int rootfs_restrict_paths(const struct rootfs *rootfs);
 /* Does that, then moves the caller in. */
 int rootfs_enter(struct rootfs *rootfs);
+/* With an engine, that is the engine's root. This goes on into the sandbox's, and returns the
+ * first.
+ */
+int rootfs_enter_from_engine(void);
 
 /* To undo rootfs_assemble where it runs in the runtime's own mount namespace: note the mount that
  * holds the path beforehand, and later unmount what lies on top of that. */

@@ -39,6 +39,9 @@ int rootfs_show_inner_mounts(const struct rootfs *rootfs, const struct volume *v
 int rootfs_cover_bind(const struct rootfs *rootfs, const struct oci_mount *entry, int bound);
 int rootfs_add_scratch(const struct rootfs *rootfs);
 
+/* Moves the finished root into a new one for the engine, which it returns. */
+int rootfs_make_engine_root(struct rootfs *rootfs);
+
 int rootfs_add_devices(const struct rootfs *rootfs);
 
 /* Copies what is in one folder into another, following no link. */

@@ -12,6 +12,7 @@
 #include "base/cell_protocol.h"
 #include "base/fd.h"
 #include "base/safepath.h"
+#include "supervisor/engine.h"
 
 enum { NAME_LIMIT = 48, EXIT_MILLISECONDS = 2000 };
 
@@ -60,13 +61,13 @@ static int identify(struct driver *driver, pid_t init, int keeper)
                      driver->name);
 }
 
-int driver_connect(struct driver *driver, pid_t init, int keeper, const char *language,
-                   const char *context)
+int driver_connect(struct driver *driver, pid_t init, int keeper, bool in_guest,
+                   const char *language, const char *context)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-    *driver =
-        (struct driver){-1, -1, -1, 0, arena_printf(CELL_FILE_PREFIX "%s-%s", language, context)};
+    *driver = (struct driver){
+        -1, -1, -1, 0, arena_printf(CELL_FILE_PREFIX "%s-%s", language, context), in_guest};
     if (!is_name(language) || !is_name(context))
         return error_new("\"%.64s\" is no name for a context: use up to %d letters, digits and "
                          "dashes",
@@ -78,6 +79,10 @@ int driver_connect(struct driver *driver, pid_t init, int keeper, const char *la
     if (root < 0)
         return error_errno("open the sandbox's root");
     driver->root = fd_take(&root);
+    if (in_guest) {
+        driver->socket = engine_connect(driver->root, path_under(CELL_SOCKET_FOLDER, driver->name));
+        return driver->socket >= 0;
+    }
 
     OWNED_FD int file =
         safepath_open(driver->root, path_under(CELL_SOCKET_FOLDER, driver->name), O_PATH);
@@ -92,6 +97,8 @@ int driver_connect(struct driver *driver, pid_t init, int keeper, const char *la
 
 void driver_signal(const struct driver *driver, int signal)
 {
+    if (driver->in_guest)
+        engine_signal(driver->root, path_under(CELL_SOCKET_FOLDER, driver->name), signal);
     /* Once the driver has gone, its number may name a group of the host's. */
     if (driver->pidfd >= 0 && getpgid(driver->pid) == driver->pid && !has_ended(driver->pidfd))
         kill(-driver->pid, signal);
@@ -100,6 +107,8 @@ void driver_signal(const struct driver *driver, int signal)
 void driver_kill(const struct driver *driver)
 {
     driver_signal(driver, SIGKILL);
+    if (driver->in_guest)
+        return;
     process_signal(driver->pidfd, SIGKILL);
     fd_wait_readable(driver->pidfd, EXIT_MILLISECONDS);
 }

@@ -1,0 +1,90 @@
+#include "engine/guest/counters.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/file.h"
+#include "base/snmp.h"
+#include "engine/guest/guest.h"
+
+enum { FILE_LIMIT = 64 << 10 };
+
+static const char *read_text(int dir, const char *path)
+{
+    return file_read(dir, path, FILE_LIMIT, NULL) ?: "";
+}
+
+static uint64_t number_after(int cgroup, const char *file, const char *label)
+{
+    const char *found = strstr(read_text(cgroup, file), label);
+
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+static uint64_t network_attempts(void)
+{
+    return snmp_undeliverable(read_text(AT_FDCWD, "/proc/net/snmp"),
+                              read_text(AT_FDCWD, "/proc/net/snmp6"));
+}
+
+static uint32_t increase(uint64_t *seen, uint64_t counter)
+{
+    uint64_t before = *seen;
+
+    *seen = counter > before ? counter : before;
+    return (uint32_t)(*seen - before);
+}
+
+/* gVisor counts no refusals, so there the limit is seen only while it is reached. */
+static bool has_become_full(struct counters *counters)
+{
+    uint64_t limit = number_after(counters->cgroup, "pids.max", "");
+    /* The command whose fork was refused may have ended over it. */
+    bool full = limit > 1 && number_after(counters->cgroup, "pids.current", "") + 1 >= limit;
+    bool was_full = counters->was_full;
+
+    counters->was_full = full;
+    return full && !was_full;
+}
+
+struct session_limits counters_sample(struct counters *counters)
+{
+    struct session_limits limits = {0};
+    int cgroup = counters->cgroup;
+
+    if (cgroup < 0)
+        return limits;
+
+    struct arena_block *mark = arena_mark();
+    if (faccessat(cgroup, "pids.events", F_OK, 0) == 0)
+        limits = (struct session_limits){
+            increase(&counters->refused_forks, number_after(cgroup, "pids.events", "max ")),
+            increase(&counters->memory_kills, number_after(cgroup, "memory.events", "oom_kill "))};
+    else
+        limits.refused_forks = has_become_full(counters);
+    arena_release(mark);
+    return limits;
+}
+
+void counters_open(struct counters *counters, int cgroup, bool watches_network)
+{
+    *counters = (struct counters){cgroup, .watches_network = watches_network};
+    counters_sample(counters);
+    counters->was_full = false;
+    if (watches_network)
+        counters->network_attempts = network_attempts();
+}
+
+bool counters_network_tried(const struct counters *counters)
+{
+    return counters->watches_network && network_attempts() > counters->network_attempts;
+}
+
+int guest_limit_pids(int cgroup, uint64_t pids)
+{
+    return file_write(cgroup, "pids.max",
+                      pids == UINT64_MAX ? "max" : arena_printf("%" PRIu64, pids));
+}

@@ -1,0 +1,19 @@
+/* What the guest's kernel counts of the limits that it enforces in silence. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "engine/protocol.h"
+
+struct counters {
+    int cgroup;
+    uint64_t refused_forks, memory_kills, network_attempts; /* at the last look */
+    bool watches_network, was_full;
+};
+
+#define COUNTERS_CLOSED ((struct counters){.cgroup = -1})
+
+void counters_open(struct counters *counters, int cgroup, bool watches_network);
+/* What has happened since the last call. */
+struct session_limits counters_sample(struct counters *counters);
+bool counters_network_tried(const struct counters *counters);

@@ -1,0 +1,59 @@
+/* The agent under gVisor, which has built the root and the network by itself. Each session comes as
+ * a descriptor on standard input. Its arguments are `pids`, and "single" or "several" users. */
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/guest/guest.h"
+
+/* In gVisor's own /dev, which the host never sees. */
+#define CGROUPS "/dev/.cgroups"
+
+/* The mount is detached again, so that root in the sandbox cannot raise the limit. */
+static int make_cgroup(const char *pids_text)
+{
+    uint64_t pids;
+
+    if (text_to_uint(pids_text, UINT64_MAX, &pids) < 0)
+        return -1;
+    if (mkdir(CGROUPS, 0700) < 0 || mount("none", CGROUPS, "cgroup", 0, "pids") < 0)
+        return error_errno("mount the pids controller");
+
+    OWNED_FD int cgroup = dir_make(AT_FDCWD, CGROUPS "/workload", 0700);
+    if (cgroup < 0 || guest_limit_pids(cgroup, pids) < 0)
+        return -1;
+    if (umount2(CGROUPS, MNT_DETACH) < 0 || rmdir(CGROUPS) < 0)
+        return error_errno("detach the pids controller");
+    return fd_take(&cgroup);
+}
+
+int gvisor_guest(char **argv)
+{
+    if (!argv[1] || !argv[2])
+        return error_new("gvisor takes two arguments");
+
+    const struct guest guest = {make_cgroup(argv[1]), .single_user = text_equal(argv[2], "single")};
+    struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0},
+                               {guest.cgroup < 0 ? -1 : guest_begin(&guest), POLLIN, 0}};
+
+    while (watched[1].fd >= 0 && TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)) > 0) {
+        OWNED_FD int session = -1;
+        char byte;
+
+        if (watched[1].revents)
+            guest_reap();
+        /* When the launcher has gone, the supervisor ends the sandbox. Were we to exit first, a
+         * running exec would blame the engine. */
+        if (watched[0].revents && fd_receive(STDIN_FILENO, &byte, 1, &session, 1) <= 0)
+            watched[0].fd = -1;
+        if (session >= 0)
+            guest_spawn_session(session);
+    }
+    return -1;
+}
