@@ -88,7 +88,8 @@ static const struct schema device = STRUCT(
     /* Docker sends the file's type bits too. */
     FIELD("fileMode", file_mode, AN_OPTIONAL(AN_INTEGER(uint64_t, 0, UINT32_MAX))),
     FIELD("uid", uid, AN_INTEGER(uint32_t, 0, OCI_ID_MAX)),
-    FIELD("gid", gid, AN_INTEGER(uint32_t, 0, OCI_ID_MAX)));
+    FIELD("gid", gid, AN_INTEGER(uint32_t, 0, OCI_ID_MAX)),
+    FIELD("x-agentsbx.hostPath", host_path, &schema_string));
 #undef THIS
 
 #define THIS struct oci_net_device
@@ -174,6 +175,12 @@ int oci_config_parse(const char *text, size_t size, struct oci_config *config)
         return -1;
     *config = decoded;
     return 0;
+}
+
+const char *oci_namespace_with_article(uint32_t type)
+{
+    return arena_printf("%s %s", type == CLONE_NEWIPC ? "an" : "a",
+                        word_name(oci_namespace_types, type));
 }
 
 const struct oci_namespace *oci_namespace_find(const struct oci_config *config, uint32_t type)

@@ -41,6 +41,7 @@ struct oci_device {
     uint32_t type; /* S_IF */
     uint32_t major, minor, uid, gid;
     optional_uint file_mode;
+    const char *host_path; /* from `try`, whose stored config can outlive the numbers */
 };
 
 struct oci_net_device {
@@ -121,6 +122,8 @@ int oci_config_parse(const char *text, size_t size, struct oci_config *config);
 /* The rules that span fields. */
 int oci_config_validate(const struct oci_config *config);
 
+/* "an ipc", "a mount" and so on, for messages. */
+const char *oci_namespace_with_article(uint32_t type);
 /* The config's entry for a CLONE_NEW type, or NULL if the container shares the runtime's. */
 const struct oci_namespace *oci_namespace_find(const struct oci_config *config, uint32_t type);
 /* The CLONE_NEW flags of the namespaces that are to be made, not joined. */

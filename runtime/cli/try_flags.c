@@ -10,10 +10,11 @@
 #include "base/text.h"
 #include "cli/variables.h"
 #include "policy/request.h"
+#include "template/devices.h"
 
 static struct {
     const char *rootfs, *workspace, *cwd, *user;
-    string_list env, env_files, read_only, writable, hidden;
+    string_list env, env_files, read_only, writable, hidden, devices;
 } given;
 
 const struct flag try_flags[] = {
@@ -27,6 +28,8 @@ const struct flag try_flags[] = {
      .help = "the same, and let it write there"},
     {"hide", .list = &given.hidden, .value_name = "PATH",
      .help = "make a file or folder of the host's look empty; may be repeated"},
+    {"device", .list = &given.devices, .value_name = "PATH[:DEST][:rwm] or NAME",
+     .help = "give it a device, by path or by a CDI name like nvidia.com/gpu=0; may be repeated"},
     {"env", 'e', .list = &given.env, .value_name = "NAME[=VALUE]",
      .help = "set a variable, or pass on the caller's; may be repeated"},
     {"env-file", .list = &given.env_files, .value_name = "FILE",
@@ -138,5 +141,7 @@ int try_flags_read(struct try_options *options)
         return -1;
     options->cwd = given.cwd;
     options->user = given.user;
-    return read_paths(options) < 0 ? -1 : read_environment(&options->env);
+    if (read_paths(options) < 0 || devices_read(given.devices, &options->devices) < 0)
+        return -1;
+    return read_environment(&options->env);
 }

@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "linux/backing.h"
 #include "template/binds.h"
+#include "template/devices.h"
 #include "template/git.h"
 #include "template/host_root.h"
 #include "template/host_settings.h"
@@ -26,7 +27,7 @@
 
 #define RESOLVER_FILE "/etc/resolv.conf"
 
-enum { RESOLVER_LIMIT = 1 << 16 };
+enum { RESOLVER_LIMIT = 1 << 16, NOBODY = 65534 };
 
 /* What the steps below share. */
 struct making {
@@ -124,6 +125,7 @@ static int set_environment(struct making *making)
     if (geteuid() != 0 && process->user.uid == 0)
         LIST_APPEND(process->env, "TAR_OPTIONS=--no-same-owner");
     add_variables(process, options->defaults.env);
+    add_variables(process, options->devices.env);
     add_variables(process, options->env);
     return 0;
 }
@@ -146,6 +148,8 @@ static int foresee_policy(struct making *making)
         return -1;
     /* A request does not undo an engine's read-only root, but here the caller is the engine. */
     making->volumes->ephemeral_root |= making->policy.root == ROOT_EPHEMERAL;
+    making->volumes->ephemeral_root |=
+        !making->options->rootfs && devices_change_programs(&making->options->devices);
     return 0;
 }
 
@@ -177,9 +181,11 @@ static int size_shared_memory(struct making *making)
     return 0;
 }
 
-/* A mount point or working directory there would be made in the frame. */
+/* A mount point, a working directory or a hook's file there would be made in the frame. */
 static bool adds_to_etc(const struct making *making)
 {
+    if (making->options->devices.hooks.count || making->options->devices.mounts.count)
+        return true;
     FOR_EACH(bind, making->options->binds)
         if (path_within(bind->destination, "/etc"))
             return true;
@@ -196,12 +202,14 @@ static int fill_frame(struct making *making)
 
     FOR_EACH(bind, making->options->binds)
         LIST_APPEND(destinations, bind->destination);
+    FOR_EACH(mount, making->options->devices.mounts)
+        LIST_APPEND(destinations, path_clean(mount->destination));
     if (workspace) {
         LIST_APPEND(destinations, workspace);
         LIST_APPEND(destinations, git_outside_folder(workspace) ?: "/");
     }
     if (root < 0 ||
-        host_root_fill(root, making->policy.root == ROOT_EPHEMERAL, destinations, config,
+        host_root_fill(root, making->volumes->ephemeral_root, destinations, config,
                        making->volumes) < 0 ||
         host_settings_add(making->folder, root, !adds_to_etc(making), config) < 0 ||
         identity_write(root, &making->account, git_identity(workspace), &making->policy, config) <
@@ -241,6 +249,16 @@ static int show_host(struct making *making)
     return fill_frame(making);
 }
 
+static int add_devices(struct making *making)
+{
+    const struct oci_user *user = &making->config->process->user;
+    bool as_nobody = runs_as_nobody(making);
+
+    devices_apply(&making->options->devices, as_nobody ? NOBODY : user->uid,
+                  as_nobody ? NOBODY : user->gid, making->config);
+    return 0;
+}
+
 static int add_binds(struct making *making)
 {
     return binds_add(making->options, runs_as_nobody(making), making->config, making->volumes);
@@ -258,7 +276,7 @@ static int make_home(struct making *making)
 static int (*const steps[])(struct making *) = {
     set_frame,      set_user,         set_environment,    set_working_directory,
     foresee_policy, prefetch_backing, size_shared_memory, show_host,
-    add_binds,      make_home,
+    add_devices,    add_binds,        make_home,
 };
 
 int template_try(const struct try_options *options, const struct policy_sources *sources,

@@ -1,7 +1,7 @@
 /* The config of `try`. */
 #pragma once
 
-#include "oci/config.h"
+#include "oci/cdi.h"
 #include "policy/volumes.h"
 
 /* A file or folder of the host's that the sandbox sees. */
@@ -28,6 +28,7 @@ struct try_options {
     bool continues_draft;  /* which has its files already */
     try_bind_list binds;
     string_list hidden;
+    struct cdi_edits devices;
     const char *user, *cwd; /* as given, or NULL */
     string_list env;        /* NAME=VALUE, where the last wins */
     string_list args;

@@ -22,7 +22,7 @@ static const struct oci_device standard_devices[] = {
 
 static const struct pair standard_links[] = {
     {"fd", "/proc/self/fd"},       {"stdin", "/proc/self/fd/0"}, {"stdout", "/proc/self/fd/1"},
-    {"stderr", "/proc/self/fd/2"}, {"core", "/proc/kcore"},      {"ptmx", "pts/ptmx"},
+    {"stderr", "/proc/self/fd/2"}, {"ptmx", "pts/ptmx"},
 };
 
 static bool is_device(int fd, const struct oci_device *device)
@@ -36,7 +36,7 @@ static bool is_device(int fd, const struct oci_device *device)
 /* In a user namespace no node can be made, so the host's own is bound. */
 static int bind_device(const struct rootfs *rootfs, const struct oci_device *device)
 {
-    OWNED_FD int source = rootfs_open_host(rootfs, device->path);
+    OWNED_FD int source = rootfs_open_host(rootfs, device->host_path ?: device->path);
 
     if (source < 0 || !is_device(source, device))
         return error_new("it cannot be made here, and the host has no such device at that path");
@@ -60,13 +60,24 @@ static int check_existing(const struct rootfs *rootfs, int folder, const char *n
     return error_new("another file is there: remove it, or mount a tmpfs at /dev");
 }
 
+/* Drivers may get other numbers after a reboot, and the old ones would open another device. */
+static int check_numbers(const struct rootfs *rootfs, const struct oci_device *device)
+{
+    OWNED_FD int node = rootfs_open_host(rootfs, device->host_path);
+
+    if (node < 0 || !is_device(node, device))
+        return error_new("the host's %s has gone or has other numbers now: start a new sandbox",
+                         device->host_path);
+    return 0;
+}
+
 static int add_device(const struct rootfs *rootfs, const struct oci_device *device)
 {
     mode_t mode = device->file_mode.set ? device->file_mode.value & ALLPERMS : 0666;
     const char *name = basename(arena_strdup(device->path));
     OWNED_FD int folder = safepath_make(rootfs->root, dirname(arena_strdup(device->path)), S_IFDIR);
 
-    if (folder < 0)
+    if (folder < 0 || (device->host_path && check_numbers(rootfs, device) < 0))
         return -1;
     if (mknodat(folder, name, device->type | mode, makedev(device->major, device->minor)) < 0) {
         if (errno == EEXIST)
@@ -90,6 +101,9 @@ static int add_links(const struct rootfs *rootfs)
     FOR_EACH_IN_ARRAY(link, standard_links)
         if (symlinkat(link->value, dev, link->key) < 0 && errno != EEXIST)
             return error_errno("link /dev/%s", link->key);
+    if (faccessat(rootfs->proc, "kcore", F_OK, 0) == 0 &&
+        symlinkat("/proc/kcore", dev, "core") < 0 && errno != EEXIST)
+        return error_errno("link /dev/core");
     return 0;
 }
 
@@ -105,7 +119,7 @@ static bool has_mount(const struct oci_config *config, const char *path, bool bi
 static bool is_configured(const struct oci_config *config, const char *path)
 {
     FOR_EACH(device, config->linux.devices)
-        if (text_equal(device->path, path))
+        if (text_equal(path_clean(device->path), path))
             return true;
     return false;
 }
@@ -122,9 +136,13 @@ int rootfs_add_devices(const struct rootfs *rootfs)
         if (!is_configured(config, device->path) && add_device(rootfs, device) < 0 &&
             !has_mount(config, device->path, false))
             return error_wrap("device %s", device->path);
-    FOR_EACH(device, config->linux.devices)
-        if (!text_equal(device->path, "/dev/ptmx") && add_device(rootfs, device) < 0 &&
-            !has_mount(config, device->path, false))
-            return error_wrap("device %s", device->path);
+    FOR_EACH(listed, config->linux.devices) {
+        struct oci_device device = *listed;
+
+        device.path = path_clean(device.path);
+        if (!text_equal(device.path, "/dev/ptmx") && add_device(rootfs, &device) < 0 &&
+            !has_mount(config, device.path, false))
+            return error_wrap("device %s", device.path);
+    }
     return add_links(rootfs);
 }

@@ -137,5 +137,5 @@ int tool_run(const struct tool *tool)
         return 0;
     if (*lines.last)
         return error_new("%s", bare_message(lines.last));
-    return error_new("%s ended with code %d", tool->argv.items[0], process_exit_code(status));
+    return error_new("%s %s", tool->argv.items[0], process_describe_end("ended with code", status));
 }
