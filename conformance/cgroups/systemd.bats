@@ -69,9 +69,11 @@ manager() {
 @test "under the policy, an annotation cannot lift a limit through systemd" {
     PROFILE=standard
     annotate org.systemd.property.TimeoutStopUSec 'uint64 3000000'
+    annotate org.systemd.property.After "['crio.service']"
+    annotate org.systemd.property.DefaultDependencies true
     annotate org.systemd.property.Description "'lifted'"
     start_idle
-    run -0 manager show -p TimeoutStopUSec,Description,TasksMax "agentsbx-$ID.scope"
-    assert_contains "$output" TimeoutStopUSec=3s TasksMax=1025
+    run -0 manager show -p TimeoutStopUSec,Description,TasksMax,After,DefaultDependencies "agentsbx-$ID.scope"
+    assert_contains "$output" TimeoutStopUSec=3s TasksMax=1025 crio.service DefaultDependencies=yes
     assert_lacks "$output" lifted
 }

@@ -128,6 +128,21 @@ refuses() {
     [[ $(as_json "$dropin" | jq -r '.crio.runtime.runtimes["agentsbx-build"].runtime_path') -ef $AGENTSBX ]]
 }
 
+@test "cri-o's runtimes get the default one's conmon, or nothing is written" {
+    local folder=/etc/crio/crio.conf.d
+    install -D /bin/true libexec/conmon
+    mkdir -p "$folder"
+    printf '[crio.runtime]\ndefault_runtime = "crun"\n' >/etc/crio/crio.conf
+    printf '%s\r\n' $'\xef\xbb\xbf[crio.runtime]' 'default_runtime = "mine" # not crun' \
+        '[crio.runtime.runtimes.crun]' 'monitor_path = "/bin/false"' '[crio.runtime.runtimes.mine]' \
+        "monitor_path = '$WORK/libexec/conmon'" 'monitor_cgroup = "pod"' >"$folder/10-crio.conf"
+    "$AGENTSBX" setup cri-o --apply
+    assert_json "$(as_json "$folder/50-agentsbx.conf")" '[.crio.runtime.runtimes[]
+        | [.monitor_path, .monitor_cgroup]] | unique == [["'"$WORK"'/libexec/conmon", "pod"]]'
+    rm libexec/conmon "$folder/50-agentsbx.conf"
+    refuses cri-o "$folder/50-agentsbx.conf" 'would not start' "$WORK/libexec/conmon" runtimes.mine
+}
+
 @test "an ordinary user sets up their own Docker and Podman, and is sent to root for the rest" {
     local user=(setpriv --reuid 1234 --regid 1234 --clear-groups env XDG_CONFIG_HOME="$WORK/a \"b")
     install -d -o 1234 'a "b'

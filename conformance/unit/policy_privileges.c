@@ -157,6 +157,13 @@ TEST(only_stop_related_systemd_properties_are_kept)
     assert_encodes(&schema_string_map, &APPLIED(PROPERTIES)->config.annotations,
                    "{'org.systemd.property.KillSignal': '15', 'a': 'b',"
                    " 'org.systemd.property.TimeoutStopUSec': '1'}");
+    assert_encodes(&schema_string_map,
+                   &APPLIED(.annotations = "org.systemd.property.After=crio "
+                                           "org.systemd.property.Wants=other "
+                                           "org.systemd.property.DefaultDependencies=true")
+                        ->config.annotations,
+                   "{'org.systemd.property.After': 'crio', "
+                   "'org.systemd.property.DefaultDependencies': 'true'}");
     assert_int_equal(APPLIED(PROPERTIES, .profile = "minimal")->config.annotations.count, 5);
 }
 

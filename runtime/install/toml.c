@@ -16,6 +16,13 @@ const char *toml_unquote(const char *text)
     return without(text, "\"'");
 }
 
+const char *toml_leading_string(const char *value)
+{
+    const char *end = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+
+    return end ? arena_copy(value + 1, (size_t)(end - value - 1)) : NULL;
+}
+
 /* JSON's escapes are TOML's too. */
 const char *toml_quote(const char *text)
 {
@@ -29,7 +36,7 @@ static const char *name_before(const char *line, const char *end)
 
 toml_settings toml_read(const char *text)
 {
-    string_list lines = text_split(text, "\r\n");
+    string_list lines = text_split(text_after(text, "\xef\xbb\xbf") ?: text, "\r\n");
     toml_settings settings = {0};
     const char *table = "";
 

@@ -23,3 +23,5 @@ bool toml_is_zero(const char *value);
 /* These return arena memory. */
 const char *toml_quote(const char *text);
 const char *toml_unquote(const char *text);
+/* The string that a value starts with, whatever comment follows, or NULL. Escapes are not read. */
+const char *toml_leading_string(const char *value);

@@ -129,8 +129,10 @@ void privileges_seal_kernel(const struct policy *policy, const struct host_facts
 
 void privileges_filter_annotations(struct oci_config *config)
 {
-    static const struct word stop_related[] = {
-        {"KillSignal", 0}, {"TimeoutStopUSec", 0}, {"TimeoutStopSec", 0}, {0}};
+    /* These only say when and how the unit stops. None lifts a limit or starts another unit. */
+    static const struct word stop_related[] = {{"KillSignal", 0},          {"TimeoutStopUSec", 0},
+                                               {"TimeoutStopSec", 0},      {"After", 0},
+                                               {"DefaultDependencies", 0}, {0}};
     string_map kept = {0};
 
     FOR_EACH(annotation, config->annotations) {
