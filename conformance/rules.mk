@@ -51,7 +51,7 @@ RUN_SUITES = BUILD_DIR=$(abspath $(BUILD)) conformance/run
 check-unit: $(UNIT_TESTS)
 	@$(RUN_SUITES) $(UNIT_TESTS)
 
-test-programs: test-tools $(UNIT_TESTS) $(if $(INSTRUMENTED),,deb)
+test-programs: test-tools $(UNIT_TESTS) $(if $(INSTRUMENTED),,deb rpm)
 
 # Made here, since the suites have no network.
 .PHONY: debian-root mcp-server clients

@@ -82,3 +82,27 @@ hide_library() {
     assert_finding ok cgroups 'through systemd'
     assert_finding ok sandbox
 }
+
+# No test kernel has Ubuntu's restriction. A file stands in for its sysctl, and being a mount over
+# /proc, it also makes a user's sandbox fail with the same errno.
+# bats test_tags=root
+@test "where AppArmor restricts user namespaces, a user goes through the profile's path, and is told why" {
+    local user=(setpriv --reuid 1234 --regid 1234 --clear-groups env HOME="$WORK/home" XDG_RUNTIME_DIR="$WORK/home")
+    install -d -o 1234 home
+    install -D -t bin "$AGENTSBX"
+    install -D -t libexec/agentsbx "$BUILD_DIR/agentsbx-rootless"
+    ln -s bin/agentsbx agentsbx-nonesuch
+    host_mount -t tmpfs tmpfs /proc/sys/kernel
+    echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns
+
+    run ! strace -e trace=execve -s 99 -o calls "${user[@]}" ./agentsbx-nonesuch try -- true
+    assert_error nonesuch
+    assert_equal "$(grep -c "^execve(\"$WORK/libexec/agentsbx/agentsbx-rootless\"" calls)" 1
+    strace -e trace=execve -o calls bin/agentsbx --version
+    assert_lacks "$(<calls)" agentsbx-rootless
+
+    run ! "${user[@]}" bin/agentsbx try -- true
+    assert_contains "$output" apparmor_restrict_unprivileged_userns doctor
+    run -1 "${user[@]}" bin/agentsbx doctor
+    assert_finding FAIL sandbox "AppArmor restricts.*fix: .*$WORK/share/agentsbx/apparmor.*apparmor_parser"
+}

@@ -12,6 +12,7 @@
 #include "cli/json_result.h"
 #include "gateway/gateway.h"
 #include "linux/seal.h"
+#include "linux/userns_profile.h"
 
 static const struct command top_level = {"", .flags = global_flags, .wraps_command = true};
 static bool command_began;
@@ -134,6 +135,7 @@ int main(int argc, char **argv)
         return 1;
     if (text_equal(argv[0], GATEWAY_PROGRAM))
         gateway_main();
+    userns_take_profile(argv);
     string_list words = after_first((string_list){(const char **)argv, (size_t)argc, 0});
     int exit_code = dispatch(words, argv, &command);
     /* An earlier write may have failed, and its errno is long gone. */
@@ -144,6 +146,8 @@ int main(int argc, char **argv)
         return exit_code;
     if (!command_began)
         look_for_json(words);
+    if (command && command->sealed)
+        userns_explain_error();
     json_result_print_error();
     log_error("%s", error_message());
     if (command_failure_code)

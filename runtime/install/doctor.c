@@ -15,6 +15,7 @@
 #include "install/engine.h"
 #include "install/host.h"
 #include "linux/host.h"
+#include "linux/userns_profile.h"
 
 enum verdict { PASSED, NOTED, FAILED };
 
@@ -144,12 +145,15 @@ static int try_sandbox(const struct runtime *runtime, const char *setting)
 
 static struct finding check_sandbox(const struct runtime *runtime)
 {
-    if (try_sandbox(runtime, NULL) < 0)
-        return failed(error_message(),
-                      runtime->rootless
-                          ? "mend any failure above; then allow user namespaces, or run as root"
-                          : "mend any failure above; then see `agentsbx --debug try -- true`");
-    return passed("ran a command and relayed its output");
+    if (try_sandbox(runtime, NULL) == 0)
+        return passed("ran a command and relayed its output");
+
+    const char *cause = arena_strdup(error_message());
+    if (userns_is_restricted())
+        return failed(USERNS_RESTRICTED, userns_restriction_fix());
+    return failed(cause, runtime->rootless
+                             ? "mend any failure above; then allow user namespaces, or run as root"
+                             : "mend any failure above; then see `agentsbx --debug try -- true`");
 }
 
 /* The gateway sets its rules at the start; the command connects to nothing. */

@@ -48,6 +48,16 @@ void userns_take_profile(char **argv)
     unsetenv(SECOND_START);
 }
 
+void userns_explain_error(void)
+{
+    struct error cause = error_save();
+    bool likely = (cause.number == EPERM || cause.number == EACCES) && userns_is_restricted();
+
+    error_restore(&cause);
+    if (likely)
+        error_new("%s; " USERNS_RESTRICTED ": `agentsbx doctor` gives the fix", cause.message);
+}
+
 const char *userns_restriction_fix(void)
 {
     const char *prefix = installed_prefix();
