@@ -80,7 +80,7 @@ static int run_hook(const struct oci_hook *hook, const struct hook_context *cont
     if (await(hook, pid, &status) < 0)
         return -1;
     if (status != 0)
-        return error_new("exit status %d%s", process_exit_code(status), last_words(output));
+        return error_new("%s%s", process_describe_end("exit status", status), last_words(output));
     return 0;
 }
 

@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/arena.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/process.h"
@@ -50,7 +49,7 @@ static const char *attend(const char *program, const char *input)
     kill(hook, SIGKILL);
     if (process_reap(hook, &status) < 0 || !in_time)
         return "timed out";
-    return status ? arena_printf("exit code %d", process_exit_code(status)) : NULL;
+    return status ? process_describe_end("exit code", status) : NULL;
 }
 
 void violation_hook_start(const char *program, const char *input, violation_hook_failed *failed,

@@ -21,6 +21,8 @@ struct oci_cpu {
     optional_uint shares, period, burst, realtime_period;
     optional_int quota, realtime_runtime, idle;
     const char *cpus, *mems;
+    bool
+        quota_is_default; /* in no document: nobody asked for it, so a tighter one is no surprise */
 };
 
 struct oci_weight_device {

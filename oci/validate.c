@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/safepath.h"
 #include "base/text.h"
 #include "oci/config.h"
 
@@ -53,8 +54,8 @@ static int validate_needed_namespaces(const struct oci_config *config)
 
     FOR_EACH_IN_ARRAY(setting, settings)
         if (setting->used && !oci_namespace_find(config, setting->needs))
-            return error_new("%s: needs a %s namespace: add one to linux.namespaces",
-                             setting->field, word_name(oci_namespace_types, setting->needs));
+            return error_new("%s: needs %s namespace: add one to linux.namespaces", setting->field,
+                             oci_namespace_with_article(setting->needs));
     return 0;
 }
 
@@ -102,9 +103,9 @@ static int validate_sysctls(const struct oci_config *config)
                              "host: remove it",
                              setting->key);
         if (!oci_namespace_find(config, type))
-            return error_new("linux.sysctl: \"%s\" needs a %s namespace: add one to "
+            return error_new("linux.sysctl: \"%s\" needs %s namespace: add one to "
                              "linux.namespaces",
-                             setting->key, word_name(oci_namespace_types, type));
+                             setting->key, oci_namespace_with_article(type));
     }
     return 0;
 }
@@ -123,7 +124,7 @@ static int validate_mounts(const struct oci_config *config)
             return error_new("mounts[%zu]: give both uidMappings and gidMappings", index);
     }
     FOR_EACH(device, config->linux.devices)
-        if (*device->path != '/' || text_ends_with(device->path, "/"))
+        if (*device->path != '/' || text_equal(path_clean(device->path), "/"))
             return error_new("linux.devices[%td].path: must be the absolute path of a file",
                              device - config->linux.devices.items);
     return 0;

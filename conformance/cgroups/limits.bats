@@ -112,11 +112,23 @@ PROFILE=off
 }
 
 # bats test_tags=v1,cgroupfs,own
-@test "on v1, a CPU quota above the parent's gives way to it" {
+@test "on v1, a CPU quota above the parent's gives way to it, with a warning" {
     mkdir -p /sys/fs/cgroup/cpu/tests
     echo 30000 >/sys/fs/cgroup/cpu/tests/cpu.cfs_quota_us
     defer eval 'echo -1 >/sys/fs/cgroup/cpu/tests/cpu.cfs_quota_us'
     resources '{cpu: {quota: 100000, period: 50000}}'
     sbx_create
     assert_control cpu.cfs_quota_us 15000
+    assert_contains "$(<"$ERR")" warning 'from 100000 to 15000'
+    run -0 sbx update --cpu-quota 20000 "$ID"
+    assert_contains "$output" 'from 20000 to 15000'
+    run -0 sbx update --cpu-quota 10000 "$ID"
+    assert_equal "$output" ''
+    sbx delete --force "$ID"
+
+    # A level's own `cpus` was asked for by nobody.
+    reset_config
+    workload echo ran
+    PROFILE=standard run -0 sbx_run
+    assert_lines ran
 }

@@ -186,7 +186,9 @@ CAPABILITY_SETS='s/^Cap\(...\):.0*/\1=/p'
     assert_equal "$(<out)" ran
 }
 
-@test "--apparmor with a profile that cannot be applied is an error" {
+# bats test_tags=own
+@test "under a policy, --apparmor with a profile that cannot be applied is an error" {
+    PROFILE=standard
     start_idle
     run -255 sbx exec --apparmor agentsbx-no-such-profile "$ID" true
     assert_contains "${output,,}" apparmor

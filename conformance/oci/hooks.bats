@@ -132,3 +132,9 @@ createRuntime $HOSTNAME startContainer sandbox poststart $HOSTNAME poststop $HOS
     config '.hooks.createRuntime = [{path: "/no/such/hook"}]'
     assert_refused /no/such/hook
 }
+
+# bats test_tags=own
+@test "a hook that is killed is reported with the signal's name" {
+    hook createRuntime 'kill -KILL $$'
+    assert_refused 'killed by SIGKILL'
+}

@@ -211,3 +211,62 @@ make_tree() {
     run -0 sbx_run
     assert_equal "$output $(stat -c %u:%g "$BATS_TEST_TMPDIR/data/file")" '0:0 0:0'
 }
+
+# bats test_tags=root
+@test "an idmapped bind finds its source under an earlier mount of the config" {
+    mkdir "$BATS_TEST_TMPDIR/data" "$ROOTFS/first"
+    install -o 5 -g 6 /dev/null "$BATS_TEST_TMPDIR/data/file"
+    add_mount bind "$BATS_TEST_TMPDIR/data" /first bind
+    add_mount bind "$ROOTFS/first" /second bind idmap
+    config '.mounts[-1] += {uidMappings: [{containerID: 0, hostID: 1000, size: 10}],
+                            gidMappings: [{containerID: 0, hostID: 2000, size: 10}]}'
+    workload stat -c %u:%g /second/file
+    run -0 sbx_run
+    assert_lines 1005:2006
+}
+
+# No test kernel runs SELinux, so a file stands in for it, and strace shows what it would be told.
+# bats test_tags=root,own,off
+@test "under SELinux an mqueue gets the mount label, a read-only one too" {
+    mkdir -p fs/{selinux,cgroup}
+    touch fs/selinux/enforce
+    config '.mounts = .mounts[:1] | .linux.mountLabel = "system_u:object_r:container_file_t:s0:c1,c2"'
+    add_mount mqueue mqueue /dev/mqueue ro nosuid
+    SBX_WRAPPER=(unshare --mount sh -ec 'mount --rbind /sys/fs/cgroup fs/cgroup; mount --rbind fs /sys/fs; exec "$@"' -
+        strace -f -s 99 -e trace=setxattr -o "$WORK/calls")
+    read_table
+    assert_mount /dev/mqueue mqueue ro nosuid
+    assert_contains "$(<calls)" '"security.selinux", "system_u:object_r:container_file_t:s0:c1,c2'
+    assert_lacks "$(<calls)" EROFS
+}
+
+# bats test_tags=root,own
+@test "on a bind, an option that clears one access-time flag leaves the others" {
+    local option
+    make_tree usual relatime
+    make_tree never noatime
+    make_tree strict strictatime
+    for option in norelatime atime diratime nostrictatime rnorelatime; do
+        add_mount bind "$WORK/usual" "/usual-$option" bind "$option"
+        add_mount bind "$WORK/never" "/never-$option" bind "$option"
+        add_mount bind "$WORK/strict" "/strict-$option" bind "$option"
+    done
+    read_table
+    for option in usual-{norelatime,atime,diratime,nostrictatime,rnorelatime} never-atime strict-nostrictatime; do
+        assert_mount "/$option" relatime
+    done
+    for option in never-{norelatime,diratime,nostrictatime}; do
+        assert_mount "/$option" noatime
+    done
+    for option in strict-{norelatime,atime,diratime}; do
+        assert_mount "/$option" ! relatime noatime
+    done
+}
+
+@test "a file's destination may end in a slash" {
+    echo bound >file
+    add_mount bind "$WORK/file" /new/file/ bind
+    workload cat /new/file
+    run -0 sbx_run
+    assert_lines bound
+}

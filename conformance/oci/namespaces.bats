@@ -175,3 +175,11 @@ shared_with() {
     config '.linux.netDevices = {missing0: {}}'
     assert_refused missing0
 }
+
+@test "an error names the ipc namespace in good English" {
+    set_namespace ipc /proc/self/ns/uts
+    assert_refused 'is not an ipc namespace'
+    drop_namespace ipc
+    config '.linux.sysctl["kernel.msgmax"] = "1"'
+    assert_refused 'needs an ipc namespace'
+}

@@ -190,8 +190,16 @@ load helpers
     assert_lines 321
 }
 
-@test "an AppArmor profile that cannot be applied is an error" {
+# bats test_tags=own
+@test "an AppArmor profile that cannot be applied is an error, but for level off without AppArmor" {
     config '.process.apparmorProfile = "agentsbx-no-such-profile"'
-    run ! sbx_run
-    assert_contains "${output,,}" apparmor
+    workload echo ran
+    PROFILE=standard run ! sbx_run
+    assert_error apparmorProfile
+    PROFILE=off run sbx_run
+    if grep -qs Y /sys/module/apparmor/parameters/enabled; then
+        assert_error 'is not loaded'
+    else
+        assert_matches "$status $output" '^0 .*warning.*agentsbx-no-such-profile.* not applied.*ran$'
+    fi
 }

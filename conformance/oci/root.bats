@@ -23,6 +23,9 @@ share_bundle() {
     run -0 sbx_run
     assert_lines 'null 1:3 666' 'zero 1:5 666' 'full 1:7 666' 'random 1:8 666' 'urandom 1:9 666' \
         'tty 5:0 666' 'ptmx 5:2 666' /proc/self/fd /proc/self/fd/{0,1,2} 000000 full
+    workload sh -c 'readlink /dev/core || true'
+    run -0 sbx_run
+    assert_equal "$output" "$(ls /proc/kcore 2>/dev/null)"
 }
 
 # bats test_tags=root
@@ -37,6 +40,14 @@ share_bundle() {
     run -0 sbx_run
     assert_lines 'character special file 1:5 640 7:8' 'block special file f0:12c 600 0:0' \
         'character special file 1:3 666 0:0' 'character special file 1:5 444 0:0' 'fifo 0:0 644 0:0'
+}
+
+@test "a device's path is cleaned, so a final slash does no harm" {
+    config '.linux.devices = [{path: "/dev//./zero/", type: "c", major: 1, minor: 5},
+                              {path: "/dev/pipe/", type: "p"}]'
+    workload stat -c '%F %t:%T' /dev/zero /dev/pipe
+    run -0 sbx_run
+    assert_lines 'character special file 1:5' 'fifo 0:0'
 }
 
 # bats test_tags=root
@@ -108,8 +119,29 @@ private
 rprivate
 slave master:[0-9]+
 rslave master:[0-9]+
-shared shared:[0-9]+.*
+shared shared:[0-9]+
 unbindable unbindable
+END
+}
+
+# bats test_tags=root,own
+@test "a later mount of the host's in the root shows only if rootfsPropagation is a slave's" {
+    local word expected
+    share_bundle
+    while read -r word expected; do
+        [[ $word == unset ]] || config ".linux.rootfsPropagation = \"$word\""
+        start_idle </dev/null
+        mount -t tmpfs tmpfs "$ROOTFS/mnt"
+        touch "$ROOTFS/mnt/late"
+        run -0 sbx exec "$ID" ls /mnt </dev/null
+        assert_equal "$word $output" "$word $expected"
+        umount "$ROOTFS/mnt"
+        sbx delete --force "$ID"
+    done <<'END'
+unset
+shared
+rshared
+rslave late
 END
 }
 

@@ -110,3 +110,17 @@ assert_screen() {
         sh -c 'echo asking; read line; stty size; echo "got $line"; exit 4'
     assert_contains "$output" '24 80' 'got hello'
 }
+
+@test "a foreground terminal ends its lines as a pipe expects, and as the caller's terminal does" {
+    workload echo hi
+    sbx_command
+    run -0 terminal -- sh -c '"$@" | od -An -c' - "${SBX[@]}" run --bundle "$BUNDLE" "$ID"
+    assert_equal "${output// /}" 'hi\n'$'\r'
+    run -0 terminal -- "${SBX[@]}" run --bundle "$BUNDLE" "$ID"
+    assert_equal "$output" $'hi\r'
+
+    config '.process.terminal = false'
+    start_idle
+    run -0 terminal -- sh -c '"$@" | od -An -c' - "${SBX[@]}" exec --tty "$ID" echo hi
+    assert_equal "${output// /}" 'hi\n'$'\r'
+}

@@ -93,7 +93,7 @@ snapshot_halfway() {
     kill -KILL "$CRIU"
     echo >go
     wait "$!" || true
-    assert_contains "$(<error)" 'CRIU ended with code 137'
+    assert_contains "$(<error)" 'CRIU killed by SIGKILL'
     assert_unharmed 2
 
     # At the last step for which the processes stand still.

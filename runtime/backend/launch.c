@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "linux/host.h"
 #include "linux/lsm.h"
+#include "linux/terminal.h"
 
 static int check_options(const struct launch_options *options, bool terminal)
 {
@@ -36,7 +37,7 @@ int launch_check(struct launch *launch)
     const struct namespaces *namespaces = &launch->namespaces;
 
     if (host_check_kernel() < 0 || check_options(launch->options, launch->process->terminal) < 0 ||
-        lsm_check(launch->process) < 0)
+        lsm_check(launch->process, !launch->plan->supervised) < 0)
         return -1;
     if (capabilities_plan(launch->process->capabilities,
                           (namespaces->fresh | namespaces->joined) & CLONE_NEWUSER,
@@ -96,6 +97,8 @@ int launch_give_network(const struct launch *launch, int outer)
 
 int launch_give_terminal(struct launch *launch, int *master)
 {
+    if (!launch->options->detach && terminal_suit_caller(*master) < 0)
+        return -1;
     if (launch->plan->supervised)
         return supervisor_give(&launch->launched.supervisor, CONTROL_SET_TERMINAL, *master);
     launch->launched.console = fd_take(master);

@@ -160,6 +160,16 @@ int process_reap(pid_t pid, int *status)
     return 0;
 }
 
+const char *process_describe_end(const char *words, int status)
+{
+    if (!WIFSIGNALED(status))
+        return arena_printf("%s %d", words, WEXITSTATUS(status));
+
+    const char *name = sigabbrev_np(WTERMSIG(status));
+    return name ? arena_printf("killed by SIG%s", name)
+                : arena_printf("killed by signal %d", WTERMSIG(status));
+}
+
 int process_exit_code(int status)
 {
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

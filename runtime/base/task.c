@@ -41,7 +41,7 @@ int task_finish(struct task *task)
     if (status == 0)
         return 0;
     if (read(report, &cause, sizeof(cause)) != sizeof(cause))
-        return error_new("a child process ended with code %d", process_exit_code(status));
+        return error_new("a child process %s", process_describe_end("ended with code", status));
     error_restore(&cause);
     return -1;
 }

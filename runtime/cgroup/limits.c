@@ -113,6 +113,19 @@ static int replace_settings(const struct cgroup *cgroup, const struct settings *
     return -1;
 }
 
+static void warn_of_lowered_quota(const struct cgroup *cgroup, const struct oci_cpu *cpu)
+{
+    if (cgroup->layout != CGROUP_V1 || cpu->quota.value <= 0 || cpu->quota_is_default)
+        return;
+
+    const char *folder = cgroup_folder(cgroup, "cpu");
+    uint64_t held = folder ? control_number(folder, "cpu.cfs_quota_us", NULL).value : 0;
+    if (held && held < (uint64_t)cpu->quota.value)
+        log_warning("linux.resources.cpu.quota is lowered from %" PRId64 " to %" PRIu64
+                    ", all that the parent cgroup has",
+                    cpu->quota.value, held);
+}
+
 static int set_limits(const struct cgroup *cgroup, const struct oci_resources *resources,
                       typeof(write_settings) write)
 {
@@ -121,6 +134,7 @@ static int set_limits(const struct cgroup *cgroup, const struct oci_resources *r
     if ((cgroup->layout == CGROUP_V1 ? settings_v1 : settings_v2)(resources, &settings) < 0 ||
         write(cgroup, &settings) < 0)
         return error_wrap("linux.resources");
+    warn_of_lowered_quota(cgroup, &resources->cpu);
     FOR_EACH(field, settings.ignored)
         log_warning("linux.resources.%s has no effect on this host's cgroups", *field);
     if (!cgroup->unit || !settings.writes.count)

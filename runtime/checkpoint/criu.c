@@ -224,8 +224,8 @@ static int explain(const struct criu_request *request, int status)
     const char *cause = error ? strstr(error, "): ") : NULL;
 
     if (!cause)
-        return error_new("CRIU ended with code %d and gave no reason: run `criu check`",
-                         process_exit_code(status));
+        return error_new("CRIU %s, with no reason in its log: run `criu check`",
+                         process_describe_end("ended with code", status));
     cause += strlen("): ");
     return error_new("CRIU failed: %.*s: see %s, and `criu check`", (int)strcspn(cause, "\n"),
                      cause, request->log);

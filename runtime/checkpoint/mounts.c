@@ -102,9 +102,9 @@ static int open_path(void *context, const char *path)
     return rootfs_open_for(getpid(), path);
 }
 
-static int open_idmapped(void *rootfs, size_t index)
+static int idmap(void *rootfs, size_t index, int clone)
 {
-    return rootfs_idmap_for(getpid(), rootfs, index);
+    return rootfs_idmap_for(getpid(), rootfs, index, clone);
 }
 
 int mounts_stage(const struct launch *launch, const struct metadata *metadata)
@@ -113,7 +113,7 @@ int mounts_stage(const struct launch *launch, const struct metadata *metadata)
 
     OWNED_FD int stage = open_stage(launch);
     rootfs->proc = launch->proc;
-    rootfs->parent = (struct rootfs_parent){open_path, open_idmapped, rootfs};
+    rootfs->parent = (struct rootfs_parent){open_path, idmap, rootfs};
     if (stage < 0 || rootfs_assemble(rootfs) < 0 || rootfs_restrict_paths(rootfs) < 0 ||
         stage_one(stage, "root", rootfs->root) < 0)
         return -1;

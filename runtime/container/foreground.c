@@ -133,6 +133,9 @@ static int run_loop(struct foreground *foreground)
     if (restore) {
         raw = saved;
         cfmakeraw(&raw);
+        /* What we write to a pipe may still end up on this terminal. */
+        if (!isatty(STDOUT_FILENO))
+            raw.c_oflag = saved.c_oflag;
         tcsetattr(STDIN_FILENO, TCSANOW, &raw);
     }
     while (result == 0 && !is_over(foreground))

@@ -53,7 +53,7 @@ static void explain_failure(const char *program, int status, int errors)
     if (lines.count)
         error_new("%s", lines.items[lines.count - 1]);
     else
-        error_new("%s exited with code %d", program, process_exit_code(status));
+        error_new("%s %s", program, process_describe_end("exited with code", status));
 }
 
 const char *host_run(const char *const *argv, const char *input)

@@ -1,10 +1,12 @@
 #include "linux/lsm.h"
 
 #include <string.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "linux/host.h"
 
@@ -25,10 +27,16 @@ static bool is_unconfined(const struct oci_process *process)
     return text_equal(process->apparmor_profile, "unconfined");
 }
 
-int lsm_check(const struct oci_process *process)
+int lsm_check(struct oci_process *process, bool lenient)
 {
-    if (!text_empty(process->apparmor_profile) && !is_unconfined(process) && !has_apparmor())
-        return error_new("process.apparmorProfile: this host doesn't run AppArmor: remove it");
+    if (!text_empty(process->apparmor_profile) && !is_unconfined(process) && !has_apparmor()) {
+        if (!lenient)
+            return error_new("process.apparmorProfile: this host doesn't run AppArmor: remove it");
+        log_warning(
+            "process.apparmorProfile: this host doesn't run AppArmor, so \"%s\" is not applied",
+            process->apparmor_profile);
+        process->apparmor_profile = NULL;
+    }
     if (!text_empty(process->selinux_label) && !lsm_has_selinux())
         return error_new("process.selinuxLabel: this host doesn't run SELinux: remove it");
     return 0;
@@ -68,6 +76,14 @@ int lsm_label_exec(int proc, const struct oci_process *process)
 int lsm_label_keys(int proc, const struct oci_process *process)
 {
     return label_selinux(proc, "thread-self/attr/keycreate", process);
+}
+
+int lsm_label_file(const char *path, const char *label)
+{
+    if (label && setxattr(path, "security.selinux", label, strlen(label) + 1, 0) < 0 &&
+        errno != EOPNOTSUPP)
+        return error_errno("linux.mountLabel");
+    return 0;
 }
 
 const char *lsm_label_mount(const char *data, const char *label)

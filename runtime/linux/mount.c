@@ -85,9 +85,14 @@ int mount_set_flags(int mount_fd, unsigned long set, unsigned long cleared)
 {
     unsigned long current;
 
-    /* With no atime flag at all, the kernel would keep the mode that was to be cleared. */
-    if (cleared & ATIME_FLAGS && !(set & ATIME_FLAGS))
-        set |= cleared & MS_RELATIME ? MS_STRICTATIME : MS_RELATIME;
+    /* A mount always has one of the three modes, so norelatime alone changes nothing. */
+    cleared &= ~(unsigned long)MS_RELATIME;
+    /* With no atime flag at all, the kernel would keep the one that was to be cleared. */
+    if (cleared & ATIME_FLAGS && !(set & ATIME_FLAGS)) {
+        if (current_flags(mount_fd, &current) < 0)
+            return -1;
+        set |= (current & ATIME_FLAGS & ~cleared) ?: MS_RELATIME;
+    }
     if (remount(mount_fd, set) == 0)
         return 0;
     if (error_number() != EPERM || current_flags(mount_fd, &current) < 0)

@@ -49,7 +49,7 @@ static const struct option {
     {"rnodev", TREE_SET, MOUNT_ATTR_NODEV},
     {"rnodiratime", TREE_SET, MOUNT_ATTR_NODIRATIME},
     {"rnoexec", TREE_SET, MOUNT_ATTR_NOEXEC},
-    {"rnorelatime", TREE_ATIME, MOUNT_ATTR_STRICTATIME},
+    {"rnorelatime", TREE_ATIME, MOUNT_ATTR_RELATIME},
     {"rnostrictatime", TREE_ATIME, MOUNT_ATTR_RELATIME},
     {"rnosuid", TREE_SET, MOUNT_ATTR_NOSUID},
     {"rnosymfollow", TREE_SET, MOUNT_ATTR_NOSYMFOLLOW},

@@ -46,7 +46,7 @@ static int add_joined(struct namespaces *namespaces, uint32_t type, const char *
     if (fd < 0 || fstat(fd, &theirs) < 0)
         return error_errno("open %s", path);
     if (ioctl(fd, NS_GET_NSTYPE) != (int)type)
-        return error_new("%s is not a %s namespace", path, word_name(oci_namespace_types, type));
+        return error_new("%s is not %s namespace", path, oci_namespace_with_article(type));
     if (stat(arena_printf("/proc/self/ns/%s", word_name(kinds, type)), &ours) < 0)
         return error_errno("find the runtime's own namespace");
     if (ours.st_ino != theirs.st_ino) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -54,6 +55,18 @@ int terminal_open(int proc, int root, const struct oci_process *process, struct 
         return error_errno("give the terminal to user %u", process->user.uid);
     *terminal = (struct terminal){fd_take(&master), fd_take(&slave)};
     return 0;
+}
+
+int terminal_suit_caller(int master)
+{
+    struct termios mode;
+
+    if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
+        return 0;
+    if (tcgetattr(master, &mode) < 0)
+        return error_errno("read the terminal's mode");
+    mode.c_oflag &= ~(tcflag_t)ONLCR;
+    return tcsetattr(master, TCSANOW, &mode) < 0 ? error_errno("set the terminal's mode") : 0;
 }
 
 int terminal_adopt(const struct terminal *terminal)

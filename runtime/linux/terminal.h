@@ -14,3 +14,7 @@ int terminal_adopt(const struct terminal *terminal);
 
 /* Gives a standard descriptor to a user if it is a pipe, so that /dev/stderr can be opened. */
 void stdio_give_pipe(int fd, uint32_t uid);
+
+/* For a terminal that the runtime relays to its own output. Only the caller's terminal, which the
+ * relay makes raw, needs \r\n. A pipe or a file gets \n. */
+int terminal_suit_caller(int master);

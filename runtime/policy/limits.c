@@ -101,6 +101,7 @@ static void write_cpus(const struct policy *policy, struct oci_resources *resour
         return;
     uint64_t quota = MAX(policy->cpus * (CPU_PERIOD / 1000), LEAST_CPU_QUOTA);
     resources->cpu.quota = field_of(quota);
+    resources->cpu.quota_is_default = !given.set && policy->terms[KEY_CPUS].origin == ORIGIN_LEVEL;
     resources->cpu.period = (optional_uint){CPU_PERIOD, true};
     /* The kernel refuses a burst above the quota. */
     resources->cpu.burst.value = MIN(resources->cpu.burst.value, quota);

@@ -149,11 +149,11 @@ static int split_off_keeper(struct init *init)
 }
 
 static int ask_for_descriptor(struct init *init, enum init_message kind, int value,
-                              const char *text)
+                              const char *text, int given)
 {
     int fd;
 
-    if (channel_send(init->channel, kind, value, text, -1) < 0 ||
+    if (channel_send(init->channel, kind, value, text, given) < 0 ||
         init_wait(init, BARRIER_DESCRIPTOR, &fd) < 0)
         return -1;
     return fd < 0 ? error_new("the runtime has gone") : fd;
@@ -161,12 +161,14 @@ static int ask_for_descriptor(struct init *init, enum init_message kind, int val
 
 static int ask_to_open(void *init, const char *path)
 {
-    return ask_for_descriptor(init, INIT_OPEN_PATH, 0, path);
+    return ask_for_descriptor(init, INIT_OPEN_PATH, 0, path, -1);
 }
 
-static int ask_to_idmap(void *init, size_t index)
+static int ask_to_idmap(void *init, size_t index, int clone)
 {
-    return ask_for_descriptor(init, INIT_IDMAP, (int)index, NULL);
+    OWNED_FD int same = ask_for_descriptor(init, INIT_IDMAP, (int)index, NULL, clone);
+
+    return same < 0 ? -1 : 0;
 }
 
 static int take_terminal(const struct init *init, int root)

@@ -114,7 +114,9 @@ static int serve_one(struct launcher *launcher, const struct channel_message *me
     case INIT_OPEN_PATH:
         return answer_with(launcher, rootfs_open_for(pid, message->text));
     case INIT_IDMAP:
-        return answer_with(launcher, rootfs_idmap_for(pid, launch->rootfs, (size_t)message->value));
+        return answer_with(launcher,
+                           rootfs_idmap_for(pid, launch->rootfs, (size_t)message->value, *fd)
+                               ?: fd_take(fd));
     case INIT_TERMINAL:
         return launch_give_terminal(launch, fd);
     case INIT_LISTENER:

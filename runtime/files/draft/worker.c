@@ -209,7 +209,7 @@ int git_finish(struct git *git)
         return -1;
     if (status == 0 || (git->may_lose_reader && process_exit_code(status) == 128 + SIGPIPE))
         return 0;
-    return error_new("git failed with code %d: %.400s", process_exit_code(status),
+    return error_new("git %s: %.400s", process_describe_end("failed with code", status),
                      text_join(text_split(read_from_start(errors) ?: "", "\n"), "; "));
 }
 

@@ -1,6 +1,7 @@
 /* The entries of `mounts`. */
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "base/safepath.h"
 #include "base/text.h"
 #include "linux/idmap.h"
+#include "linux/lsm.h"
 #include "linux/mount.h"
 #include "linux/rootfs/steps.h"
 
@@ -57,8 +59,12 @@ static int open_target(const struct rootfs *rootfs, const struct oci_mount *entr
 
     if (source >= 0 && fstat(source, &status) < 0)
         return error_errno("stat %s", entry->source);
-    OWNED_FD int target = safepath_make(rootfs->root, entry->destination,
-                                        S_ISDIR(status.st_mode) ? S_IFDIR : S_IFREG);
+    /* Not `path`, in which ".." has lost its meaning after a link. */
+    char *destination = arena_strdup(entry->destination);
+    for (size_t end = strlen(destination); end > 1 && destination[end - 1] == '/';)
+        destination[--end] = '\0';
+    OWNED_FD int target =
+        safepath_make(rootfs->root, destination, S_ISDIR(status.st_mode) ? S_IFDIR : S_IFREG);
     if (target < 0)
         return -1;
     if (same_file(target, rootfs->root) && text_equal(path, "/"))
@@ -78,19 +84,13 @@ static int open_target(const struct rootfs *rootfs, const struct oci_mount *entr
     return fd_take(&target);
 }
 
-int rootfs_idmap_for(pid_t child, const struct rootfs *rootfs, size_t index)
+int rootfs_idmap_for(pid_t child, const struct rootfs *rootfs, size_t index, int clone)
 {
     if (index >= rootfs->config->mounts.count || !rootfs->options[index].idmap)
         return error_new("mount %zu is not idmapped", index);
 
     const struct oci_mount *entry = &rootfs->config->mounts.items[index];
     const struct mount_options *options = &rootfs->options[index];
-    OWNED_FD int source = open(entry->source, O_PATH | O_CLOEXEC);
-    if (source < 0)
-        return error_errno("open %s", entry->source);
-    OWNED_FD int clone = mount_clone(source, options->set & MS_REC);
-    if (clone < 0)
-        return -1;
     OWNED_FD int maps = entry->uid_mappings.count
                             ? idmap_namespace(entry->uid_mappings, entry->gid_mappings)
                             : open(arena_printf("/proc/%d/ns/user", child), O_RDONLY | O_CLOEXEC);
@@ -98,26 +98,26 @@ int rootfs_idmap_for(pid_t child, const struct rootfs *rootfs, size_t index)
         return entry->uid_mappings.count ? -1 : error_errno("open the user namespace");
 
     struct mount_attr idmap = {.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = (uint64_t)maps};
-    /* A clone of the host's mount is its peer, and would pass mounts back to it. */
-    struct mount_attr slave = {.propagation = MS_SLAVE};
     if (mount_setattr(clone, "", AT_EMPTY_PATH | (options->idmap_tree ? AT_RECURSIVE : 0), &idmap,
                       sizeof(idmap)) < 0)
         return error_errno("idmap (it needs root, Linux 5.12 and a file system that supports it)");
-    if (!(rootfs->config->linux.rootfs_propagation & MS_SHARED) &&
-        mount_setattr(clone, "", AT_EMPTY_PATH | AT_RECURSIVE, &slave, sizeof(slave)) < 0)
-        return error_errno("set propagation");
-    return fd_take(&clone);
+    return 0;
 }
 
+/* In the container's namespace, where the source may lie under an earlier mount of the config. */
 static int clone_source(const struct rootfs *rootfs, size_t index)
 {
-    if (text_listed(rootfs->options[index].data, MOUNT_OPTION_PUBLIC))
+    const struct mount_options *options = &rootfs->options[index];
+
+    if (text_listed(options->data, MOUNT_OPTION_PUBLIC))
         return rootfs_public_view(rootfs, &rootfs->config->mounts.items[index]);
-    if (rootfs->options[index].idmap)
-        return rootfs->parent.idmapped_mount(rootfs->parent.context, index);
 
     OWNED_FD int source = rootfs_open_host(rootfs, rootfs->config->mounts.items[index].source);
-    return source < 0 ? -1 : mount_clone(source, rootfs->options[index].set & MS_REC);
+    OWNED_FD int clone = source < 0 ? -1 : mount_clone(source, options->set & MS_REC);
+    if (clone < 0 ||
+        (options->idmap && rootfs->parent.idmap(rootfs->parent.context, index, clone) < 0))
+        return -1;
+    return fd_take(&clone);
 }
 
 /* Each of the next functions returns the new mount. */
@@ -169,6 +169,25 @@ static int add_tmpfs(struct rootfs *rootfs, size_t index, int target, bool exist
     return fd_take(&mounted);
 }
 
+/* It refuses a context option, so SELinux's label goes on its top folder, while that is writable.
+ */
+static int add_mqueue(struct rootfs *rootfs, size_t index, int target)
+{
+    const struct oci_mount *entry = &rootfs->config->mounts.items[index];
+    const struct mount_options *options = &rootfs->options[index];
+    unsigned long later = rootfs->mount_label ? options->set & MS_RDONLY : 0;
+
+    if (mount_filesystem(target, "mqueue", entry->source ?: "mqueue", options->set & ~later,
+                         text_join(options->data, ",")) < 0)
+        return -1;
+
+    OWNED_FD int mounted = safepath_open(rootfs->root, entry->destination, O_PATH);
+    if (mounted < 0 || lsm_label_file(mount_path(mounted), rootfs->mount_label) < 0 ||
+        (later && mount_make_read_only(mounted) < 0))
+        return -1;
+    return fd_take(&mounted);
+}
+
 static int add_filesystem(struct rootfs *rootfs, size_t index)
 {
     const struct oci_mount *entry = &rootfs->config->mounts.items[index];
@@ -183,10 +202,11 @@ static int add_filesystem(struct rootfs *rootfs, size_t index)
         return add_tmpfs(rootfs, index, target, earlier >= 0);
     if (text_equal(entry->type, "cgroup") || text_equal(entry->type, "cgroup2"))
         return rootfs_mount_cgroups(rootfs, index, target);
+    if (text_equal(entry->type, "mqueue"))
+        return add_mqueue(rootfs, index, target);
 
     /* These have labels of the kernel's own, and refuse a context. */
-    bool labelled = !text_equal(entry->type, "proc") && !text_equal(entry->type, "sysfs") &&
-                    !text_equal(entry->type, "mqueue");
+    bool labelled = !text_equal(entry->type, "proc") && !text_equal(entry->type, "sysfs");
     const char *data =
         labelled ? rootfs_mount_data(rootfs, options->data) : text_join(options->data, ",");
     if (mount_filesystem(target, entry->type, entry->source ?: entry->type, options->set, data) < 0)

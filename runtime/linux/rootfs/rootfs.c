@@ -131,6 +131,10 @@ static int bind_root(struct rootfs *rootfs)
     if (rootfs->root < 0 || mount_attach(rootfs->root, folder) < 0 ||
         mount_propagate(rootfs->root, MS_SLAVE | MS_REC) < 0)
         return error_wrap("root.path");
+    /* What the host mounts in the root later stays out, unless the config asks for it. */
+    if (!(rootfs->config->linux.rootfs_propagation & (MS_SLAVE | MS_PRIVATE)) &&
+        mount_propagate(rootfs->root, MS_PRIVATE) < 0)
+        return error_wrap("root.path");
     return 0;
 }
 

@@ -11,10 +11,10 @@
 /* The source that mountinfo shows for a volume's tmpfs or overlay. */
 #define VOLUME_SOURCE "agentsbx-scratch"
 
-/* What a process in a user namespace cannot do for itself. Each returns a descriptor. */
+/* What a process in a user namespace cannot do for itself. */
 struct rootfs_parent {
     int (*open_path)(void *context, const char *path);
-    int (*idmapped_mount)(void *context, size_t index);
+    int (*idmap)(void *context, size_t index, int clone); /* of that mount's source */
     void *context;
 };
 
@@ -49,7 +49,7 @@ struct rootfs {
 int rootfs_plan(const struct oci_config *config, struct rootfs *rootfs);
 /* In the parent: its side of rootfs_parent, for the child with that pid. */
 int rootfs_open_for(pid_t child, const char *path);
-int rootfs_idmap_for(pid_t child, const struct rootfs *rootfs, size_t index);
+int rootfs_idmap_for(pid_t child, const struct rootfs *rootfs, size_t index, int clone);
 
 /* Binds the root, and adds scratch space, the config's mounts and devices. */
 int rootfs_assemble(struct rootfs *rootfs);
