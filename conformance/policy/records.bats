@@ -18,7 +18,8 @@ write_hook() {
     run -3 --separate-stderr sbx_run
     assert_record 'keys_unsorted == ["version", "id", "args", "reason", "exitCode", "signal",
             "startedAt", "wallSeconds", "cpuSeconds", "peakMemoryBytes", "stdout", "stderr",
-            "violations", "notices", "policy", "unenforced"]
+            "violations", "notices", "isolation", "selfReported", "policy", "unenforced"]
+        and .isolation == "container" and .selfReported == []
         and .version == 1 and .args[0] == "sh" and .reason == "exited" and .exitCode == 3
         and .signal == null and .peakMemoryBytes > 0 and .policy.timeout == "30m"
         and (.startedAt | test("^\\d{4}-\\d\\d-\\d\\dT[0-9:]{8}\\.\\d{3}Z$"))

@@ -168,7 +168,7 @@ TEST(no_request_gives_a_policy_looser_than_the_ceiling)
     for (size_t round = 0; round < ROUNDS; round++) {
         struct arena_block *mark = arena_mark();
 
-        granted += try_round(&policy_keys[round % 4 ? below(KEY_ON_VIOLATION) : KEY_ALLOW]);
+        granted += try_round(&policy_keys[round % 4 ? below(KEY_ISOLATION) : KEY_ALLOW]);
         arena_release(mark);
     }
     assert_in_range(granted, ROUNDS / 10, ROUNDS * 9 / 10);
