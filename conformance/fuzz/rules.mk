@@ -9,7 +9,8 @@ FUZZ_SECONDS ?= 600
 FUZZ_CHECKS := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1 \
 	-DARENA_UNPOOLED
 
-$(BUILD)/conformance/fuzz/%: $(BUILD)/conformance/fuzz/%.o $(BUILD)/libagent.a $(BUILD)/libagentsbx.a
+$(BUILD)/conformance/fuzz/%: $(BUILD)/conformance/fuzz/%.o $(BUILD)/libagent.a \
+		$(BUILD)/libengine.a $(BUILD)/libagentsbx.a
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
 
 .PRECIOUS: $(BUILD)/conformance/fuzz/%.o

@@ -56,23 +56,29 @@ static void explain_failure(const char *program, int status, int errors)
         error_new("%s %s", program, process_describe_end("exited with code", status));
 }
 
+int host_filter(const char *const *argv, int in, int out)
+{
+    OWNED_FD int errors = memfd_create("stderr", MFD_CLOEXEC);
+    int status = 0;
+
+    if (errors < 0)
+        return error_errno("make the streams of %s", argv[0]);
+    if (spawn_and_wait(argv, (const int[]){in, out, errors}, &status) < 0)
+        return -1;
+    if (status != 0)
+        explain_failure(argv[0], status, errors);
+    return status == 0 ? 0 : -1;
+}
+
 const char *host_run(const char *const *argv, const char *input)
 {
     OWNED_FD int in = memfd_create("stdin", MFD_CLOEXEC);
     OWNED_FD int out = memfd_create("stdout", MFD_CLOEXEC);
-    OWNED_FD int errors = memfd_create("stderr", MFD_CLOEXEC);
-    int status = 0;
 
-    if (in < 0 || out < 0 || errors < 0 || (input && fd_write_all(in, input, strlen(input)) < 0) ||
+    if (in < 0 || out < 0 || (input && fd_write_all(in, input, strlen(input)) < 0) ||
         lseek(in, 0, SEEK_SET) < 0) {
         error_errno("make the streams of %s", argv[0]);
         return NULL;
     }
-    if (spawn_and_wait(argv, (const int[]){in, out, errors}, &status) < 0)
-        return NULL;
-    if (status != 0) {
-        explain_failure(argv[0], status, errors);
-        return NULL;
-    }
-    return read_back(out);
+    return host_filter(argv, in, out) < 0 ? NULL : read_back(out);
 }

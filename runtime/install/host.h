@@ -13,3 +13,5 @@ const char *host_own_binary(void);
 /* Runs it to its end, with `input` (or nothing) to read, and gives what it printed. If it fails,
  * NULL, and the error is the last line of its standard error. */
 const char *host_run(const char *const *argv, const char *input);
+/* The same, from one descriptor to another. */
+int host_filter(const char *const *argv, int in, int out);

@@ -15,6 +15,7 @@ static const struct launch_function {
     int (*main)(const struct engine_job *job), (*exec)(const struct engine_job *job);
 } functions[] = {
     {"gvisor", gvisor_launch, launcher_exec},
+    {"microvm", microvm_launch, launcher_exec},
 };
 
 static int read_job(const char *number, struct engine_job *job)

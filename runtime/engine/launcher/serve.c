@@ -85,6 +85,13 @@ static void on_connection(void *context, short ready)
     server->children.due = clock_monotonic() + SECOND;
 }
 
+/* One part's end makes the others exit, in any order. The gravest is the cause, and among clean
+ * exits that of the first part. */
+static int gravity(int status)
+{
+    return WIFSIGNALED(status) ? 2 : status != 0;
+}
+
 static void reap_children(void *context, short ready)
 {
     struct server *server = context;
@@ -96,7 +103,8 @@ static void reap_children(void *context, short ready)
             if (server->engine->parts[i].pid != pid)
                 continue;
             fd_close(&server->parts[i].fd);
-            if (server->ended)
+            if (server->ended && gravity(status) <= gravity(server->status) &&
+                (i || server->status))
                 continue;
             server->ended = &server->engine->parts[i];
             server->status = status;
@@ -140,7 +148,8 @@ static void await_a_part(struct server *server)
 
     for (size_t i = 0; i < ENGINE_PARTS; i++)
         parts[i] = (struct pollfd){server->parts[i].fd, POLLIN, 0};
-    if (!server->ended && poll(parts, ENGINE_PARTS, ENGINE_EXIT_MILLISECONDS) > 0)
+    if ((!server->ended || (!server->status && server->parts[0].fd >= 0)) &&
+        poll(parts, ENGINE_PARTS, ENGINE_EXIT_MILLISECONDS) > 0)
         reap_children(server, POLLIN);
 }
 

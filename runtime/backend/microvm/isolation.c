@@ -1,0 +1,229 @@
+/* The microVM: qemu boots a kernel for the sandbox, and virtiofsd serves it the sandbox's root. */
+#include "backend/isolation.h"
+
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/arena.h"
+#include "base/safepath.h"
+#include "base/text.h"
+#include "engine/microvm.h"
+#include "policy/allow.h"
+#include "policy/ingress.h"
+#include "policy/units.h"
+
+/* The guest's kernel takes the first, and 1/32 of the memory for its tables. */
+#define KERNEL_MEMORY (96 * MIB)
+#define QEMU_MEMORY (96 * MIB)
+#define EMULATOR_MEMORY (128 * MIB)
+#define MEMORY_WITHOUT_LIMIT (4096 * MIB)
+
+/* Threads of qemu and virtiofsd, and a keeper and a launcher for each exec. */
+enum { HOST_TASKS = 512, LOWEST_USER_PORT = 1024 };
+
+static void set(struct engine_needs *needs, const char *key, const char *value)
+{
+    LIST_APPEND(needs->settings, (struct pair){key, value});
+}
+
+static void show(struct engine_needs *needs, const char *inside, const char *on_host)
+{
+    LIST_APPEND(needs->files, (struct pair){inside, on_host});
+}
+
+static bool is_emulated(const struct engine_request *request)
+{
+    return text_equal(string_map_get(request->settings, "accelerator"), "tcg");
+}
+
+static int plan_accelerator(const struct engine_request *request, struct engine_needs *needs)
+{
+    const char *accelerator = string_map_get(request->settings, "accelerator") ?: "kvm";
+
+#ifndef __x86_64__
+    return error_new("isolation=microvm needs an x86-64 host: use isolation=gvisor");
+#endif
+    set(needs, MICROVM_ACCELERATOR, accelerator);
+    if (is_emulated(request))
+        return 0;
+    if (!text_equal(accelerator, "kvm"))
+        return error_new(
+            "backends.microvm.accelerator of the policy file is \"%.64s\": use kvm or tcg",
+            accelerator);
+    if (access("/dev/kvm", R_OK | W_OK) < 0)
+        return error_new("isolation=microvm needs KVM, and /dev/kvm is %s, or use isolation=gvisor",
+                         errno == ENOENT ? "missing: enable virtualisation"
+                                         : "closed to this user: join its group");
+    show(needs, "/dev/kvm", "/dev/kvm");
+    return 0;
+}
+
+/* The setting's path, or else the first of the usual ones that exists. */
+static const char *find_file(const struct engine_request *request, const char *setting,
+                             const char *usual, const char *package)
+{
+    const char *given = string_map_get(request->settings, setting);
+    string_list paths = text_split(usual, " ");
+
+    if (given && (*given != '/' || access(given, R_OK) < 0)) {
+        error_new("isolation=microvm: backends.microvm.%s of the policy file is %.200s, which is "
+                  "missing: give the absolute path of the file",
+                  setting, given);
+        return NULL;
+    }
+    if (given)
+        return given;
+    FOR_EACH(path, paths)
+        if (access(*path, R_OK) == 0)
+            return *path;
+    error_new("isolation=microvm needs %s: install %s, or name the file in backends.microvm.%s",
+              paths.items[0], package, setting);
+    return NULL;
+}
+
+static int plan_programs(const struct engine_request *request, struct engine_needs *needs)
+{
+    const char *qemu =
+        isolation_find_program(request, "qemu", "qemu-system-x86_64", "qemu-system-x86");
+    const char *virtiofsd =
+        qemu ? find_file(request, "virtiofsd", "/usr/libexec/virtiofsd /usr/lib/qemu/virtiofsd",
+                         "virtiofsd")
+             : NULL;
+    const char *firmware =
+        virtiofsd ? find_file(request, "firmware", "/usr/share/qemu/qboot.rom", "qemu-system-data")
+                  : NULL;
+
+    if (!firmware)
+        return -1;
+    isolation_add_libraries(needs);
+    /* qemu finds its modules relative to its own path. */
+    show(needs, qemu, qemu);
+    set(needs, MICROVM_QEMU, qemu);
+    show(needs, MICROVM_VIRTIOFSD, virtiofsd);
+    show(needs, MICROVM_FIRMWARE, firmware);
+    return 0;
+}
+
+static int plan_guest_files(const struct engine_request *request, struct engine_needs *needs)
+{
+    const char *folder =
+        string_map_get(request->settings, MICROVM_FILES_SETTING) ?: MICROVM_FILES_DEFAULT;
+
+    if (*folder != '/' || access(path_under(folder, MICROVM_KERNEL), R_OK) < 0)
+        return error_new("isolation=microvm has no kernel in %.200s: run `sudo agentsbx setup "
+                         "microvm`",
+                         folder);
+    show(needs, MICROVM_FILES, folder);
+    return 0;
+}
+
+static void plan_resources(const struct engine_request *request, struct engine_needs *needs)
+{
+    uint64_t memory = request->policy->memory;
+    uint64_t workload = memory == POLICY_NONE ? MEMORY_WITHOUT_LIMIT : memory;
+    uint64_t guest = roundup(workload + workload / 32 + KERNEL_MEMORY, 2 * MIB);
+
+    set(needs, MICROVM_MEMORY, arena_printf("%" PRIu64, guest / MIB));
+    needs->extra_memory =
+        guest - workload + QEMU_MEMORY + (is_emulated(request) ? EMULATOR_MEMORY : 0);
+    needs->extra_tasks = HOST_TASKS;
+}
+
+/* A guest that is taken over can ask virtiofsd for all that virtiofsd may do. So that has only
+ * those rights over files that the config gives the workload. It needs to change its ids to make a
+ * file for another user, unless the sandbox has no other. */
+static void plan_privileges(const struct engine_request *request, struct engine_needs *needs)
+{
+    const struct oci_process *process = request->config->process;
+    string_list over_files =
+        text_split("CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_FSETID CAP_SETFCAP", " ");
+    string_list kept = text_split("CAP_SETUID CAP_SETGID", " ");
+
+    needs->capabilities = text_split("CAP_SETUID CAP_SETGID CAP_SETPCAP CAP_SYS_CHROOT", " ");
+    needs->single_user = request->policy->privileges == PRIVILEGES_DROPPED ||
+                         (request->facts->made_by_try && process && process->user.uid != 0);
+    if (needs->single_user)
+        return;
+    FOR_EACH(name, over_files) {
+        if (process && process->capabilities &&
+            text_listed(process->capabilities->bounding, *name)) {
+            LIST_APPEND(kept, *name);
+            LIST_APPEND(needs->capabilities, *name);
+        }
+    }
+    set(needs, MICROVM_FILE_CAPABILITIES, text_join(kept, ","));
+}
+
+static void add_host_loopback(const struct allow_rule *rule, string_list *entries)
+{
+    enum { MAPPED_PREFIX = 96, LOOPBACK_PREFIX = MAPPED_PREFIX + 8 };
+    const uint8_t *bytes = rule->network.s6_addr + MAPPED_PREFIX / 8;
+
+    if (rule->kind != ALLOW_RANGE || !IN6_IS_ADDR_V4MAPPED(&rule->network) ||
+        rule->prefix < LOOPBACK_PREFIX || bytes[0] != IN_LOOPBACKNET ||
+        rule->port == ALLOW_ALL_PORTS)
+        return;
+
+    const char *network = arena_printf("%u.%u.%u.%u/%u", bytes[0], bytes[1], bytes[2], bytes[3],
+                                       rule->prefix - MAPPED_PREFIX);
+    if (rule->port == ALLOW_WEB_PORTS)
+        LIST_APPEND(*entries, arena_printf("%s/80,%s/443", network, network));
+    else
+        LIST_APPEND(*entries, arena_printf("%s/%u", network, rule->port));
+}
+
+static int plan_network(const struct engine_request *request, struct engine_needs *needs)
+{
+    string_list loopback = {0};
+    allow_list rules = {0};
+    struct ingress_rule ingress;
+
+    if (allow_parse_list(request->policy->allow, &rules) < 0)
+        return -1;
+    FOR_EACH(rule, rules)
+        add_host_loopback(rule, &loopback);
+    set(needs, MICROVM_HOST_LOOPBACK, text_join(loopback, ","));
+    FOR_EACH(entry, request->policy->ingress)
+        if (ingress_parse(*entry, &ingress) && ingress.port < LOWEST_USER_PORT &&
+            !text_listed(needs->capabilities, "CAP_NET_BIND_SERVICE"))
+            LIST_APPEND(needs->capabilities, "CAP_NET_BIND_SERVICE");
+    return 0;
+}
+
+static int plan(const struct engine_request *request, struct engine_needs *needs)
+{
+    if (plan_accelerator(request, needs) < 0 || plan_programs(request, needs) < 0 ||
+        plan_guest_files(request, needs) < 0)
+        return -1;
+    plan_resources(request, needs);
+    plan_privileges(request, needs);
+    return plan_network(request, needs);
+}
+
+static const struct support_entry keys[] = {{"memory", SUPPORT_GUEST, NULL},
+                                            {"pids", SUPPORT_GUEST, NULL},
+                                            {"open-files", SUPPORT_GUEST, NULL},
+                                            {"file-size", SUPPORT_GUEST, NULL},
+                                            {"privileges", SUPPORT_GUEST, NULL},
+                                            {"exec-timeout", SUPPORT_GUEST, NULL},
+                                            {0}};
+
+static const struct support_entry commands[] = {{"exec", SUPPORT_GUEST, NULL},
+                                                {"cell", SUPPORT_GUEST, NULL},
+                                                {"checkpoint", SUPPORT_NONE, NULL},
+                                                {"restore", SUPPORT_NONE, NULL},
+                                                {0}};
+
+const struct isolation microvm_isolation = {
+    .name = "microvm",
+    .keys = keys,
+    .commands = commands,
+    .settings = (const char *const[]){"accelerator", "qemu", "virtiofsd", "firmware",
+                                      MICROVM_FILES_SETTING, NULL},
+    .has_guest = true,
+    .plan = plan,
+};

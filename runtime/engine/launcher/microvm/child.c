@@ -1,0 +1,58 @@
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/process.h"
+#include "engine/credentials.h"
+#include "engine/launcher/microvm/parts.h"
+
+enum { NOBODY = 65534 };
+
+struct oci_user child_nobody(void)
+{
+    /* A user's sandbox may have one id in all. */
+    if (geteuid() != 0 || process_in_user_namespace())
+        return (struct oci_user){.uid = geteuid(), .gid = getegid()};
+    return (struct oci_user){.uid = NOBODY, .gid = NOBODY};
+}
+
+/* The ambient set carries them through the exec of a user other than root. */
+static int drop_privileges(const struct child *child)
+{
+    uint64_t bits = child->capabilities;
+
+    if (engine_become(&child->user, &(struct job_capabilities){bits, bits, bits, bits, bits}) < 0)
+        return -1;
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? error_errno("set no_new_privs") : 0;
+}
+
+static int execute(const struct child *child, int log)
+{
+    char *const no_variables[] = {NULL};
+
+    /* A session of its own keeps a terminal's signals from it. */
+    if (setsid() < 0 || fd_detach_stdio() < 0 || dup2(log, STDOUT_FILENO) < 0 ||
+        dup2(log, STDERR_FILENO) < 0 ||
+        fd_close_others(STDERR_FILENO + 1, child->kept, child->kept_count) < 0)
+        return error_errno("set up its descriptors");
+    for (size_t i = 0; i < child->kept_count; i++)
+        fcntl(child->kept[i], F_SETFD, 0);
+    process_reset_signals();
+    if (drop_privileges(child) < 0)
+        return -1;
+    execve(child->arguments.items[0], (char *const *)child->arguments.items, no_variables);
+    return error_errno("execute it");
+}
+
+pid_t child_start(const struct child *child, int log)
+{
+    pid_t pid = fork();
+
+    if (pid != 0)
+        return pid < 0 ? error_errno("start %s", child->arguments.items[0]) : pid;
+    execute(child, log);
+    dprintf(STDERR_FILENO, "%s: %s\n", child->arguments.items[0], error_message());
+    _exit(1);
+}

@@ -1,0 +1,131 @@
+/* The host's end of the serial port. It reads what the guest sends, so it is a process of its own,
+ * with no privilege and a handful of system calls. */
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "engine/launcher/confine.h"
+#include "engine/launcher/microvm/parts.h"
+#include "engine/mux.h"
+
+enum { KVM_BOOT_SECONDS = 60, EMULATED_BOOT_SECONDS = 600 };
+
+struct transport {
+    struct mux mux;
+    /* The launcher's socket for sessions, and then a listener for each port of `ingress`. */
+    struct pollfd sources[MUX_OTHERS];
+    uint16_t ports[MUX_OTHERS];
+    size_t count;
+};
+
+/* The gateway dials these as it would dial the workload. An IPv4 socket serves, since the gateway
+ * tries both families. */
+static int listen_on(uint16_t port)
+{
+    const struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(port)};
+    OWNED_FD int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (listener < 0 ||
+        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
+        setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) < 0 ||
+        bind(listener, &address, sizeof(address)) < 0 || listen(listener, SOMAXCONN) < 0)
+        return error_errno("ingress: listen on port %u", port);
+    return fd_take(&listener);
+}
+
+static int add_ingress(struct transport *transport, const char *entry)
+{
+    const char *colon = strrchr(entry, ':');
+    uint16_t port = (uint16_t)strtoul(colon ? colon + 1 : entry, NULL, 10);
+
+    for (size_t i = 0; i < transport->count; i++)
+        if (transport->ports[i] == port)
+            return 0;
+    if (transport->count == MUX_OTHERS)
+        return error_new("ingress: a microVM takes at most %d ports", MUX_OTHERS - 1);
+    transport->ports[transport->count] = port;
+    transport->sources[transport->count].fd = listen_on(port);
+    return transport->sources[transport->count++].fd < 0 ? -1 : 0;
+}
+
+static int take_stream(struct transport *transport, size_t source)
+{
+    int from = transport->sources[source].fd, socket = -1;
+
+    if (transport->ports[source] != MUX_SESSION)
+        socket = accept4(from, NULL, NULL, SOCK_CLOEXEC);
+    else if (fd_receive(from, &(char){0}, 1, &socket, 1) <= 0)
+        return error_new("the launcher has gone");
+    if (socket >= 0)
+        mux_attach(&transport->mux, socket, transport->ports[source]);
+    return 0;
+}
+
+/* Counts turns of a second and not the clock, which would run on through a `pause`. */
+static int await_boot(struct mux *mux, bool emulated)
+{
+    int limit = emulated ? EMULATED_BOOT_SECONDS : KVM_BOOT_SECONDS;
+
+    for (int turns = 0; !mux->ready; turns++) {
+        if (turns == limit)
+            return error_new("the guest did not boot in %d s%s", limit,
+                             emulated ? "" : ": this host's KVM may not run ordinary guests");
+        if (mux_turn(mux, NULL, 0, 1000) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int relay(struct transport *transport)
+{
+    for (;;) {
+        size_t count = mux_can_attach(&transport->mux) ? transport->count : 0;
+
+        for (size_t i = 0; i < count; i++)
+            transport->sources[i].events = POLLIN;
+        if (mux_turn(&transport->mux, transport->sources, count, -1) < 0)
+            return -1;
+        for (size_t i = 0; i < count; i++)
+            if (transport->sources[i].revents && mux_can_attach(&transport->mux) &&
+                take_stream(transport, i) < 0)
+                return -1;
+    }
+}
+
+static int serve(const struct engine_job *job, int port, int sessions)
+{
+    static struct transport transport;
+
+    transport.mux.port = port;
+    transport.sources[transport.count++].fd = sessions;
+    FOR_EACH(entry, job->ingress)
+        if (add_ingress(&transport, *entry) < 0)
+            return -1;
+    if (launcher_confine() < 0 ||
+        await_boot(&transport.mux, text_equal(microvm_setting(job, MICROVM_ACCELERATOR), "tcg")) <
+            0)
+        return -1;
+    return relay(&transport);
+}
+
+pid_t transport_start(const struct engine_job *job, int port, int sessions, int log)
+{
+    const int kept[] = {port, sessions, log};
+    pid_t pid = process_fork_detached("agentsbx-serial", kept, ARRAY_SIZE(kept));
+
+    if (pid != 0)
+        return pid;
+    serve(job, port, sessions);
+    if (error_number() == EPROTO)
+        error_wrap("the guest broke the protocol");
+    /* A closed port follows from qemu's end, which is the one to report. */
+    if (error_number() == EPIPE)
+        poll(&(struct pollfd){.fd = sessions}, 1, -1);
+    fd_write_all(log, error_message(), strlen(error_message()));
+    _exit(1);
+}
