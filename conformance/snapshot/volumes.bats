@@ -49,6 +49,44 @@ loop_devices() {
 }
 
 # bats test_tags=root
+@test "try returns with its loop device gone" {
+    small_data_folder 256m
+    for size in 1 40M; do
+        run -0 sbx try -- sh -c "head -c $size /dev/zero >/file"
+        assert_lacks "$output" 'count against'
+        udevadm settle 2>/dev/null || true
+        assert_equal "$(loop_devices)" 0
+    done
+}
+
+# bats test_tags=root
+@test "delete shuts a bulky ext4 down, so that its unmounting writes nothing back" {
+    local held
+    start_idle
+    inside 'head -c 20m /dev/zero >/big'
+    exec {held}<"/proc/$PID/root/big"
+    head -c 1 <&"$held" >/dev/null
+    sbx delete --force "$ID"
+    run -1 head -c 1 <&"$held"
+    exec {held}<&-
+    assert_contains "$output" 'Input/output error'
+}
+
+# bats test_tags=root
+@test "an ext4 moves to direct I/O once it holds much" {
+    local device
+    small_data_folder 256m
+    start_idle
+    device=$(losetup --list --noheadings --output NAME,BACK-MAJ:MIN |
+        awk -v disk="$(stat -c %Hd:%Ld "$DATA_FOLDER")" '$2 == disk { print $1 }')
+    assert_equal "$(<"/sys/block/${device##*/}/loop/dio")" 0
+    inside 'head -c 20m /dev/urandom >/big; md5sum /big >/sum'
+    # The kernel has no event for this.
+    until (($(<"/sys/block/${device##*/}/loop/dio"))); do sleep 0.1; done
+    inside 'md5sum -c /sum'
+}
+
+# bats test_tags=root
 @test "the host's disk filling up is an error for the writer, and its neighbour keeps its files" {
     small_data_folder 96m
     start_idle

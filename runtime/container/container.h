@@ -27,7 +27,8 @@ struct container {
     const char *id, *path;
     int dir;
     const char
-        *displaced; /* the folder of a container whose place this one has on trial, or NULL */
+        *displaced;   /* the folder of a container whose place this one has on trial, or NULL */
+    bool is_recorded; /* its supervisor is known to have finished the record */
     struct state state;
     /* After container_load_config. */
     struct oci_config config;

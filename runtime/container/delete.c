@@ -7,6 +7,7 @@
 #include "container/lifecycle.h"
 #include "container/shared_netns.h"
 #include "linux/backing.h"
+#include "linux/ext4.h"
 
 enum { EXIT_MILLISECONDS = 10000 };
 
@@ -41,16 +42,34 @@ static void end_sleeper(struct process_id sleeper)
         fd_wait_readable(pidfd, EXIT_MILLISECONDS);
 }
 
-/* Supervisors read the cgroup for their records, so they go before it does. */
+/* The supervisor's exit unmounts the volumes, which would first write back all that is dirty. */
+static void discard_dirty_files(const struct container *container)
+{
+    volume_list volumes = container->stored.plan.volumes;
+    int handles[] = {-1, -1};
+
+    if (volumes.count && volumes.items->backing == BACKING_EXT4 && !volumes_last(volumes) &&
+        supervisor_ask(container_supervisor(container),
+                       CONTROL(CONTROL_LAYER, .value = (int32_t)volumes.count), handles) == 0 &&
+        backing_is_bulky(handles[0], volumes))
+        ext4_shut_down(handles[0]);
+    fd_close(&handles[0]);
+    fd_close(&handles[1]);
+}
+
+/* Supervisors read the cgroup for their records, so they go before it does. One that is past that
+ * may unmount the volumes meanwhile. */
 static void end_supervisors(const struct container *container)
 {
     supervisor_list supervisors;
 
     supervisor_tell_all(container->dir, &CONTROL(CONTROL_KILL, .value = KILL_FOR_DELETE));
     supervisor_list_all(container->dir, &supervisors);
-    end_supervisor(container->state.supervisor);
+    if (!container->is_recorded)
+        end_supervisor(container->state.supervisor);
     FOR_EACH(supervisor, supervisors)
-        end_supervisor(*supervisor);
+        if (supervisor->pid != container->state.supervisor.pid)
+            end_supervisor(*supervisor);
 }
 
 static void run_poststop_hooks(const struct container *container)
@@ -71,9 +90,14 @@ int container_destroy(struct container *container)
     end_sleeper(state->sleeper);
     if (container_step_aside(container) < 0 || end_processes(container) < 0)
         return -1;
+    discard_dirty_files(container);
     end_supervisors(container);
+    if (cgroup_destroy(&state->cgroup) < 0)
+        return -1;
+    if (container->is_recorded)
+        end_supervisor(state->supervisor);
     backing_sweep(container->stored.plan.volumes);
-    if (cgroup_destroy(&state->cgroup) < 0 || rdt_destroy(&state->rdt) < 0 ||
+    if (rdt_destroy(&state->rdt) < 0 ||
         (state->mount_beneath_root.set &&
          rootfs_unmount(state->rootfs, state->mount_beneath_root.value) < 0))
         return -1;

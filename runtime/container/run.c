@@ -59,6 +59,7 @@ static int run_to_end(struct container *container, const struct bundle *bundle,
         return container_await_ready(container, notify);
 
     int exit_code = foreground_wait(&launched, notify);
+    container->is_recorded = exit_code >= 0;
     if (!options->keep || exit_code < 0)
         clean_up(container);
     return exit_code;

@@ -29,6 +29,7 @@
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define LARGEST_IMAGE (UINT64_C(1) << 40)
 #define HOST_MARGIN (UINT64_C(16) << 20)
+#define BULK (UINT64_C(16) << 20)
 #define NEARLY_FULL (UINT64_C(64) << 20)
 
 /* Its image has no name yet. */
@@ -399,6 +400,12 @@ struct backing_space backing_space(int fd, const struct volume *volume)
     uint64_t whole = size ?: space.f_blocks * (uint64_t)space.f_bsize;
     return (struct backing_space){whole - MIN(free, whole),
                                   free <= (size ? EXT4_BLOCK : 0) || !space.f_ffree};
+}
+
+bool backing_is_bulky(int fd, volume_list volumes)
+{
+    return volumes.items->backing == BACKING_EXT4 && !volumes_last(volumes) &&
+           backing_space(fd, volumes.items).used > BULK;
 }
 
 uint64_t backing_fit_host(int reserve, const struct volume *volume, bool *is_short)

@@ -51,6 +51,9 @@ struct backing_space {
 
 /* Of a tmpfs or an ext4. `fd` is any file on it, or on an overlay above it. */
 struct backing_space backing_space(int fd, const struct volume *volume);
+/* Of an ext4 that need not last: whether it holds more than is quickly written to the host's disk.
+ */
+bool backing_is_bulky(int fd, volume_list volumes);
 /* An ext4's image is sparse, so the host's disk can fill up first. This sizes `reserve`, an unnamed
  * file in it, to take up what the host could not store, and writers get ENOSPC and lose nothing.
  * Returns how much more the host has than the ext4 can use. */

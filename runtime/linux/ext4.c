@@ -2,13 +2,16 @@
 
 #include <glob.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/loop.h>
 #include <spawn.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -19,6 +22,9 @@
 
 #define LOOP_CONTROL "/dev/loop-control"
 #define MEBIBYTES(count) ((uint64_t)(count) << 20)
+/* EXT4_IOC_SHUTDOWN and its flag that flushes nothing. Linux 6.3 first has a header for them. */
+#define SHUT_DOWN _IOR('X', 125, uint32_t)
+#define WITHOUT_FLUSH 2
 
 enum { INODE_SIZE = 256, SPARE_INODES = 256, JOURNAL_MEBIBYTES = 16, ATTACH_TRIES = 100 };
 
@@ -99,13 +105,13 @@ int ext4_prepare(int templates, uint64_t size, bool durable)
     return context < 0 ? error_errno("mount ext4") : open_template(templates, size, durable);
 }
 
-/* The device holds the open file, and with it the lock. Without direct I/O the data is cached
- * twice, and on cgroup v2 a writer at its memory limit is throttled twice. */
-static int attach(int image)
+/* The device holds the open file, and with it the lock. */
+static int attach(int image, bool direct)
 {
     const struct loop_config config = {.fd = (uint32_t)image,
                                        .block_size = EXT4_BLOCK,
-                                       .info.lo_flags = LO_FLAGS_AUTOCLEAR | LO_FLAGS_DIRECT_IO};
+                                       .info.lo_flags =
+                                           LO_FLAGS_AUTOCLEAR | (direct ? LO_FLAGS_DIRECT_IO : 0)};
     OWNED_FD int control = open(LOOP_CONTROL, O_RDWR | O_CLOEXEC);
 
     for (int tries = 0; control >= 0 && tries < ATTACH_TRIES; tries++) {
@@ -142,16 +148,16 @@ static int find_device(int image)
 }
 
 /* Two devices on one image would corrupt it. */
-static int device_for(int image)
+static int device_for(int image, bool direct)
 {
     if (flock(image, LOCK_EX | LOCK_NB) == 0)
-        return attach(image);
+        return attach(image, direct);
 
     int device = find_device(image);
     if (device >= 0)
         return device;
     /* Its last device is being taken down. */
-    return flock(image, LOCK_EX) < 0 ? error_errno("lock the file") : attach(image);
+    return flock(image, LOCK_EX) < 0 ? error_errno("lock the file") : attach(image, direct);
 }
 
 static int mount_device(int device, const char *flags, const char *label)
@@ -191,7 +197,7 @@ int ext4_make(int image, int template, bool durable, const char *label)
         return error_errno("size the file");
 
     /* Attaching flushes the file, which is quick while that is empty. */
-    OWNED_FD int device = device_for(image);
+    OWNED_FD int device = device_for(image, durable);
     if (device < 0)
         return -1;
     if (tree_copy_data(template, device) < 0 ||
@@ -202,7 +208,31 @@ int ext4_make(int image, int template, bool durable, const char *label)
 
 int ext4_mount(int image, const char *label)
 {
-    OWNED_FD int device = device_for(image);
+    OWNED_FD int device = device_for(image, true);
 
     return device < 0 ? -1 : mount_ext4(device, true, label);
+}
+
+int ext4_use_direct_io(int fd)
+{
+    char target[PATH_MAX] = "";
+    struct stat status;
+
+    if (fstat(fd, &status) < 0 ||
+        readlink(arena_printf("/sys/dev/block/%u:%u", major(status.st_dev), minor(status.st_dev)),
+                 target, sizeof(target) - 1) < 0)
+        return error_errno("find the loop device");
+
+    OWNED_FD int device = open(arena_printf("/dev/%s", basename(target)), O_RDWR | O_CLOEXEC);
+    return device < 0 || ioctl(device, LOOP_SET_DIRECT_IO, 1UL) < 0 ? error_errno("use direct I/O")
+                                                                    : 0;
+}
+
+int ext4_shut_down(int folder)
+{
+    OWNED_FD int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (fd < 0 || ioctl(fd, SHUT_DOWN, &(uint32_t){WITHOUT_FLUSH}) < 0)
+        return error_errno("shut the file system down");
+    return 0;
 }

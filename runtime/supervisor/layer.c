@@ -2,14 +2,12 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
-#include <signal.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
 #include "linux/backing.h"
+#include "linux/ext4.h"
 #include "supervisor/deadline.h"
 #include "supervisor/supervisor.h"
 
@@ -118,23 +116,17 @@ void layer_answer(struct supervisor *supervisor, const struct control_message *r
         control_answer(answer, 0, NULL, 0);
 }
 
-static int hold_until_exit(void *pidfd)
+/* In a child, so that no deadline waits for the host's disk. A failure costs only speed. */
+void layer_suit_bulk(struct supervisor *supervisor)
 {
-    return poll(&(struct pollfd){*(int *)pidfd, POLLIN, 0}, 1, -1) < 0;
-}
+    struct held_layer *layer = &supervisor->layer;
 
-/* Whoever closes an ext4 last waits while it writes back all that is dirty, and `delete` waits for
- * the supervisor. So a child that shares our descriptors does that, unless the files must be safe
- * by then, as a persistent sandbox's. It shares our memory too, which saves copying that. */
-static void unmount_in_background(const struct held_layer *layer)
-{
-    static _Alignas(16) char stack[16 * 1024];
-    static int self;
-
-    self = process_pidfd(getpid());
-    flock(layer->backing, LOCK_UN);
-    if (self >= 0)
-        clone(hold_until_exit, stack + sizeof(stack), CLONE_VM | CLONE_FILES | SIGCHLD, &self);
+    if (layer->backing < 0 || layer->switcher ||
+        !backing_is_bulky(layer->backing, supervisor->job.plan->volumes))
+        return;
+    layer->switcher = fork();
+    if (layer->switcher == 0)
+        _exit(fd_close_others(0, &layer->backing, 1) < 0 || ext4_use_direct_io(layer->backing) < 0);
 }
 
 void layer_outlive_command(struct supervisor *supervisor)
@@ -152,8 +144,6 @@ void layer_outlive_command(struct supervisor *supervisor)
         supervisor->requests.handle(supervisor, POLLIN);
         arena_release(mark);
     }
-
-    volume_list volumes = supervisor->job.plan->volumes;
-    if (volumes.items->backing == BACKING_EXT4 && !volumes.items->lasting)
-        unmount_in_background(layer);
+    if (layer->switcher > 0)
+        process_reap(layer->switcher, &(int){0});
 }

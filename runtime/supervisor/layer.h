@@ -19,6 +19,7 @@ struct held_layer {
     int reserve;        /* for backing_fit_host */
     bool host_is_short; /* so less than `disk` can be written */
     bool deleted;
+    pid_t switcher; /* the child of layer_suit_bulk, or 0 before there is one */
     struct event fit;
     struct event guard; /* hangs up if a command that paused the sandbox dies */
 };
@@ -32,6 +33,8 @@ struct held_layer {
 void layer_hold(struct supervisor *supervisor, int backing);
 /* Once the keeper is in the sandbox's root. */
 void layer_keep_root(struct supervisor *supervisor);
+/* Moves an ext4 that has grown to direct I/O, once. */
+void layer_suit_bulk(struct supervisor *supervisor);
 /* CONTROL_LAYER, CONTROL_GUARD and CONTROL_STDIO. */
 void layer_answer(struct supervisor *supervisor, const struct control_message *request, int answer);
 /* After the command's end: lets go of all else, and returns once the container is deleted. */

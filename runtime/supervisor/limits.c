@@ -112,8 +112,10 @@ static void on_tick(void *context, short ready)
     optional_uint cpu = limits->usage.cpu_nanoseconds;
     bool ran = !cpu.set || cpu.value != cpu_before;
 
-    if (ran)
+    if (ran) {
         check_space(supervisor, false);
+        layer_suit_bulk(supervisor);
+    }
     /* Most sandboxes wait for most of their lives, and need not hold what their start freed. */
     if (!ran && !limits->was_idle)
         malloc_trim(0);
