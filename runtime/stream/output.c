@@ -61,6 +61,11 @@ static void redact(struct output *output, enum redact_action action, const char 
     cap_write(&output->cap, output->redactor->area->out, size);
 }
 
+char *output_room(const struct output *output)
+{
+    return output && output->redactor && output->redactor->pid ? output->redactor->area->in : NULL;
+}
+
 void output_write(struct output *output, const char *bytes, size_t size)
 {
     output->bytes += size;

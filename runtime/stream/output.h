@@ -23,6 +23,8 @@ void output_use_terminal(struct output *output);
 /* Our own line has gone to the sink, so a marker needs no newline before it. */
 void output_note_line(struct output *output);
 
+/* Room for REDACT_CHUNK bytes, from which the next write takes them with one copy less; or NULL. */
+char *output_room(const struct output *output);
 /* Takes up to REDACT_CHUNK bytes. */
 void output_write(struct output *output, const char *bytes, size_t size);
 /* Whether it holds back the possible start of a match. If nothing follows soon, release it. */

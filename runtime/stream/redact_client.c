@@ -108,7 +108,8 @@ int redact_client_call(struct redact_client *client, struct redact_request reque
     if (!client->pid && start(client, (string_list){0}) < 0)
         return fail(client);
     request.stored = client->stored;
-    memcpy(client->area->in, bytes, request.size);
+    if (bytes != client->area->in)
+        memcpy(client->area->in, bytes, request.size);
     /* If this fails, no reply comes. */
     send(client->socket.fd, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
     return await_reply(client, reply) < 0 ? fail(client) : 0;

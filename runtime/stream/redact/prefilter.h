@@ -4,12 +4,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PREFILTER_DEPTH = 3 };
+enum { PREFILTER_DEPTH = 3, PREFILTER_HASH_BITS = 13 };
 
 /* Each prefix falls in one of eight buckets. For each of its first bytes, two tables give the
- * buckets that have that low and that high nibble. A zeroed prefilter is empty. */
+ * buckets that have that low and that high nibble. Ordinary text passes that test about once a
+ * line, so a set of hashes of the first three or four bytes follows it. A zeroed one is empty. */
 struct prefilter {
     uint8_t low[PREFILTER_DEPTH][16], high[PREFILTER_DEPTH][16];
+    uint8_t hashes[(1 << PREFILTER_HASH_BITS) / 8];
 };
 
 /* The prefix has at least PREFILTER_DEPTH bytes. */
