@@ -249,6 +249,8 @@ int container_remove(const struct container *container)
 {
     if (!container_exists(container))
         return 0;
+    /* The state goes first, so that half a folder is never taken for a container. */
+    unlinkat(container->dir, STATE_FILE, 0);
     /* It fails if there is a spare already. */
     if (faccessat(container->dir, "rootfs/etc/" SPARE_ETC_STAMP, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
         renameat(container->dir, "rootfs/etc", container->dir, "../" ROOT_SPARE_ETC);
