@@ -15,7 +15,8 @@ static void assert_sound(const struct session *session)
     assert(!session->failed || session->end.exit_code == 126 || session->end.exit_code == 127);
     assert(!strpbrk(session->failure, "\n\r\033") && is_printable_ascii(session->link.complaint));
     FOR_EACH_IN_ARRAY(lane, session->link.lanes)
-        assert(buffer_size(&lane->pending) <= SESSION_WINDOW && lane->unacknowledged <= SESSION_WINDOW);
+        assert(buffer_size(&lane->pending) <= SESSION_WINDOW &&
+               lane->unacknowledged <= SESSION_WINDOW);
     /* The command's input, and a lane that it doesn't have, take nothing. */
     assert(!session->link.lanes[0].pending.end && !session->link.lanes[3].pending.end);
 }
@@ -27,7 +28,8 @@ static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
     struct loop loop = {0};
     int ends[2];
 
-    assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && fd_write_all(ends[1], bytes, size) == 0);
+    assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 &&
+           fd_write_all(ends[1], bytes, size) == 0);
     shutdown(ends[1], SHUT_WR);
     session_open(&session, &loop, ends[0]);
     link_add_lane(&session.link, 0, open("/dev/zero", O_RDONLY), true, false);

@@ -44,7 +44,7 @@ static void say(int kind, const void *bytes, size_t size)
     }
 }
 
-static void assert_refused(const char *complaint)
+static void assert_broken_off(const char *complaint)
 {
     assert_true(session.link.malformed);
     assert_non_null(strstr(session.link.complaint, complaint));
@@ -64,7 +64,7 @@ TEST(data_beyond_the_window_ends_the_session)
     for (; !session.link.closed && sent < (size_t)8 * SESSION_WINDOW; sent += SESSION_CHUNK)
         say(SESSION_DATA, chunk, SESSION_CHUNK);
     assert_in_range(sent, SESSION_WINDOW, 2 * SESSION_WINDOW);
-    assert_refused("no room");
+    assert_broken_off("no room");
 }
 
 TEST(each_frame_has_its_lane_its_size_and_its_turn)
@@ -92,7 +92,7 @@ TEST(each_frame_has_its_lane_its_size_and_its_turn)
         say(SESSION_STARTED, NULL, 0);
         assert_int_equal(session.phase, SESSION_RUNNING);
         say(bad->kind, bad->bytes, bad->size);
-        assert_refused(bad->complaint);
+        assert_broken_off(bad->complaint);
     }
 }
 
@@ -102,7 +102,7 @@ TEST(a_frame_over_the_limit_is_refused_by_its_header)
     assert_int_equal(fd_write_all(guest, "D\377\377\377\377", 5), 0);
     link_prepare(&session.link);
     assert_int_equal(loop_turn(&loop), 0);
-    assert_refused("over the limit");
+    assert_broken_off("over the limit");
 }
 
 TEST(the_text_of_a_failure_stays_one_line)

@@ -63,3 +63,16 @@ overhead:
 scheduling:
   nodeSelector:
     agentsbx.io/runtime: "true"
+---
+apiVersion: node.k8s.io/v1
+kind: RuntimeClass
+metadata:
+  name: agentsbx-gvisor
+handler: agentsbx-gvisor
+overhead:
+  podFixed:
+    cpu: 10m
+    memory: 8Mi
+scheduling:
+  nodeSelector:
+    agentsbx.io/runtime: "true"

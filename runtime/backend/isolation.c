@@ -229,6 +229,23 @@ int isolation_apply(const struct policy *policy, const struct host_facts *facts,
     return 0;
 }
 
+int isolation_check_host(const struct policy_sources *sources, const struct isolation *isolation)
+{
+    const struct policy_sources profile = {sources->file, isolation->name,
+                                           .rootless = sources->rootless};
+    const struct oci_config config = {.process = &(struct oci_process){.cwd = "/"}};
+    const struct host_facts facts = {.rootless = sources->rootless};
+    struct policy policy;
+
+    if (policy_resolve(&profile, &config, &policy) < 0 ||
+        check_settings(isolation, policy.backend) < 0)
+        return -1;
+    if (isolation->plan(&(struct engine_request){&policy, &facts, &config, policy.backend},
+                        &(struct engine_needs){0}) < 0)
+        return error_renumber(ENOENT);
+    return 0;
+}
+
 int isolation_apply_update(const struct policy *before, const struct policy *after,
                            const struct plan *plan, struct oci_resources *resources)
 {

@@ -39,6 +39,9 @@ struct isolation {
     int (*plan)(const struct engine_request *request, struct engine_needs *needs);
     /* In place of program_find, or NULL. It runs in the sandbox's root, as the workload's user. */
     const char *(*find_program)(const struct oci_process *process);
+    /* For `doctor`, where the host's own echo cannot run: a program that prints "sandboxed". */
+    const void *sample;
+    size_t sample_size;
 };
 
 extern const struct isolation gvisor_isolation, microvm_isolation, wasm_isolation;
@@ -55,6 +58,10 @@ const struct isolation *isolation_of(uint64_t word);
 enum support isolation_support(const struct support_entry *entries, const char *name);
 /* Fails, with the reason, if a sandbox with that policy cannot serve the command. */
 int isolation_check_command(const struct policy *policy, const char *command);
+
+/* Fails, with the reason, unless the built-in profile of that name would find its engine. The error
+ * has ENOENT unless it is a mistake in the settings' names. */
+int isolation_check_host(const struct policy_sources *sources, const struct isolation *isolation);
 
 /* After policy_apply: refuses what the isolation cannot enforce, fills in the plan's `engine`, and
  * makes the config the engine's, but for its process. It does nothing for a container. */

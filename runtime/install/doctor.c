@@ -4,10 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "backend/isolation.h"
 #include "base/arena.h"
+#include "base/fd.h"
 #include "base/file.h"
 #include "base/host_program.h"
 #include "base/text.h"
@@ -16,6 +19,9 @@
 #include "install/host.h"
 #include "linux/host.h"
 #include "linux/userns_profile.h"
+
+/* An engine that hangs, as qemu does on a KVM that cannot boot a guest, is stopped at this. */
+#define ISOLATION_TIME "timeout=1m"
 
 enum verdict { PASSED, NOTED, FAILED };
 
@@ -112,8 +118,8 @@ static struct finding check_seccomp(const struct runtime *runtime)
         arena_printf("libseccomp %u.%u.%u", version->major, version->minor, version->micro));
 }
 
-/* Runs `echo` in a sandbox, under the caller's flags and one more setting, which may be NULL. */
-static int try_sandbox(const struct runtime *runtime, const char *setting)
+/* Runs `try` with those words, under the caller's flags and one more setting, which may be NULL. */
+static int try_words(const struct runtime *runtime, const char *setting, const char *const *words)
 {
     const char *const flags[][2] = {
         {"--root", runtime->root},
@@ -121,7 +127,6 @@ static int try_sandbox(const struct runtime *runtime, const char *setting)
         {"--policy", runtime->policy.file},
         {"--profile", runtime->policy.profile},
     };
-    const char *const command[] = {"try", "--", "echo", "sandboxed"};
     string_list argv = {0};
 
     LIST_APPEND(argv, "/proc/self/exe");
@@ -134,13 +139,51 @@ static int try_sandbox(const struct runtime *runtime, const char *setting)
         LIST_APPEND(argv, arena_printf("--set=%s", setting));
     if (runtime->systemd_cgroup)
         LIST_APPEND(argv, "--systemd-cgroup");
-    FOR_EACH_IN_ARRAY(word, command)
+    LIST_APPEND(argv, "try");
+    for (const char *const *word = words; *word; word++)
         LIST_APPEND(argv, *word);
 
     const char *output = host_run(argv.items, NULL);
     if (!output)
         return -1;
     return text_equal(output, "sandboxed\n") ? 0 : error_new("its output did not arrive");
+}
+
+static int try_sandbox(const struct runtime *runtime, const char *setting)
+{
+    return try_words(runtime, setting, ARGV("--", "echo", "sandboxed"));
+}
+
+static int try_sample(const struct runtime *runtime, const struct isolation *isolation)
+{
+    char path[] = "/tmp/agentsbx-doctor.XXXXXX";
+    OWNED_FD int file = mkostemp(path, O_CLOEXEC);
+
+    if (file < 0)
+        return error_errno("write %s", path);
+
+    int result =
+        fchmod(file, 0644) < 0 || fd_write_all(file, isolation->sample, isolation->sample_size) < 0
+            ? error_errno("write %s", path)
+            : try_words(runtime, ISOLATION_TIME, ARGV("--ro", path, "--", path));
+    unlink(path);
+    return result;
+}
+
+static struct finding check_isolation(const struct runtime *callers,
+                                      const struct isolation *isolation)
+{
+    struct runtime runtime = *callers;
+
+    runtime.policy.profile = isolation->name;
+    runtime.policy.settings = (string_list){0};
+    if (isolation_check_host(&runtime.policy, isolation) < 0)
+        return error_number() == ENOENT ? noted(arena_printf("optional: %s", error_message()), NULL)
+                                        : failed(error_message(), "correct the policy file");
+    if ((isolation->sample ? try_sample(&runtime, isolation)
+                           : try_sandbox(&runtime, ISOLATION_TIME)) < 0)
+        return failed(error_message(), "mend that, or remove its engine and run `setup` again");
+    return passed(arena_printf("ran a command under isolation=%s", isolation->name));
 }
 
 static struct finding check_sandbox(const struct runtime *runtime)
@@ -291,6 +334,10 @@ static bool examine(const struct runtime *runtime)
         sandbox_runs |= check->run == check_sandbox && fine;
         healthy &= fine;
     }
+    for (uint64_t word = ISOLATION_GVISOR; word <= ISOLATION_WASM && sandbox_runs; word++)
+        if (isolation_of(word))
+            healthy &=
+                report(isolation_of(word)->name, check_isolation(runtime, isolation_of(word)));
     return examine_engines(runtime) && healthy;
 }
 

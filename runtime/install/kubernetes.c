@@ -26,9 +26,17 @@ static const char *runtime_class(const char *name)
 static int plan(const struct registry *registry, struct change *change)
 {
     string_list classes = {0};
+    bool has_gvisor = false;
 
-    FOR_EACH(runtime, registry->runtimes)
-        LIST_APPEND(classes, runtime_class(runtime->name));
+    FOR_EACH(runtime, registry->runtimes) {
+        if (!runtime->is_isolation)
+            LIST_APPEND(classes, runtime_class(runtime->name));
+        has_gvisor |= !runtime->is_isolation && text_equal(runtime->profile, "gvisor");
+    }
+    /* The engines of this machine say nothing of the nodes'. A pod fails on a node that lacks it.
+     */
+    if (!has_gvisor)
+        LIST_APPEND(classes, runtime_class("agentsbx-gvisor"));
     change->after = change->fragment = text_join(classes, "---\n");
     return 0;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "backend/isolation.h"
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
@@ -29,7 +30,7 @@ static int find_config_home(struct registry *registry)
     return 0;
 }
 
-static void add_runtime(struct registry *registry, const char *profile)
+static void add_runtime(struct registry *registry, const char *profile, bool is_isolation)
 {
     const char *name = profile ? arena_printf("agentsbx-%s", profile) : "agentsbx";
 
@@ -37,7 +38,7 @@ static void add_runtime(struct registry *registry, const char *profile)
         if (text_equal(known->name, name))
             return;
     const char *link = arena_printf("%s/%s", registry->link_folder, name);
-    LIST_APPEND(registry->runtimes, (struct named_runtime){name, profile, link});
+    LIST_APPEND(registry->runtimes, (struct named_runtime){name, profile, is_isolation, link});
 }
 
 int registry_gather(const struct policy_sources *sources, struct registry *registry)
@@ -48,11 +49,14 @@ int registry_gather(const struct policy_sources *sources, struct registry *regis
     if (!found.binary || find_config_home(&found) < 0 || policy_profiles(sources, &profiles) < 0)
         return -1;
     found.link_folder = arena_printf("%s/agentsbx/runtimes", found.config_home);
-    add_runtime(&found, NULL);
+    add_runtime(&found, NULL, false);
     FOR_EACH_IN_ARRAY(level, sandbox_levels)
-        add_runtime(&found, *level);
+        add_runtime(&found, *level, false);
     FOR_EACH(profile, profiles)
-        add_runtime(&found, *profile);
+        add_runtime(&found, *profile, false);
+    for (uint64_t word = ISOLATION_GVISOR; word <= ISOLATION_WASM; word++)
+        if (isolation_of(word) && isolation_check_host(sources, isolation_of(word)) == 0)
+            add_runtime(&found, isolation_of(word)->name, true);
     *registry = found;
     return 0;
 }

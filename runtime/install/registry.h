@@ -6,6 +6,7 @@
 struct named_runtime {
     const char *name;
     const char *profile; /* NULL for the policy file's default */
+    bool is_isolation;   /* its profile is built in, and works only where its engine is */
     const char *link;    /* to the binary, whose name selects the profile */
 };
 
@@ -17,7 +18,8 @@ struct registry {
     LIST(struct named_runtime) runtimes;
 };
 
-/* Changes nothing. Level `off` gets no runtime: no name of ours should mean "no sandbox". */
+/* Changes nothing. An isolation gets a runtime if its engine is here. Level `off` gets no runtime:
+ * no name of ours should mean "no sandbox". */
 int registry_gather(const struct policy_sources *sources, struct registry *registry);
 
 bool registry_is_linked(const struct registry *registry);

@@ -1,6 +1,7 @@
 #include "supervisor/engine.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -30,6 +31,7 @@ static void on_report(void *context, short ready)
         snprintf(engine->cause, sizeof(engine->cause), "%.*s", (int)sizeof(report.text) - 1,
                  report.text);
     engine->failed |= report.kind == ENGINE_FAILED;
+    engine->ended |= report.kind == ENGINE_ENDED;
     engine->lost |= report.kind == ENGINE_LOST;
     engine->network_tried |= report.kind == ENGINE_NETWORK_TRIED;
     if (report.kind == ENGINE_CPU)
@@ -69,8 +71,10 @@ void engine_catch_up(struct supervisor *supervisor)
 void engine_explain(struct supervisor *supervisor)
 {
     const struct engine_watch *engine = &supervisor->engine;
+    bool vanished = supervisor->job.plan->engine.has_guest && supervisor->started &&
+                    !engine->ended && supervisor->ending.value == SIGKILL;
 
-    if ((!engine->failed && !engine->lost) || supervisor->stopped ||
+    if (!(engine->failed || engine->lost || vanished) || supervisor->stopped ||
         supervisor->reason == END_MEMORY)
         return;
     if (engine->failed)
@@ -79,7 +83,8 @@ void engine_explain(struct supervisor *supervisor)
         supervisor, "isolation", engine->failed ? "engine failed" : "engine lost", 1,
         arena_printf("%s: the engine of %s %s: %s", engine->failed ? "not started" : "stopped",
                      violation_setting(supervisor, "isolation"),
-                     engine->failed ? "failed" : "was lost", text_printable(engine->cause)));
+                     engine->failed ? "failed" : "was lost",
+                     *engine->cause ? text_printable(engine->cause) : "its launcher was killed"));
 }
 
 string_list engine_self_reported(const struct supervisor *supervisor)
@@ -89,7 +94,7 @@ string_list engine_self_reported(const struct supervisor *supervisor)
 
     if (!supervisor->job.plan->engine.has_guest || !supervisor->ended_at)
         return fields;
-    if (!supervisor->stopped && !engine->failed && !engine->lost)
+    if (engine->ended && !supervisor->stopped && !engine->out_of_memory)
         fields = text_split("reason exitCode signal", " ");
     if (engine->cpu.set)
         LIST_APPEND(fields, "cpuSeconds");

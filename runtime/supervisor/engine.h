@@ -10,8 +10,9 @@ struct supervisor;
 struct engine_watch {
     struct event reports;
     optional_uint cpu, peak_memory;
-    bool failed, lost, network_tried, told_of_limits;
-    char cause[sizeof(((struct engine_report *)0)->text)]; /* with either of the first two */
+    bool failed, lost, out_of_memory, network_tried, told_of_limits;
+    bool ended;
+    char cause[sizeof(((struct engine_report *)0)->text)]; /* if it has failed or was lost */
 };
 
 /* Takes the socket. */

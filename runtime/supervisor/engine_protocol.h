@@ -8,6 +8,7 @@ enum engine_kind {
     /* From the launcher. */
     ENGINE_FAILED,        /* text: why the engine could not start */
     ENGINE_LOST,          /* text: how it ended before the command did */
+    ENGINE_ENDED,         /* the guest has told of the command's end, which we now repeat */
     ENGINE_PIDS_REFUSED,  /* value: how many times */
     ENGINE_MEMORY_KILLED, /* value: how many processes */
     ENGINE_NETWORK_TRIED, /* by a command that failed, in a guest with no network */

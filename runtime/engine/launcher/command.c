@@ -201,6 +201,7 @@ void command_conclude(struct guest_command *command, const char *loss)
         launcher_report(job, ENGINE_CPU, session->end.cpu_nanoseconds, NULL);
         launcher_report(job, ENGINE_PEAK_MEMORY, session->end.peak_memory_bytes, NULL);
     }
+    launcher_report(job, ENGINE_ENDED, 0, NULL);
     if (session->end.signal)
         launcher_die(session->end.signal);
     _exit(session->end.exit_code);
