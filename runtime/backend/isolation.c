@@ -22,6 +22,7 @@ enum { MOST_TASKS = 1 << 22 };
 static const struct isolation *const isolations[ISOLATION_WASM + 1] = {
     [ISOLATION_GVISOR] = &gvisor_isolation,
     [ISOLATION_MICROVM] = &microvm_isolation,
+    [ISOLATION_WASM] = &wasm_isolation,
 };
 
 const struct isolation *isolation_of(uint64_t word)

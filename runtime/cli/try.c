@@ -93,7 +93,7 @@ static int make_bundle(const struct container *container, struct volume_request 
         return -1;
     /* JSON holds only UTF-8, but the command gets its arguments and variables as they are. */
     bundle->config.process->env = config.process->env;
-    bundle->config.process->args = try_options.args;
+    bundle->config.process->args = config.process->args;
     return draft_prepare(container->id, &bundle->config, DRAFT_CONTINUE, volumes);
 }
 
@@ -131,7 +131,7 @@ static int run(const struct runtime *runtime, string_list arguments)
                : json_result_end(&container, NULL, container_run(&container, &bundle, &options));
     if (exit_code < 0) {
         command_failure_code = program_failure_code();
-        if (command_failure_code == 127)
+        if (command_failure_code && !try_hint_module(&try_options) && command_failure_code == 127)
             try_hint_program(&try_options);
         persist_abandon(&options.create);
         draft_abandon();

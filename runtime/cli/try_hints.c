@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "linux/program.h"
 #include "template/host_root.h"
 #include "template/template.h"
 
@@ -173,6 +174,18 @@ void try_hint_program(const struct try_options *options)
     if (flags.count)
         error_record(0, "%s; the host has it: add %s", arena_strdup(error_message()),
                      text_join(flags, " "));
+}
+
+bool try_hint_module(const struct try_options *options)
+{
+    struct error cause = error_save();
+    bool is_module = !options->rootfs && program_format(options->args.items[0]) == PROGRAM_MODULE;
+
+    error_restore(&cause);
+    if (is_module)
+        error_record(0, "%s; it is a WebAssembly module, which runs only under --profile wasm",
+                     cause.message);
+    return is_module;
 }
 
 void try_hint_virtual_environments(const struct try_options *options)

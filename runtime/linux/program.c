@@ -57,6 +57,25 @@ const char *program_find(const struct oci_process *process)
     return NULL;
 }
 
+int program_format(const char *path)
+{
+    char start[8] = "";
+    struct stat status;
+
+    if (stat(path, &status) < 0)
+        return error_errno("stat %s", path);
+    if (!S_ISREG(status.st_mode))
+        return PROGRAM_OTHER;
+
+    OWNED_FD int file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (file < 0 || read(file, start, sizeof(start)) < 0)
+        return error_errno("read %s", path);
+    /* After the magic come two bytes of version and two of layer. */
+    if (memcmp(start, "\0asm", 4) == 0)
+        return start[6] ? PROGRAM_COMPONENT : PROGRAM_MODULE;
+    return memcmp(start, "\177ELF", 4) == 0 ? PROGRAM_NATIVE : PROGRAM_OTHER;
+}
+
 int program_failure_code(void)
 {
     int cause = error_number();

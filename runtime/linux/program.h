@@ -9,6 +9,10 @@ int program_enter_directory(const char *path);
 /* The path to execute, or NULL, with the words from which engines pick exit codes 126 and 127. */
 const char *program_find(const struct oci_process *process);
 
+enum program_format { PROGRAM_OTHER, PROGRAM_NATIVE, PROGRAM_MODULE, PROGRAM_COMPONENT };
+/* By its first bytes, or -1. The last two are WebAssembly's. Only a regular file is opened. */
+int program_format(const char *path);
+
 /* If the current error, with no context added, is that a program could not be executed: 127 if it
  * is missing and otherwise 126, as in a shell. For any other error, 0. */
 int program_failure_code(void);

@@ -1,6 +1,7 @@
 #include "template/try.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #include "base/safepath.h"
 #include "base/text.h"
 #include "linux/backing.h"
+#include "linux/program.h"
 #include "template/binds.h"
 #include "template/devices.h"
 #include "template/git.h"
@@ -153,6 +155,34 @@ static int foresee_policy(struct making *making)
     return 0;
 }
 
+/* No module is among the host's programs, so one that the caller names is shown to the sandbox. */
+static int show_module(struct making *making)
+{
+    const struct try_options *given = making->options;
+    struct oci_process *process = making->config->process;
+    const char *name = process->args.items[0];
+    char real[PATH_MAX];
+
+    if (making->policy.isolation != ISOLATION_WASM || given->rootfs ||
+        (given->workspace && *name != '/' && access(path_under(process->cwd, name), F_OK) == 0) ||
+        program_format(name) <= PROGRAM_OTHER || !realpath(name, real))
+        return 0;
+
+    const char *path = arena_strdup(real);
+    process->args.items = arena_copy(given->args.items, (given->args.count + 1) * sizeof(name));
+    process->args.items[0] = path;
+    if (host_root_shows(path) || (given->workspace && path_within(path, given->workspace)))
+        return 0;
+    FOR_EACH(bind, given->binds)
+        if (path_within(path, bind->destination))
+            return 0;
+
+    struct try_options *options = arena_copy(given, sizeof(*given));
+    LIST_APPEND(options->binds, (struct try_bind){path, path, false});
+    making->options = options;
+    return 0;
+}
+
 static int prefetch_backing(struct making *making)
 {
     if (!making->options->continues_draft)
@@ -215,9 +245,11 @@ static int fill_frame(struct making *making)
         identity_write(root, &making->account, git_identity(workspace), &making->policy, config) <
             0)
         return -1;
-    /* A workspace that is itself at or below /workspace keeps its real path. */
+    /* A workspace that is itself at or below /workspace keeps its real path. wazero follows no
+     * absolute link. */
     if (workspace && !path_within(workspace, TEMPLATE_WORKSPACE) &&
-        symlinkat(workspace, root, &TEMPLATE_WORKSPACE[1]) < 0)
+        symlinkat(workspace + (making->policy.isolation == ISOLATION_WASM), root,
+                  &TEMPLATE_WORKSPACE[1]) < 0)
         return error_errno("link " TEMPLATE_WORKSPACE);
     return 0;
 }
@@ -274,9 +306,9 @@ static int make_home(struct making *making)
 }
 
 static int (*const steps[])(struct making *) = {
-    set_frame,      set_user,         set_environment,    set_working_directory,
-    foresee_policy, prefetch_backing, size_shared_memory, show_host,
-    add_devices,    add_binds,        make_home,
+    set_frame,      set_user,    set_environment,  set_working_directory,
+    foresee_policy, show_module, prefetch_backing, size_shared_memory,
+    show_host,      add_devices, add_binds,        make_home,
 };
 
 int template_try(const struct try_options *options, const struct policy_sources *sources,

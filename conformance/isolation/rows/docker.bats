@@ -6,10 +6,12 @@ load ../isolation
 RUNTIME=agentsbx-$ISOLATION
 
 setup_file() {
+    local allow=web.test
+    [[ $ISOLATION != wasm ]] || allow=none
     isolation_prepare
     world_start $$
     docker_runtime "$RUNTIME" --profile "$PROFILE"
-    docker_runtime "$RUNTIME-open" --profile "$PROFILE" --set allow=web.test --set ingress=8000
+    docker_runtime "$RUNTIME-open" --profile "$PROFILE" --set "allow=$allow" --set ingress=8000
     docker_start
 }
 

@@ -16,8 +16,8 @@ setup_file() {
     add_mount bind "$WORK/resolv.conf" /etc/resolv.conf bind ro
     add_env "API_KEY=$SECRET"
     set_namespace network "/proc/$NEAR/ns/net"
-    SBX_FLAGS=(--set root=ephemeral --set disk=32m --set pids=48 --set open-files=200
-        --set allow=web.test --set ingress=8000)
+    SBX_FLAGS=(--set root=ephemeral --set disk=32m --set pids=48 --set open-files=200 --set ingress=8000)
+    [[ $ISOLATION == wasm ]] || SBX_FLAGS+=(--set allow=web.test)
     workload probe serve 8000
     sbx_start
     await text "$OUT" ready

@@ -15,7 +15,7 @@ load ../isolation
     assert_contains "$(<err)" "${SECRET//?/*}"$'\nagentsbx: ' redact=
     assert_equal "$(stat -c %u:%g data/file)" 1000:1000
     assert_record ".reason == \"exited\" and .exitCode == 9 and .isolation == \"$ISOLATION\""
-    assert_record '.args[0] == "probe" and .stdout.bytes == 900000 and .violations == []'
+    assert_record '.args[0] == "probe" and .stdout.bytes == 900000 and [.violations[].key] == ["redact"]'
 }
 
 @test "a missing program fails create, and gives try 127" {

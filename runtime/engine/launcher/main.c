@@ -16,6 +16,7 @@ static const struct launch_function {
 } functions[] = {
     {"gvisor", gvisor_launch, launcher_exec},
     {"microvm", microvm_launch, launcher_exec},
+    {"wasm", wasm_launch, wasm_launch},
 };
 
 static int read_job(const char *number, struct engine_job *job)
