@@ -54,7 +54,9 @@ load ../lib/docker
     run -9 docker exec -i -u 1000 -w /tmp -e NAME=out "$ID" sh -c 'cat in - >$NAME; exit 9' <<<piped
     docker cp "$ID:/tmp/out" file
     assert_equal "$(<file)" $'copied\npiped'
-    run -126 docker exec "$ID" missing
+    # Docker 20 gives 126, and Docker 28 gives 127.
+    run ! docker exec "$ID" missing
+    assert_matches "$status" '^12[67]$'
     assert_contains "$output" 'executable file not found'
 
     docker kill --signal USR1 "$ID"
@@ -75,12 +77,13 @@ load ../lib/docker
     assert_equal "$(docker wait "$ID")" 137
 }
 
+# Not with `read`: after a trap, that of busybox 1.37 spins.
 @test "-t gives a terminal that follows resizes, goes on after Ctrl-Z and ends at Ctrl-C" {
     run -130 terminal expect=waiting size=50x132 'expect=50 132' send=$'\x1a' expect=^Z \
         send=$'more\n' 'expect=got more' send=$'\x03' -- \
         "$DOCKER" run --rm -it --runtime agentsbx --network none "$IMAGE" sh -c '
-        trap "stty size" WINCH; echo waiting
-        while :; do read -r line && echo "got $line"; done'
+        exec 3<&0; awk "{ print \"got\", \$0 }" <&3 &
+        trap "stty size" WINCH; echo waiting; while :; do wait; done'
 }
 
 @test "exec -t gives a shell with job control" {

@@ -4,6 +4,7 @@
 
 IMAGE=docker.io/library/busybox:1.36
 PODMAN_DATA=$BATS_FILE_TMPDIR/podman
+export PODMAN_IGNORE_CGROUPSV1_WARNING=1
 
 if ((EUID == 0)); then
     PODMAN_CONFIG=/etc/containers

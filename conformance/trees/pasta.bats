@@ -24,6 +24,6 @@ load ../podman/suite
     write_policy '{"profiles": {"out": {"allow": ["127.0.0.1:8081"]}}}'
     use_agentsbx
     run -0 --separate-stderr podman run --rm --runtime agentsbx-out --network pasta:-T,8081,-T,8082 \
-        "$IMAGE" sh -c 'payload visit 127.0.0.1 8081; payload visit 127.0.0.1 8082 || echo failed'
-    assert_lines allowed failed
+        "$IMAGE" sh -c 'payload visit 127.0.0.1 8081; payload visit 127.0.0.1 8082; true'
+    assert_lines allowed ECONNREFUSED
 }
