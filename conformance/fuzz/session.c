@@ -31,11 +31,12 @@ static void fuzz(const uint8_t *bytes, size_t size, UNUSED const char *text)
     assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 &&
            fd_write_all(ends[1], bytes, size) == 0);
     shutdown(ends[1], SHUT_WR);
-    session_open(&session, &loop, ends[0]);
+    host_session_open(&session, &loop, ends[0]);
     link_add_lane(&session.link, 0, open("/dev/zero", O_RDONLY), true, false);
     link_add_lane(&session.link, 1, open("/dev/null", O_WRONLY), false, true);
     link_add_lane(&session.link, 2, open("/dev/full", O_WRONLY), false, true);
-    for (link_prepare(&session.link); !session_is_done(&session); link_prepare(&session.link)) {
+    for (link_prepare(&session.link); !host_session_is_done(&session);
+         link_prepare(&session.link)) {
         assert(loop_turn(&loop) == 0);
         assert_sound(&session);
     }

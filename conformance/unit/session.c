@@ -27,7 +27,7 @@ static void begin(void)
     assert_int_equal(pipe2(pipes, O_NONBLOCK), 0);
     guest = ends[1];
     output = pipes[0];
-    session_open(&session, &loop, ends[0]);
+    host_session_open(&session, &loop, ends[0]);
     link_add_lane(&session.link, 1, pipes[1], false, true);
 }
 

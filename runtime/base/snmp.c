@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* snmp has a line of names, and under it a line of their values. */
-static uint64_t ipv4_counter(const char *text, const char *name)
+uint64_t snmp_counter(const char *text, const char *name)
 {
     const char *found = strstr(text, name), *value = found ? strchr(found, '\n') : NULL;
 
@@ -24,6 +24,6 @@ static uint64_t ipv6_counter(const char *text, const char *name)
 
 uint64_t snmp_undeliverable(const char *ipv4, const char *ipv6)
 {
-    return ipv4_counter(ipv4, " OutNoRoutes") + ipv4_counter(ipv4, " NoPorts") +
+    return snmp_counter(ipv4, " OutNoRoutes") + snmp_counter(ipv4, " NoPorts") +
            ipv6_counter(ipv6, "Ip6OutNoRoutes") + ipv6_counter(ipv6, "Udp6NoPorts");
 }

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "linux/backing.h"
 #include "supervisor/client.h"
+#include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
 /* From the kill to the end of a large process. */
@@ -73,6 +74,10 @@ void limits_sample(struct supervisor *supervisor)
     uint64_t kills = increase(&limits->oom_kills, counters.oom_kills);
     uint64_t forks = increase(&limits->refused_forks, counters.refused_forks);
     limits_report(supervisor, kills, forks);
+    /* The host has killed a part of the engine, after which a guest may limp on or hang. */
+    supervisor->engine.out_of_memory |= kills && supervisor->job.plan->engine.has_guest;
+    if (supervisor->engine.out_of_memory && !supervisor->job.is_exec)
+        supervisor_stop(supervisor, END_MEMORY);
 }
 
 /* Only the main command's supervisor holds the volumes. It tells the execs when they fill up, and
@@ -188,6 +193,10 @@ void limits_conclude(struct supervisor *supervisor)
     limits_sample(supervisor);
     check_space(supervisor, false);
     check_file_size(supervisor);
+    if (supervisor->engine.out_of_memory && status && !supervisor->stopped) {
+        supervisor->reason = END_MEMORY;
+        supervisor->ending.value = SIGKILL;
+    }
     if (supervisor->reason == END_SIGNALED && WTERMSIG(status) == SIGKILL &&
         (!supervisor->stopped || supervisor->keeper_killed) && limits->oom_seen_at &&
         supervisor->ended_at - limits->oom_seen_at < OOM_EXIT_TIME)

@@ -24,10 +24,14 @@ static uint64_t number_after(int cgroup, const char *file, const char *label)
     return found ? strtoull(found + strlen(label), NULL, 10) : 0;
 }
 
-static uint64_t network_attempts(void)
+/* gVisor counts a connection that has no route only as a failed one. One that the loopback refused
+ * has a reset as well. */
+static int64_t network_attempts(void)
 {
-    return snmp_undeliverable(read_text(AT_FDCWD, "/proc/net/snmp"),
-                              read_text(AT_FDCWD, "/proc/net/snmp6"));
+    const char *ipv4 = read_text(AT_FDCWD, "/proc/net/snmp");
+
+    return (int64_t)(snmp_undeliverable(ipv4, read_text(AT_FDCWD, "/proc/net/snmp6")) +
+                     snmp_counter(ipv4, " AttemptFails") - snmp_counter(ipv4, " OutRsts"));
 }
 
 static uint32_t increase(uint64_t *seen, uint64_t counter)

@@ -7,7 +7,8 @@
 
 struct counters {
     int cgroup;
-    uint64_t refused_forks, memory_kills, network_attempts; /* at the last look */
+    uint64_t refused_forks, memory_kills; /* at the last look */
+    int64_t network_attempts;             /* at the first */
     bool watches_network, was_full;
 };
 

@@ -154,7 +154,7 @@ int command_open(struct guest_command *command, const struct engine_job *job, st
     sigset_t all;
 
     command->job = job;
-    session_open(&command->session, loop, socket);
+    host_session_open(&command->session, loop, socket);
     loop_add(loop, &command->signals, on_signal, command);
     loop_add(loop, &command->orders, on_order, command);
     loop_add(loop, &command->limits, report_limits, command);
@@ -172,7 +172,7 @@ int command_run(struct guest_command *command, struct loop *loop)
         link_prepare(&command->session.link);
         if (!command->limits.due)
             report_limits(command, 0);
-        if (session_is_done(&command->session))
+        if (host_session_is_done(&command->session))
             return 0;
         if (loop_turn(loop) < 0)
             return -1;

@@ -61,7 +61,7 @@ static _Noreturn void relay_connection(int client, int socket)
         recv(client, &request, sizeof(request), MSG_WAITALL) != sizeof(request))
         _exit(1);
     fcntl(client, F_SETFL, O_NONBLOCK);
-    session_open(&session, &loop, socket);
+    host_session_open(&session, &loop, socket);
     link_send(&session.link, SESSION_CONNECT, &request, sizeof(request));
     link_add_lane(&session.link, 0, client, true, true);
     do {
@@ -69,7 +69,7 @@ static _Noreturn void relay_connection(int client, int socket)
         if (!answered && session.phase != SESSION_OPENING)
             answered = send(client, &(char){(char)!session.failed}, 1, MSG_NOSIGNAL) > 0;
         link_prepare(&session.link);
-    } while (!session_is_done(&session) && loop_turn(&loop) == 0);
+    } while (!host_session_is_done(&session) && loop_turn(&loop) == 0);
     _exit(0);
 }
 

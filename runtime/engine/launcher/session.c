@@ -68,14 +68,14 @@ static int take_frame(void *context, const struct frame *frame)
     return error_new("a frame of kind %d and %zu bytes out of turn", frame->kind, frame->size);
 }
 
-void session_open(struct session *session, struct loop *loop, int socket)
+void host_session_open(struct session *session, struct loop *loop, int socket)
 {
     *session = (struct session){
         .link = {.frame_limit = 1 + SESSION_CHUNK, .handle = take_frame, .context = session}};
     link_open(&session->link, loop, socket);
 }
 
-bool session_is_done(const struct session *session)
+bool host_session_is_done(const struct session *session)
 {
     return (session->phase == SESSION_OVER || session->link.closed) &&
            !link_is_writing(&session->link);

@@ -15,6 +15,6 @@ struct session {
     uint64_t refused_forks, memory_kills; /* the caller takes them away */
 };
 
-void session_open(struct session *session, struct loop *loop, int socket);
+void host_session_open(struct session *session, struct loop *loop, int socket);
 /* Whether nothing more will come of it, and all that came has been written. */
-bool session_is_done(const struct session *session);
+bool host_session_is_done(const struct session *session);
