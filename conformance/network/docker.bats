@@ -10,6 +10,7 @@ setup_file() {
     world_publish
     docker_runtime agentsbx-allow --set "allow=$CLIENTS_ALLOW,neighbour:8000,172.30.0.0/24:8000"
     docker_runtime agentsbx-ingress --set ingress=80
+    docker_runtime agentsbx-private --set allow-private=db:8000
     docker_start
     docker network create --subnet 172.30.0.0/24 team >/dev/null
 }
@@ -49,6 +50,26 @@ serve() {
     assert_contains "$stderr" 'refused '{neighbour:80,evilpypi.org,203.0.113.10:80}:
     assert_lacks "$(<"$WORLD/dns.log")" evilpypi git.test
     assert_equal "$(<"$WORLD/web.log")" '::ffff:198.51.100.7 git.test /hello'
+}
+
+@test "allow-private reaches a Compose service by its name, and no other service" {
+    shared_folders
+    jq -n --arg image "$IMAGE" '{image: $image, volumes: $ARGS.positional, environment: ["PATH=/usr/bin:/bin"]} as $base
+        | ($base + {runtime: "agentsbx-off", command: "python3 -IS /world/probe.py serve 0.0.0.0:8000",
+                    stop_signal: "SIGKILL"}) as $server
+        | {services: {db: $server, cache: $server, agent: ($base + {runtime: "agentsbx-private"})}}' \
+        --args "${SHARED[@]}" >compose.yaml
+    compose() { docker-compose --project-name shop --file compose.yaml "$@" 3>&- 4>&-; }
+    defer compose down
+    compose up --detach db cache
+    for service in db cache; do
+        background "$DOCKER" logs --follow "$(compose ps --quiet "$service")" >"$service.out"
+        await text "$service.out" ready
+    done
+    run -0 --separate-stderr compose run --rm -T agent sh -c \
+        'for host in db cache; do curl -s "http://$host:8000" || echo failed; done' </dev/null
+    assert_matches "${lines[*]}" '^from (172|192)\.[0-9.]+ failed$'
+    assert_contains "$stderr" 'agentsbx: refused cache: it is not in allow'
 }
 
 @test "what a workload wrote to resolv.conf and hosts doesn't steer the gateway after a restart" {

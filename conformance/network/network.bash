@@ -51,6 +51,12 @@ allow() {
     SBX_FLAGS+=(--set "allow=$1")
 }
 
+# hold HOST [TEXT]: an exec that keeps a connection, and says in held-HOST.out how that ends.
+hold() {
+    sbx_background exec "$ID" python3 -IS /world/probe.py hold "$@" >"held-$1.out" 2>&1
+    await text "held-$1.out" ready
+}
+
 # assert_notices NOTICE...: all of them, in order, without the "agentsbx: ".
 assert_notices() {
     # A user without a cgroup is told so in every run.

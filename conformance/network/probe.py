@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import select
+import signal
 import socket
 import struct
 import sys
@@ -104,6 +105,17 @@ def stay_stalled(host: str) -> None:
     with stall(host)[0]:
         print("ready", flush=True)
         threading.Event().wait()
+
+
+def hold(host: str, first: str = "ping") -> None:
+    """Keeps a connection to the echo server until it ends, and tests it at SIGUSR1."""
+    with dial(host, 7) as peer:
+        data = first.encode().decode("unicode_escape").encode()
+        peer.sendall(data)
+        assert peer.recv(len(data), socket.MSG_WAITALL) == data
+        signal.signal(signal.SIGUSR1, lambda *_: print(echoes(peer) and "still echoes", flush=True))
+        print("ready", flush=True)
+        print(outcome(lambda: peer.recv(1)), flush=True)
 
 
 def slow_peers(host: str) -> None:

@@ -110,17 +110,78 @@ count_wakes() {
     await exit "$GATEWAY" "$inner"
 }
 
-@test "containers that share a namespace share the first one's gateway, and hear of its end" {
-    allow web.test
+@test "containers that share a namespace, as under CRI-O, have one gateway until the last ends" {
+    allow web.test,web.test:7
     start_idle
-    first=$ID
+    first=$ID first_pid=$PID
     use_id "$first-second"
     start_idle
     run -6 sbx exec "$ID" curl -s http://web.test/hello http://other.test
     assert_contains "$output" hello 'agentsbx: refused other.test'
     await text "$ERR" 'agentsbx: refused other.test'
+    hold web.test
+    find_gateway
     sbx kill "$first" KILL
-    await text "$ERR" 'agentsbx: the first container in this network namespace has ended'
+    await exit "$first_pid"
+    sbx delete "$first"
+    sbx exec "$ID" pkill -USR1 -f 'probe.py hol[d]'
+    await text held-web.test.out 'still echoes'
+    run -6 sbx exec "$ID" curl -s http://web.test/hello http://git.test
+    assert_contains "$output" hello 'agentsbx: refused git.test'
+
+    use_id "$first"
+    start_idle
+    sbx delete --force "$first-second"
+    run -0 --separate-stderr sbx exec "$ID" curl -sS http://web.test/hello
+    assert_lines hello
+    assert_equal "$(pgrep --ns $$ --nslist uts --exact agentsbx-gate)" "$GATEWAY"
+    sbx delete --force "$ID"
+    await exit "$GATEWAY"
+    assert_audit 'any(.event == "connection" and .port == 80)'
+}
+
+# bats test_tags=root
+@test "a container that joins a namespace whose gateway has died brings a new one" {
+    allow web.test
+    start_idle
+    first=$ID
+    find_gateway
+    kill -KILL "$GATEWAY"
+    await text "$ERR" 'the gateway has died'
+    use_id "$first-second"
+    start_idle
+    run -0 sbx exec "$first" curl -sS http://web.test/hello
+    assert_lines hello
+}
+
+# bats test_tags=root,gateway
+@test "a kernel without nft_socket has DNS on loopback, loopback entries, ingress and update" {
+    export ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0
+    echo "$BUILD_DIR/conformance/without-nft-socket.so" >/etc/ld.so.preload
+    defer rm /etc/ld.so.preload
+    enter_command "$NEAR"
+    background "${ENTER[@]}" /usr/bin/python3 -IS "$NETWORK/probe.py" serve 127.0.0.1:8080 >near.out
+    await text near.out ready
+    SBX_FLAGS=(--set 'allow=web.test,127.0.0.1:8080' --set ingress=9090:8080)
+    workload python3 -IS /world/probe.py serve 127.0.0.1:8080
+    sbx_start
+    await text "$OUT" ready
+    # The outer server answers although the workload has its own, which only this firewall does.
+    kill "$!" && wait "$!" || true
+    run ! sbx exec "$ID" curl -s http://127.0.0.1:8080
+    background "${ENTER[@]}" /usr/bin/python3 -IS "$NETWORK/probe.py" serve 127.0.0.1:8080 >again.out
+    await text again.out ready
+    run -0 --separate-stderr sbx exec "$ID" sh -c "$HELPERS"'get http://web.test; get http://other.test
+        get http://127.0.0.1:8080
+        for server in 127.0.0.1 127.0.0.11 ::1 203.0.113.53; do probe ask $server web.test 1; done | uniq -c'
+    assert_matches "${lines[*]}" '^hello failed from 127.0.0.1 +4 0/1 0/1$'
+    run -0 within "$FAR" curl -sS http://203.0.113.1:9090
+    assert_lines 'from 198.18.0.2'
+    sbx update --set allow=web.test "$ID"
+    kill "$!" && wait "$!" || true
+    run -0 sbx exec "$ID" curl -sS http://127.0.0.1:8080
+    assert_lines 'from 127.0.0.1'
+    assert_contains "$(sbx doctor)" 'ran a sandbox with `allow`'
 }
 
 # bats test_tags=gateway

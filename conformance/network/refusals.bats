@@ -5,6 +5,7 @@
 load network
 
 NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
+PRIVATE="is private or the host's own: put the name in allow-private"
 
 # bats test_tags=gateway
 @test "another name, a look-alike, another port and a bare address are refused, with a notice" {
@@ -35,7 +36,7 @@ NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
     allow '*.test'
     sandbox 'for name in private mapped loopback zero; do get http://$name.test; done'
     assert_lines failed failed failed failed
-    assert_notices "refused "{private,mapped}".test:80: 10.9.0.10 $NOT_PUBLIC" \
+    assert_notices "refused "{private,mapped}".test:80: 10.9.0.10 $PRIVATE" \
         "refused loopback.test:80: 127.0.0.1 $NOT_PUBLIC" "refused zero.test:80: 0.0.0.0 $NOT_PUBLIC"
     assert_no_server_reached
 }
@@ -54,7 +55,7 @@ NOT_PUBLIC="is private or the host's own, and only an address in allow opens it"
     run -0 sbx exec "$ID" curl -sS http://web.test/hello
     echo 'web.test 10.9.0.10' >"$WORLD/zone"
     run ! sbx exec "$ID" curl -s http://web.test/hello
-    assert_lines "agentsbx: refused web.test:80: 10.9.0.10 $NOT_PUBLIC"
+    assert_lines "agentsbx: refused web.test:80: 10.9.0.10 $PRIVATE"
 }
 
 # bats test_tags=root

@@ -6,7 +6,11 @@ $(BUILD)/conformance/musl-resolve: conformance/network/musl-resolve.c
 	@mkdir -p $(@D)
 	musl-gcc -O1 -s -static -o $@ $<
 
-test-programs check-vm: $(BUILD)/conformance/musl-resolve
+$(BUILD)/conformance/without-nft-socket.so: conformance/network/without-nft-socket.c
+	@mkdir -p $(@D)
+	$(CC) -O1 -shared -fPIC -o $@ $<
+
+test-programs check-vm: $(BUILD)/conformance/musl-resolve $(BUILD)/conformance/without-nft-socket.so
 
 bench-gateway: all test-tools
 	BUILD_DIR=$(abspath $(BUILD)) conformance/lib/enter conformance/bench/gateway/run $(BENCH)

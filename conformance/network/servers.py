@@ -2,7 +2,7 @@
 
 DNS answers from FOLDER/zone ("name address [seconds]" lines, read at each query; "*.name" covers
 subdomains; an address may be TXT:TEXT, SRV:TARGET, or SERVFAIL) and logs to FOLDER/dns.log.
-HTTP and HTTPS serve FOLDER/www and log to FOLDER/web.log.
+HTTP and HTTPS serve FOLDER/www and log to FOLDER/web.log, and their clients to peers.log.
 """
 
 import hashlib
@@ -68,6 +68,7 @@ def dns_answer(query: bytes) -> bytes:
 class Web(http.server.SimpleHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:
         log("web.log", f"{self.connection.getsockname()[0]} {self.headers['Host']} {self.path}")
+        log("peers.log", self.client_address[0])
 
 
 def web(peer: socket.socket) -> None:

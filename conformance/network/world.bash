@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A small internet for a bats file or the benchmark: a network namespace of our own, with the
-# servers of servers.py, on a veth pair. All addresses are from documentation or private ranges.
+# servers of servers.py, on a veth pair. All addresses are from documentation or local ranges.
 
 NETWORK=$(realpath "${BASH_SOURCE[0]%/*}")
 export WORLD=$TESTBED/world
@@ -49,6 +49,7 @@ address add 2001:db8:1::1/64 dev near nodad
 address add fe80::1/64 dev near nodad
 link set near up
 route add default via 203.0.113.10
+route add fd00:9::/64 via 2001:db8:1::10
 END
     within "$FAR" ip -batch - <<END
 link set lo up
@@ -57,6 +58,8 @@ address add 203.0.113.53/24 dev far
 address add 2001:db8:1::10/64 dev far nodad
 address add fe80::53/64 dev far nodad
 address add 10.9.0.10/32 dev far
+address add fd00:9::10/128 dev far nodad
+address add 169.254.7.7/32 dev far
 address add 198.51.100.7/32 dev far
 link set far up
 END
@@ -134,6 +137,7 @@ admit_ssh_key() {
 # What clients.sh needs of the far side.
 world_publish() (
     cd "$WORLD" || exit
+    [[ ! -e musl-resolve ]] || exit 0
     cp "$BUILD_DIR/conformance/musl-resolve" .
     publish_package
     publish_repository

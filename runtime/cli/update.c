@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "container/lifecycle.h"
+#include "files/persist/persist.h"
 #include "policy/units.h"
 
 enum option {
@@ -30,6 +31,7 @@ enum option {
 
 static const char *values[OPTION_COUNT], *resources_file;
 static struct oci_intel_rdt rdt;
+static string_list settings;
 
 /* The options come first, at their own index. */
 // clang-format off
@@ -55,6 +57,7 @@ static const struct flag flags[] = {
     {"l3-cache-schema", .text = &rdt.l3_cache_schema, .value_name = "SCHEMA", .help = "Intel RDT's line for the L3 cache"},
     {"mem-bw-schema", .text = &rdt.mem_bw_schema, .value_name = "SCHEMA", .help = "Intel RDT's line for memory bandwidth"},
     {"resources", 'r', .text = &resources_file, .value_name = "FILE", .help = "read linux.resources as JSON instead; - is standard input"},
+    {"set", .list = &settings, .value_name = "KEY=VALUE", .help = "change allow, allow-private, timeout or idle-timeout, within the ceilings"},
     {0},
 };
 
@@ -119,13 +122,25 @@ static int read_file(struct oci_resources *resources)
     return 0;
 }
 
+static bool changes_resources(void)
+{
+    FOR_EACH_IN_ARRAY(flag, flags)
+        if (flag->text && *flag->text)
+            return true;
+    return !settings.count;
+}
+
 static int run(const struct runtime *runtime, string_list arguments)
 {
     struct oci_resources resources = {0};
     struct container container;
 
     if ((text_empty(resources_file) ? read_flags : read_file)(&resources) < 0 ||
-        container_open(runtime, arguments.items[0], LOCK_EXCLUSIVE, &container) < 0)
+        (settings.count && persist_update(runtime, arguments.items[0], settings) < 0))
+        return -1;
+    if (!changes_resources())
+        return 0;
+    if (container_open(runtime, arguments.items[0], LOCK_EXCLUSIVE, &container) < 0)
         return -1;
     return container_update(&container, &resources, &rdt);
 }
@@ -133,7 +148,7 @@ static int run(const struct runtime *runtime, string_list arguments)
 const struct command command_update = {
     .name = "update",
     .usage = "ID",
-    .summary = "change a container's resource limits",
+    .summary = "change a container's resource limits, network or deadline",
     .flags = flags,
     .min_arguments = 1,
     .max_arguments = 1,

@@ -31,7 +31,6 @@ struct creation {
     struct plan *plan;
     struct rootfs rootfs;
     struct launch launch;
-    bool netns_is_shared;
     int shared_netns_lock;
 };
 
@@ -85,7 +84,7 @@ static int share_network(struct creation *creation)
     if (creation->shared_netns_lock < 0)
         return -1;
     int found = shared_netns_adopt(container, outer, creation->policy, &creation->launch.inner);
-    creation->netns_is_shared = found > 0;
+    creation->container->stored.joined_network = found > 0;
     return found;
 }
 
@@ -134,10 +133,9 @@ static int apply_policy(struct creation *creation)
         return -1;
     stored->facts.made_by_try = state->own_bundle;
     if (policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0 ||
+        (creation->plan->isolated && gateway_check_policy(creation->policy) < 0) ||
         (creation->plan->supervised && private_paths_hide(creation->container) < 0) ||
         isolation_apply(creation->policy, &stored->facts, config, creation->plan) < 0)
-        return -1;
-    if (creation->plan->isolated && gateway_wanted(creation->policy) && gateway_check() < 0)
         return -1;
     creation->plan->volumes = volumes_plan(creation->policy, config, &creation->options->volumes);
     stored->volumes = creation->options->volumes;
@@ -244,7 +242,7 @@ static int supervise(struct creation *creation)
     struct supervisor_job job = container_job(creation->container);
 
     job.has_sleeper = options->volumes.lasting && options->launch.detach;
-    job.first_in_network = !creation->netns_is_shared;
+    job.first_in_network = !creation->container->stored.joined_network;
     job.is_try = creation->container->state.own_bundle;
     if ((options->budget && schema_decode(&budget_schema, options->budget, &job.budget) < 0) ||
         launch_supervisor(launch, job) < 0)

@@ -58,6 +58,10 @@ int container_resume(const struct container *container);
 /* With the lock held. Changes only what is set. */
 int container_update(struct container *container, struct oci_resources *resources,
                      const struct oci_intel_rdt *rdt);
+/* With the lock held. Each setting is KEY=VALUE. Returns once they hold. */
+int container_update_policy(struct container *container, string_list settings);
+/* At which the sleeper of a persistent sandbox reads the stored plan again. */
+#define SLEEPER_RELOAD_SIGNAL SIGHUP
 
 int container_delete(const struct runtime *runtime, const char *id, bool force);
 /* With the state loaded and the lock held: removes all of a container, running or not. */

@@ -14,6 +14,7 @@
 #include "base/safepath.h"
 #include "base/text.h"
 #include "policy/file.h"
+#include "policy/upstream.h"
 
 /* An engine has a state folder of its own, and root may be given another user's home. */
 static const char *const roots_folders[] = {"/run/agentsbx", "/var/log/agentsbx",
@@ -118,6 +119,15 @@ static void add_runtimes_own(struct hiding *hiding, const struct runtime *runtim
         add_private(hiding, path_under(real_path("."), runtime->policy.file));
 }
 
+static void add_proxy_password(struct hiding *hiding, const char *setting)
+{
+    struct upstream proxy;
+
+    if (setting && upstream_parse(setting, &proxy) == 0 && proxy.password_file &&
+        access(proxy.password_file, F_OK) == 0)
+        add_private(hiding, proxy.password_file);
+}
+
 static int mask(struct hiding *hiding, const struct oci_mount *bind, const struct step *step)
 {
     string_list *masked = &hiding->container->config.linux.masked_paths;
@@ -204,6 +214,7 @@ int private_paths_hide(struct container *container)
     struct hiding hiding = {.container = container};
 
     add_runtimes_own(&hiding, container->runtime);
+    add_proxy_password(&hiding, container->stored.policy.proxy);
     LIST_APPEND(root.options, config->root.readonly ? "ro" : "rw");
     if (hide_in(&hiding, &root) < 0)
         return error_wrap("root.path");

@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "linux/mount.h"
+#include "policy/update.h"
+#include "supervisor/engine_files.h"
 
 static int lock_folder(const char *path)
 {
@@ -44,6 +46,14 @@ int shared_netns_join(const struct container *container, int outer)
         errno != EEXIST)
         return error_errno("link %s/%s", name, container->id);
     return fd_take(&folder);
+}
+
+int shared_netns_lock(const struct container *container, int *lock)
+{
+    *lock = openat(container->dir, CONTROL_SHARED_NETNS, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (*lock < 0 ? errno != ENOENT : flock(*lock, LOCK_EX) < 0)
+        return error_errno("lock %s/" CONTROL_SHARED_NETNS, container->path);
+    return 0;
 }
 
 /* During a rollback two containers have one id, and so one link. */
@@ -102,7 +112,10 @@ static int adopt_keys(struct container *member, struct policy *policy)
 {
     const struct policy *first = &member->stored.policy;
 
-    if (container_load_config(member) < 0 || policy_check_join(first, policy) < 0)
+    if (container_load_config(member) < 0)
+        return -1;
+    policy_join_updates(first, policy);
+    if (policy_check_join(first, policy) < 0)
         return -1;
     policy->network = first->network;
     policy->allow = first->allow;
@@ -130,9 +143,41 @@ int shared_netns_adopt(const struct container *container, int outer, struct poli
             found = ask_member(&member, outer, inner);
         if (found > 0)
             found = adopt_keys(&member, policy);
+        if (found > 0)
+            engine_files_share(member.dir, container->dir);
         fd_close(&member.dir);
         if (found)
             return found;
+    }
+    return 0;
+}
+
+int shared_netns_neighbours(const struct container *container, container_list *members)
+{
+    int networks[] = {-1, -1};
+    string_list ids = {0};
+
+    if (!container->stored.plan.isolated ||
+        dir_list(container->dir, CONTROL_SHARED_NETNS, &ids) < 0)
+        return container->stored.plan.isolated && error_number() != ENOENT ? -1 : 0;
+    if (supervisor_ask(container_supervisor(container), CONTROL(CONTROL_NETWORK), networks) < 0)
+        return -1;
+    OWNED_FD int outer = networks[0];
+    OWNED_FD int inner = networks[1];
+    FOR_EACH(id, ids) {
+        struct container member = {.dir = -1};
+        OWNED_FD int its_inner = -1;
+
+        if (text_equal(*id, container->id) ||
+            container_open(container->runtime, *id, LOCK_NONE, &member) < 0)
+            continue;
+        if (ask_member(&member, outer, &its_inner) < 0)
+            return -1;
+        if (!same_file(inner, its_inner))
+            continue;
+        if (container_load_config(&member) < 0)
+            return -1;
+        LIST_APPEND(*members, member);
     }
     return 0;
 }

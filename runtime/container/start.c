@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "container/late_gateway.h"
 #include "container/lifecycle.h"
 #include "container/systemd.h"
 
@@ -47,6 +48,7 @@ int container_start(struct container *container, int *notify)
         return -1;
     if (notify_listen(container, notify) < 0 ||
         tell_supervisor(container, (struct control_message){.kind = CONTROL_START}) < 0 ||
+        (container->stored.joined_network && late_gateway_ensure(container) < 0) ||
         native_backend.start(container->dir) < 0 || container_lock(container, LOCK_NONE) < 0 ||
         container_run_hooks(container, "poststart", container->config.hooks.poststart,
                             STATUS_RUNNING) < 0)

@@ -1,6 +1,7 @@
 /* `update`. */
 #include "backend/isolation.h"
 #include "container/lifecycle.h"
+#include "container/shared_netns.h"
 
 static int publish(const struct container *container, const struct stored_plan *stored)
 {
@@ -13,10 +14,11 @@ int container_update(struct container *container, struct oci_resources *resource
                      const struct oci_intel_rdt *rdt)
 {
     enum container_status status = container_status(container);
+    OWNED_FD int lock = -1;
 
     if (status == STATUS_CREATING || status == STATUS_STOPPED)
         return error_new("container not running");
-    if (container_load_config(container) < 0 ||
+    if (shared_netns_lock(container, &lock) < 0 || container_load_config(container) < 0 ||
         container_tighten(container, MOMENT_RUNNING, &container->stored.policy) < 0)
         return -1;
 

@@ -1,6 +1,7 @@
 #include "gateway/confine.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "base/list.h"
@@ -13,6 +14,7 @@ static const struct confine_call calls[] = {
     CONFINE_ANY(recvmsg),
     CONFINE_ANY(sendmsg),
     CONFINE_ANY(read),
+    CONFINE_ANY(lseek),
     CONFINE_ANY(write),
     CONFINE_ANY(writev),
     CONFINE_ANY(accept4),
@@ -28,6 +30,7 @@ static const struct confine_call calls[] = {
     CONFINE_ANY(epoll_pwait),
     {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET, 0}},
     {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET6, 0}},
+    {SCMP_SYS(prctl), {0, SCMP_CMP_EQ, PR_SET_PDEATHSIG, 0}},
     /* Not F_SETOWN, which would let it send signals. */
     {SCMP_SYS(fcntl), {1, SCMP_CMP_EQ, F_SETFD, 0}},
     {SCMP_SYS(fcntl), {1, SCMP_CMP_EQ, F_GETFL, 0}},

@@ -7,11 +7,14 @@
  *   port 53 on loopback, and
  *   loopback entries of allow   go to the workload's own server if there is one, else the gateway
  *
- * The sandbox's own addresses count as loopback, except on port 53.
+ * The sandbox's own addresses count as loopback, except on port 53. Only nft_socket can tell
+ * whether the workload has a server, so without it, or nft_tproxy, the last row always goes to the
+ * gateway.
  */
 #pragma once
 
 #include "gateway/endpoint.h"
 #include "policy/allow.h"
 
+/* Replaces any earlier rules, in one step. */
 int firewall_install(const struct ip_family *family, allow_list rules, address_list own);

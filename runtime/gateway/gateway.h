@@ -1,6 +1,6 @@
 /* The gateway: a process that listens in a sandbox's inner network namespace and dials from the
  * outer one, for `allow`, and the other way round for `ingress`. It parses hostile bytes, so it
- * has no privilege and its reports (report.h) are not to be trusted. It ends with its parent. */
+ * has no privilege and its reports (report.h) are not to be trusted. */
 #pragma once
 
 #include <sys/types.h>
@@ -14,22 +14,43 @@
 /* The argv[0] with which our binary becomes the gateway. */
 #define GATEWAY_PROGRAM "agentsbx: gateway"
 
+enum { GATEWAY_FDS = 4 };
+
+/* Whoever has these descriptors has the gateway, and may pass them to another process. */
 struct gateway {
-    pid_t pid;
-    /* One report to a message; a refusal is answered with one byte. Shut down its writing half, and
-     * the gateway delivers what is left, reports the connections still open, and exits. */
-    int reports;
-    int busy; /* an eventfd that is readable while a connection is open */
+    union {
+        struct {
+            int process; /* a pidfd */
+            /* One report to a message; a refusal is answered with one byte. Shut down its writing
+             * half, and the gateway delivers what is left, reports the connections still open, and
+             * exits. */
+            int reports;
+            int busy;     /* an eventfd that is readable while a connection is open */
+            int lifeline; /* the gateway is killed when the last copy closes */
+        };
+        int fds[GATEWAY_FDS];
+    };
 };
 
 bool gateway_wanted(const struct policy *policy);
 /* Whether the libraries that it needs are installed. */
 int gateway_check(void);
+/* That, if the policy wants one, and whether the proxy's password can be read. */
+int gateway_check_policy(const struct policy *policy);
 
-/* Returns once the gateway serves. It reads `hosts` and `resolv_conf`, so call it before the
- * workload can write to them, and from the host's network namespace. It fills in `reports` and
- * `busy` itself. */
+/* Returns once the gateway serves. It reads `hosts` and `resolv_conf`, which the workload must not
+ * have been able to write. Call it from the host's network namespace. It fills in `reports`, `busy`
+ * and `lifeline` itself. EALREADY if something has the gateway's port in the inner namespace. */
 int gateway_start(struct gateway_settings settings, struct gateway *gateway);
+/* Closes our copies of the descriptors. */
+void gateway_release(struct gateway *gateway);
+/* Kills it first. */
+void gateway_end(struct gateway *gateway);
+
+/* The policy's rules hold once it has answered with REPORT_RULES_TAKEN. */
+int gateway_send_rules(const struct gateway *gateway, const struct policy *policy);
+/* Leads the addresses in the new rules that count as loopback to the gateway, and no others. */
+int gateway_set_firewall(struct gateway_settings settings);
 
 /* Reads its settings from standard input. */
 _Noreturn void gateway_main(void);

@@ -56,9 +56,9 @@ const char *hosts_name_at(const struct in6_addr *address, uint16_t port)
     FOR_EACH(host, hosts) {
         if (!IN6_ARE_ADDR_EQUAL(&host->address, address))
             continue;
-        if (permit_name(host->name, port))
+        if (permit_name(host->name, port) && permit_resolved(host->name, address, port))
             return host->name;
-        first = first ?: host->name;
+        first = first && !permit_name(host->name, port) ? first : host->name;
     }
     return first;
 }

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #include "gateway/reader.h"
@@ -44,11 +45,22 @@ static bool split_authority(const char *text, size_t size, char *host, uint16_t 
     return true;
 }
 
+static bool take_host(struct inspector *inspector, const char *text, size_t size, uint16_t *port)
+{
+    char host[HOST_NAME_SIZE];
+
+    if (!split_authority(text, size, host, port))
+        return false;
+    inspector->many_hosts |= *inspector->host && strcasecmp(host, inspector->host) != 0;
+    memcpy(inspector->host, host, strlen(host) + 1);
+    return true;
+}
+
 enum inspection inspector_judge_name(struct inspector *inspector, const char *text, size_t size)
 {
     if (inspector->any_name || !size)
         return INSPECTION_PASSED;
-    if (!split_authority(text, size, inspector->host, &(uint16_t){0}))
+    if (!take_host(inspector, text, size, &(uint16_t){0}))
         return INSPECTION_UNREADABLE;
     return inspector->judge(inspector->host, inspector->port) == HOST_REFUSED
                ? INSPECTION_REFUSED_NAME
@@ -58,10 +70,13 @@ enum inspection inspector_judge_name(struct inspector *inspector, const char *te
 enum inspection inspector_judge_target(struct inspector *inspector, const char *text, size_t size,
                                        uint16_t port)
 {
-    if (!split_authority(text, size, inspector->host, &port) || !*inspector->host)
+    bool had_host = *inspector->host;
+
+    if (!take_host(inspector, text, size, &port) || !*inspector->host)
         return INSPECTION_UNREADABLE;
     enum host_access access = inspector->judge(inspector->host, port);
 
+    inspector->many_hosts |= had_host && port != inspector->port;
     inspector->port = port;
     /* Never set again: the server at the other end may be no proxy, and ignore the target. */
     inspector->any_name &= access == HOST_BY_ADDRESS;

@@ -18,6 +18,7 @@ enum inspection {
     INSPECTION_UNREADABLE, /* a server might find a name in it that we don't */
 };
 
+/* From tight to loose. */
 enum host_access {
     HOST_REFUSED,
     HOST_BY_NAME,    /* so only allowed names may be asked of it */
@@ -31,6 +32,7 @@ struct inspector {
     bool any_name;
     /* The host that was judged last: printable ASCII, and otherwise as the client sent it. */
     char host[HOST_NAME_SIZE];
+    bool many_hosts; /* another host or port was judged before that one */
     /* How many bytes after those fed may pass unseen. The caller may take them and zero this. */
     uint64_t skip;
 

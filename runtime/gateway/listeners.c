@@ -74,7 +74,7 @@ static void judge_address(int client, struct endpoint to)
         nameserver_adopt(client);
     } else if (!listed && !permit_any(to.port) && !(name && permit_name(name, to.port))) {
         refuse(client, REPORT_DESTINATION, leased ? leased->text : name, to);
-    } else if (!permit_resolved(&to.address, to.port)) {
+    } else if (!permit_resolved(name, &to.address, to.port)) {
         refuse(client, REPORT_NOT_PUBLIC, name, to);
     } else {
         rate_pay(&rate);

@@ -8,7 +8,7 @@
 #define BATCH_TIME (10 * SECOND)
 
 /* A policy can have more entries than one list, and the last place counts for the rest. */
-static uint64_t counts[ALLOW_INTERSECTION_LIMIT + KEY_LIST_LIMIT];
+static uint64_t counts[2 * (ALLOW_INTERSECTION_LIMIT + KEY_LIST_LIMIT)];
 static int64_t due;
 
 void lookup_counts_add(const char *name)

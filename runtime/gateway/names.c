@@ -141,8 +141,8 @@ void names_resolve(struct name *name, struct name_waiter *waiter)
     if (name->query.pending)
         return;
     query_count++;
-    name->query =
-        (struct resolver_query){.name = name->text, .type = ns_t_a, .finished = on_finished};
+    name->query = (struct resolver_query){
+        .name = name->text, .type = ns_t_a, .is_proxy = name->is_proxy, .finished = on_finished};
     resolver_ask(&name->query);
 }
 

@@ -18,6 +18,7 @@ struct name_waiter {
 struct name {
     char text[HOST_NAME_SIZE];
     struct resolution known; /* the last that was found, however old */
+    bool is_proxy;           /* the operator's, which is in no table and needs no entry */
     /* The table's. */
     unsigned generation;
     int64_t expiry;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "gateway/buffers.h"
 #include "gateway/dns.h"
+#include "gateway/http_proxy.h"
 #include "gateway/leases.h"
 #include "gateway/permit.h"
 #include "gateway/poller.h"
@@ -55,7 +56,6 @@ struct stream {
 static struct datagram datagrams[DATAGRAM_LIMIT];
 static struct stream streams[STREAM_LIMIT];
 static struct forward forwards[FORWARD_LIMIT];
-static allow_list allowed;
 static const char *own_name;
 
 static void answer(struct question *question, unsigned code, const struct in6_addr *address)
@@ -69,11 +69,14 @@ static void on_resolved(struct name_waiter *waiter, const struct resolution *res
 {
     struct question *question = OWNER_OF(waiter, struct question, waiter);
 
+    /* With no DNS server to be had, musl's search would end at the first SERVFAIL. */
+    bool missing = resolution->missing || http_proxy_resolves_any();
+
     if (resolution->count)
         answer(question, ns_r_noerror,
                (struct in6_addr[]){leases_choose(question->name, resolution)});
     else
-        answer(question, resolution->missing ? ns_r_nxdomain : ns_r_servfail, NULL);
+        answer(question, missing ? ns_r_nxdomain : ns_r_servfail, NULL);
 }
 
 static void on_forwarded(struct resolver_query *query)
@@ -125,6 +128,7 @@ static void refuse(struct question *question)
     static struct search_history history;
     struct dns_query query = {.type = question->query.type};
     const char *host = dns_service_host(question->query.name), *meant = NULL;
+    allow_list allowed = permit_names();
 
     memcpy(query.name, host, strlen(host));
     /* apt asks for an allowed host's service, and a search list then adds to that name. */
@@ -161,11 +165,14 @@ static void consider(struct question *question)
     if (is_own_name(query->name)) {
         answer(question, ns_r_noerror, &ip_families[IPV4].loopback);
     } else if (wants_address
-                   ? !allow_has_name(allowed, query->name)
+                   ? !allow_has_name(permit_names(), query->name)
                    : !name_is_valid(query->name) || permit_lookup_entry(query->name) < 0) {
         refuse(question);
     } else if (is_withheld(query->type)) {
         answer(question, ns_r_noerror, NULL);
+    } else if (http_proxy_resolves(wants_address ? query->name : dns_service_host(query->name))) {
+        answer(question, ns_r_noerror,
+               wants_address ? (struct in6_addr[]){names_address(names_get(query->name))} : NULL);
     } else if (!wants_address) {
         ask_for_records(question);
     } else {
@@ -298,11 +305,10 @@ void nameserver_adopt(int fd)
         close_stream(stream);
 }
 
-int nameserver_open(const struct inner_sockets *inner, allow_list rules, const char *hostname)
+int nameserver_open(const struct inner_sockets *inner, const char *hostname)
 {
     static struct poller_watch listeners[IP_FAMILIES];
 
-    allowed = rules;
     own_name = hostname;
     for (size_t i = 0; i < IP_FAMILIES; i++) {
         listeners[i] = (struct poller_watch){inner->udp[i], on_datagram};

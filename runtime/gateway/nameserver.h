@@ -5,6 +5,6 @@
 #include "gateway/netns_helper.h"
 
 /* `hostname` is the container's own, or NULL. */
-int nameserver_open(const struct inner_sockets *inner, allow_list rules, const char *hostname);
+int nameserver_open(const struct inner_sockets *inner, const char *hostname);
 /* Takes over a TCP connection. */
 void nameserver_adopt(int fd);

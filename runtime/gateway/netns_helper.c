@@ -43,8 +43,10 @@ static int open_listener(const struct ip_family *family, int type)
     struct in6_addr any = ip_from_bytes(&in6addr_any, family->size);
     struct endpoint local = {type == SOCK_STREAM ? family->gateway : any, GATEWAY_PORT};
 
-    if (fd < 0 || set_listener_options(fd, family) < 0 || bind_to(fd, local) < 0 ||
-        (type == SOCK_STREAM && listen(fd, LISTEN_BACKLOG) < 0))
+    /* An earlier gateway's connections may be in TIME_WAIT. */
+    if (fd < 0 || set_listener_options(fd, family) < 0 ||
+        endpoint_option(fd, SOL_SOCKET, SO_REUSEADDR, type == SOCK_STREAM) < 0 ||
+        bind_to(fd, local) < 0 || (type == SOCK_STREAM && listen(fd, LISTEN_BACKLOG) < 0))
         return error_errno("listen on port %d inside the sandbox", GATEWAY_PORT);
     return fd_take(&fd);
 }
@@ -66,24 +68,35 @@ int netns_helper_lay_routes(void)
     return 0;
 }
 
-static int set_up(allow_list rules, address_list own, struct inner_sockets *sockets)
+int netns_helper_set_firewall(const struct gateway_settings *settings)
 {
-    sockets->drops = drops_subscribe();
-    if (sockets->drops < 0 || netns_helper_lay_routes() < 0)
+    allow_list rules;
+
+    if (allow_parse_list(settings->rules.allow, &rules) < 0)
         return -1;
+    FOR_EACH_IN_ARRAY(family, ip_families)
+        if (is_enabled(family) && firewall_install(family, rules, settings->own_addresses) < 0)
+            return -1;
+    return 0;
+}
+
+/* The listeners come first, so that a second gateway changes nothing. */
+static int set_up(const struct gateway_settings *settings, struct inner_sockets *sockets)
+{
     for (size_t i = 0; i < IP_FAMILIES; i++) {
         const struct ip_family *family = &ip_families[i];
 
         if (!is_enabled(family))
             continue;
-        if (firewall_install(family, rules, own) < 0)
-            return -1;
         sockets->tcp[i] = open_listener(family, SOCK_STREAM);
         sockets->udp[i] = open_listener(family, SOCK_DGRAM);
         if (sockets->tcp[i] < 0 || sockets->udp[i] < 0)
-            return -1;
+            return error_number() == EADDRINUSE ? error_renumber(EALREADY) : -1;
     }
-    return 0;
+    sockets->drops = drops_subscribe();
+    if (sockets->drops < 0 || netns_helper_lay_routes() < 0)
+        return -1;
+    return netns_helper_set_firewall(settings);
 }
 
 static int give(int *fd)
@@ -130,15 +143,14 @@ static void hand_out_diallers(void)
     }
 }
 
-static _Noreturn void run_helper(const struct gateway_settings *settings, allow_list rules)
+static _Noreturn void run_helper(const struct gateway_settings *settings)
 {
     struct inner_sockets sockets = {{-1, -1}, {-1, -1}, -1};
     bool ingress = settings->ingress.count > 0;
 
     prctl(PR_SET_NAME, "agentsbx-inner");
     if (netns_enter(settings->inner) < 0 || fd_close_others(STDERR_FILENO + 1, &channel, 1) < 0 ||
-        set_up(rules, settings->own_addresses, &sockets) < 0 ||
-        (ingress && confine_to_sockets() < 0)) {
+        set_up(settings, &sockets) < 0 || (ingress && confine_to_sockets() < 0)) {
         report_outcome(channel, -1);
         _exit(1);
     }
@@ -147,8 +159,7 @@ static _Noreturn void run_helper(const struct gateway_settings *settings, allow_
     _exit(0);
 }
 
-int netns_helper_start(const struct gateway_settings *settings, allow_list rules,
-                       struct inner_sockets *sockets)
+int netns_helper_start(const struct gateway_settings *settings, struct inner_sockets *sockets)
 {
     int pair[2];
 
@@ -160,7 +171,7 @@ int netns_helper_start(const struct gateway_settings *settings, allow_list rules
     if (pid < 0)
         return error_errno("fork");
     if (pid == 0)
-        run_helper(settings, rules);
+        run_helper(settings);
     return exchange(sockets, take);
 }
 

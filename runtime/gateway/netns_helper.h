@@ -13,11 +13,12 @@ struct inner_sockets {
     int drops;
 };
 
-/* The first step of netns_helper_start, for a caller in the inner namespace. Safe to repeat. */
+/* Two steps of netns_helper_start, for a caller in the inner namespace. Safe to repeat. */
 int netns_helper_lay_routes(void);
+int netns_helper_set_firewall(const struct gateway_settings *settings);
 
-int netns_helper_start(const struct gateway_settings *settings, allow_list rules,
-                       struct inner_sockets *sockets);
+/* EALREADY if the gateway's port is taken there. */
+int netns_helper_start(const struct gateway_settings *settings, struct inner_sockets *sockets);
 
 /* A TCP socket for dialling the workload, or -1 with errno set. Its address is not a loopback one,
  * which servers tend to trust. */

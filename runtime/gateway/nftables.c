@@ -86,8 +86,8 @@ static char *next_message(void)
 
 static struct nlmsghdr *add_message(uint16_t type, uint16_t flags)
 {
-    batch.last = lazy_nftnl_nlmsg_build_hdr(next_message(), type, (uint16_t)batch.family->domain,
-                                            NLM_F_CREATE | flags, 0);
+    batch.last =
+        lazy_nftnl_nlmsg_build_hdr(next_message(), type, (uint16_t)batch.family->domain, flags, 0);
     return batch.last;
 }
 
@@ -100,8 +100,13 @@ void nftables_begin_table(const struct ip_family *family)
     batch.size = 0;
     batch.last = lazy_nftnl_batch_begin(batch.bytes, 0);
     lazy_nftnl_table_set_str(table, NFTNL_TABLE_NAME, TABLE_NAME);
-    lazy_nftnl_table_nlmsg_build_payload(add_message(NFT_MSG_NEWTABLE, 0), table);
+    lazy_nftnl_table_nlmsg_build_payload(add_message(NFT_MSG_NEWTABLE, NLM_F_CREATE), table);
     lazy_nftnl_table_free(table);
+    /* A rule that names only its table stands for all of that table's. */
+    batch.rule = made(lazy_nftnl_rule_alloc());
+    lazy_nftnl_rule_set_str(batch.rule, NFTNL_RULE_TABLE, TABLE_NAME);
+    lazy_nftnl_rule_nlmsg_build_payload(add_message(NFT_MSG_DELRULE, 0), batch.rule);
+    lazy_nftnl_rule_free(batch.rule);
 }
 
 void nftables_begin_chain(const char *name, const char *type, uint32_t hook, int32_t priority)
@@ -114,7 +119,7 @@ void nftables_begin_chain(const char *name, const char *type, uint32_t hook, int
     lazy_nftnl_chain_set_str(chain, NFTNL_CHAIN_TYPE, type);
     lazy_nftnl_chain_set_u32(chain, NFTNL_CHAIN_HOOKNUM, hook);
     lazy_nftnl_chain_set_u32(chain, NFTNL_CHAIN_PRIO, (uint32_t)priority);
-    lazy_nftnl_chain_nlmsg_build_payload(add_message(NFT_MSG_NEWCHAIN, 0), chain);
+    lazy_nftnl_chain_nlmsg_build_payload(add_message(NFT_MSG_NEWCHAIN, NLM_F_CREATE), chain);
     lazy_nftnl_chain_free(chain);
 }
 
@@ -129,12 +134,13 @@ int nftables_commit(void)
     batch.last = lazy_nftnl_batch_end(next_message(), 0);
     if (batch.size >= BATCH_LIMIT)
         return error_new("allow has too many loopback entries: use a range, or :* for the port");
-    if (netlink_ask_batch(netlink, batch.bytes, batch.size + batch.last->nlmsg_len) < 0)
-        return error_new(
-            "the kernel refused its nftables rules (errno %d): it needs nf_tables, "
-            "nft_chain_nat, nft_nat, nft_ct, nft_socket, nft_tproxy, nft_log and nft_reject_ipv6",
-            errno);
-    return 0;
+    if (netlink_ask_batch(netlink, batch.bytes, batch.size + batch.last->nlmsg_len) == 0)
+        return 0;
+
+    int cause = errno;
+    error_new("the kernel refused its nftables rules (errno %d): it needs " NFTABLES_MODULES,
+              cause);
+    return error_renumber(cause);
 }
 
 void nftables_begin_rule(void)
@@ -274,6 +280,7 @@ void nftables_end_rule(uint32_t verdict)
 {
     EXPRESSION("immediate", {NFTNL_EXPR_IMM_DREG, NFT_REG_VERDICT},
                {NFTNL_EXPR_IMM_VERDICT, verdict});
-    lazy_nftnl_rule_nlmsg_build_payload(add_message(NFT_MSG_NEWRULE, NLM_F_APPEND), batch.rule);
+    lazy_nftnl_rule_nlmsg_build_payload(add_message(NFT_MSG_NEWRULE, NLM_F_CREATE | NLM_F_APPEND),
+                                        batch.rule);
     lazy_nftnl_rule_free(batch.rule);
 }

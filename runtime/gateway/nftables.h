@@ -4,11 +4,16 @@
 
 #include "gateway/endpoint.h"
 
+/* All that the gateway cannot do without, as modprobe takes them. */
+#define NFTABLES_MODULES "nf_tables nft_chain_nat nft_nat nft_log nfnetlink_log nft_reject_ipv6"
+
 int nftables_load(void);
 
+/* It replaces the rules that the table had. */
 void nftables_begin_table(const struct ip_family *family);
 /* The rules that follow go in this chain. `hook` is an NF_INET_ one. */
 void nftables_begin_chain(const char *name, const char *type, uint32_t hook, int32_t priority);
+/* ENOENT if the kernel lacks one of the matches or actions. */
 int nftables_commit(void);
 
 enum packet_end { PACKET_SOURCE, PACKET_DESTINATION };

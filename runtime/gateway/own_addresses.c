@@ -16,6 +16,7 @@ static void add(address_list *addresses, struct in6_addr address)
     const struct ip_family *family = ip_family_of(&address);
 
     if (addresses->count < OWN_ADDRESS_LIMIT &&
+        !address_within(&address, &family->gateway, family->gateway_prefix) &&
         !address_within(&address, &family->loopback, family->loopback_prefix))
         LIST_APPEND(*addresses, address);
 }
@@ -43,9 +44,9 @@ static int list_here(void *addresses)
     return 0;
 }
 
-int own_addresses_of_namespace(int outer, address_list *addresses)
+int own_addresses_of_namespace(int namespace, address_list *addresses)
 {
-    return netns_call(outer, list_here, addresses);
+    return netns_call(namespace, list_here, addresses);
 }
 
 int own_addresses_of_hostname(const char *hosts, const char *hostname, address_list *addresses)

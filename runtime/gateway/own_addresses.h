@@ -5,8 +5,8 @@
 
 #include "gateway/endpoint.h"
 
-/* Those of a namespace that the engine made. */
-int own_addresses_of_namespace(int outer, address_list *addresses);
+/* Those of a namespace that the engine made, or those that an inner one was given. */
+int own_addresses_of_namespace(int namespace, address_list *addresses);
 /* On the host's network, only those that a hosts file gives the host name. */
 int own_addresses_of_hostname(const char *hosts, const char *hostname, address_list *addresses);
 

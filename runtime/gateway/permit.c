@@ -5,12 +5,35 @@
 #include "gateway/routes.h"
 #include "linux/netlink.h"
 
-static allow_list allowed;
+/* `allowed` is `allow`, and `names` that and then `allow-private`. */
+static allow_list allowed, private_names, names;
 static LIST(int) protected_namespaces;
 
-void permit_set_rules(allow_list rules)
+int permit_set_rules(const struct gateway_rules *rules)
 {
-    allowed = rules;
+    if (allow_parse_list(rules->allow, &allowed) < 0 ||
+        allow_parse_list(rules->allow_private, &private_names) < 0)
+        return -1;
+    names = (allow_list){0};
+    FOR_EACH(rule, allowed)
+        LIST_APPEND(names, *rule);
+    FOR_EACH(rule, private_names)
+        LIST_APPEND(names, *rule);
+    return 0;
+}
+
+bool permit_would_narrow(const struct gateway_rules *rules)
+{
+    allow_list next, next_private;
+
+    return allow_parse_list(rules->allow, &next) < 0 || !allow_within(allowed, next) ||
+           allow_parse_list(rules->allow_private, &next_private) < 0 ||
+           !allow_within(private_names, next_private);
+}
+
+allow_list permit_names(void)
+{
+    return names;
 }
 
 int permit_protect_namespace(void)
@@ -25,12 +48,17 @@ int permit_protect_namespace(void)
 
 bool permit_name(const char *name, uint16_t port)
 {
-    return allow_matches_name(allowed, name, port);
+    return allow_matches_name(names, name, port);
+}
+
+bool permit_has_private_name(const char *name)
+{
+    return allow_has_name(private_names, name);
 }
 
 bool permit_exact_name(const char *name)
 {
-    FOR_EACH(rule, allowed)
+    FOR_EACH(rule, names)
         if (rule->kind == ALLOW_NAME && text_equal(rule->name, name))
             return true;
     return false;
@@ -38,11 +66,11 @@ bool permit_exact_name(const char *name)
 
 int permit_lookup_entry(const char *name)
 {
-    FOR_EACH(rule, allowed) {
+    FOR_EACH(rule, names) {
         allow_list one = {rule, 1, 0};
 
         if (allow_has_name(one, name) || allow_has_name(one, dns_service_host(name)))
-            return (int)(rule - allowed.items);
+            return (int)(rule - names.items);
     }
     return -1;
 }
@@ -56,7 +84,7 @@ static bool is_local(const struct in6_addr *address)
 }
 
 /* NAT64 and 6to4 spell an IPv4 address inside an IPv6 one. */
-static bool is_own(const struct in6_addr *address)
+bool permit_is_own(const struct in6_addr *address)
 {
     static const struct in6_addr nat64 = {.s6_addr = {0, 0x64, 0xff, 0x9b}},
                                  six_to_four = {.s6_addr = {0x20, 0x02}};
@@ -73,12 +101,26 @@ static bool is_own(const struct in6_addr *address)
 
 bool permit_public(const struct in6_addr *address)
 {
-    return address_is_public(address) && !is_own(address);
+    return address_is_public(address) && !permit_is_own(address);
 }
 
-bool permit_resolved(const struct in6_addr *address, uint16_t port)
+/* The host's own count too: kube-proxy in IPVS mode gives the host each Service's address. */
+bool permit_private(const char *name, const struct in6_addr *address, uint16_t port)
 {
-    return permit_listed(address, port) || permit_public(address);
+    return name && address_is_private(address) && allow_matches_name(private_names, name, port);
+}
+
+bool permit_resolved(const char *name, const struct in6_addr *address, uint16_t port)
+{
+    return permit_listed(address, port) || permit_private(name, address, port) ||
+           permit_public(address);
+}
+
+bool permit_destination(const char *name, const struct in6_addr *address, uint16_t port)
+{
+    return (permit_listed(address, port) || permit_any(port) ||
+            (name && permit_name(name, port))) &&
+           permit_resolved(name, address, port);
 }
 
 bool permit_listed(const struct in6_addr *address, uint16_t port)

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 
-static int supervisor = -1;
+static int supervisor = -1, new_rules = -1;
 
 bool report_accept(struct report *report, size_t size)
 {
@@ -57,6 +57,39 @@ void report_send(const struct report *report)
         _exit(1);
 }
 
+/* A message is one byte. With a descriptor it is new rules, and without an answer. */
+static ssize_t receive(bool *is_answer)
+{
+    int file = -1;
+    ssize_t size = fd_receive(supervisor, &(char){0}, 1, &file, 1);
+
+    *is_answer = file < 0;
+    if (file >= 0) {
+        fd_close(&new_rules);
+        new_rules = file;
+    }
+    return size;
+}
+
+bool report_hear(void)
+{
+    return receive(&(bool){false}) > 0;
+}
+
+int report_take_rules(void)
+{
+    return fd_take(&new_rules);
+}
+
+void report_and_wait(const struct report *report)
+{
+    bool answered = false;
+
+    report_send(report);
+    while (!answered && receive(&answered) > 0)
+        continue;
+}
+
 void report_refusal(enum report_kind kind, const char *name, const struct in6_addr *address,
                     uint16_t port)
 {
@@ -64,6 +97,5 @@ void report_refusal(enum report_kind kind, const char *name, const struct in6_ad
         .kind = kind, .port = port, .address = address ? *address : in6addr_any};
 
     snprintf(report.name, sizeof(report.name), "%s", name ?: "");
-    report_send(&report);
-    recv(supervisor, &(char){0}, 1, 0);
+    report_and_wait(&report);
 }

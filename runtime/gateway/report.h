@@ -20,9 +20,12 @@ enum report_kind {
     REPORT_CROWDED, /* refused for `connections` */
     REPORT_DELAYED, /* held back for `connection-rate` */
     REPORT_LOOKUP_DELAYED,
-    REPORT_LOOKUPS,  /* `sent` look-ups went out under the entry of `allow` whose index is `port` */
+    REPORT_LOOKUPS,  /* `sent` look-ups went out under the entry whose index is `port` */
     REPORT_OUTBOUND, /* a finished connection to `address` */
     REPORT_INBOUND,  /* a finished connection from `address` to the sandbox's `port` */
+    REPORT_PROXY,    /* `proxy` gave the status `sent`, or else none, for the reason `error` */
+    REPORT_ENDED,    /* a connection was open, and the new rules forbid it */
+    REPORT_RULES_TAKEN,
     REPORT_KINDS,
 };
 
@@ -49,6 +52,13 @@ void report_open(int socket);
 /* Waits for room, so that a slow supervisor slows the gateway and nothing goes unrecorded. */
 void report_send(const struct report *report);
 /* Waits for the supervisor's answer, one byte, so that the notice is on its way before a command
- * can fail and end. `name` and `address` may be NULL. */
+ * can fail and end. */
+void report_and_wait(const struct report *report);
+/* The same. `name` and `address` may be NULL. */
 void report_refusal(enum report_kind kind, const char *name, const struct in6_addr *address,
                     uint16_t port);
+
+/* Reads one message of the supervisor's. False once it has dismissed us. */
+bool report_hear(void);
+/* The file of new rules that it has sent, which the caller closes, or -1. */
+int report_take_rules(void);

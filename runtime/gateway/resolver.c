@@ -236,7 +236,8 @@ static void on_ipv6(void *query, int status, int timeouts, unsigned char *answer
 static void ask_next_form(struct resolver_query *query)
 {
     bool dotted = strchr(query->name, '.');
-    size_t domains = dotted && !permit_exact_name(query->name) ? 0 : conf.search.domains.count;
+    bool searched = !dotted || query->is_proxy || permit_exact_name(query->name);
+    size_t domains = searched ? conf.search.domains.count : 0;
     char name[2 * HOST_NAME_SIZE];
 
     if (query->resolution.count || query->attempts > domains) {
@@ -315,8 +316,14 @@ void resolver_advance(void)
 
         first_waiting = query->next;
         last_waiting = first_waiting ? last_waiting : &first_waiting;
+        if (!query->is_proxy && permit_lookup_entry(query->name) < 0) {
+            query->code = ns_r_nxdomain;
+            finish(query);
+            continue;
+        }
         rate_pay(&rate);
-        lookup_counts_add(query->name);
+        if (!query->is_proxy)
+            lookup_counts_add(query->name);
         if (query->type == ns_t_a)
             ask_next_form(query);
         else

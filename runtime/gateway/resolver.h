@@ -16,6 +16,7 @@ struct resolution {
 struct resolver_query {
     const char *name;
     uint16_t type; /* ns_t_a asks for the addresses of both families */
+    bool is_proxy; /* any other name must be allowed still when its turn comes */
     void (*finished)(struct resolver_query *query);
     bool pending;
     /* The result for ns_t_a. */

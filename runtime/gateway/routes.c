@@ -32,6 +32,9 @@ static int add_default_route(int netlink, const struct ip_family *family)
     struct netlink_request request = netlink_request(RTM_NEWROUTE, CHANGE, &header, sizeof(header));
 
     netlink_put(&request, RTA_OIF, &(uint32_t){LOOPBACK_INDEX}, sizeof(uint32_t));
+    /* A gateway that starts late finds the sandbox's own addresses on loopback before its own. */
+    if (family->domain == AF_INET)
+        netlink_put(&request, RTA_PREFSRC, ip_bytes(&family->gateway), family->size);
     if (netlink_ask(netlink, &request.header, NULL, NULL) < 0)
         return error_errno("add a default route");
     return 0;

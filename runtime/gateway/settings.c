@@ -13,9 +13,16 @@ static const struct schema address = STRUCT(
     FIELD("3", s6_addr32[3], &schema_uint32));
 #undef THIS
 
+#define THIS struct gateway_rules
+const struct schema gateway_rules_schema = STRUCT(
+    FIELD("allow", allow, &schema_strings),
+    FIELD("allowPrivate", allow_private, &schema_strings));
+#undef THIS
+
 #define THIS struct gateway_settings
 const struct schema gateway_settings_schema = STRUCT(
-    FIELD("allow", allow, &schema_strings),
+    FIELD("rules", rules, &gateway_rules_schema),
+    FIELD("proxy", proxy, &schema_string),
     FIELD("ingress", ingress, &schema_strings),
     FIELD("connections", connections, &schema_uint64),
     FIELD("connectionRate", connection_rate, &schema_uint64),
@@ -28,6 +35,16 @@ const struct schema gateway_settings_schema = STRUCT(
     FIELD("inner", inner, A_DESCRIPTOR),
     FIELD("outer", outer, A_DESCRIPTOR),
     FIELD("reports", reports, A_DESCRIPTOR),
-    FIELD("busy", busy, A_DESCRIPTOR));
+    FIELD("busy", busy, A_DESCRIPTOR),
+    FIELD("lifeline", lifeline, A_DESCRIPTOR));
 #undef THIS
 // clang-format on
+
+struct gateway_settings gateway_settings_of(const struct policy *policy)
+{
+    return (struct gateway_settings){.rules = {policy->allow, policy->allow_private},
+                                     .ingress = policy->ingress,
+                                     .proxy = policy->proxy,
+                                     .connections = policy->connections,
+                                     .connection_rate = policy->connection_rate};
+}

@@ -4,16 +4,27 @@
 
 #include "gateway/endpoint.h"
 #include "oci/schema.h"
+#include "policy/policy.h"
+
+/* What `update` can change. */
+struct gateway_rules {
+    string_list allow, allow_private;
+};
 
 struct gateway_settings {
-    string_list allow, ingress;
+    struct gateway_rules rules;
+    string_list ingress;
+    const char *proxy;
     uint64_t connections, connection_rate;
     uint64_t generation;             /* how many gateways a restored workload has had before */
     const char *hostname;            /* or NULL */
     const char *hosts, *resolv_conf; /* paths */
     address_list own_addresses;      /* see own_addresses.h */
     bool ingress_on_loopback;        /* for entries with no address */
-    int inner, outer, reports, busy; /* descriptors */
+    int inner, outer, reports, busy, lifeline; /* descriptors */
 };
 
-extern const struct schema gateway_settings_schema;
+extern const struct schema gateway_rules_schema, gateway_settings_schema;
+
+/* Those that the policy decides. */
+struct gateway_settings gateway_settings_of(const struct policy *policy);

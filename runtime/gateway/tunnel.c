@@ -1,6 +1,5 @@
 #include "gateway/tunnel.h"
 
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -12,32 +11,24 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "gateway/buffers.h"
+#include "gateway/dial.h"
 #include "gateway/inspector.h"
 #include "gateway/leases.h"
-#include "gateway/netns_helper.h"
 #include "gateway/permit.h"
 #include "gateway/poller.h"
 #include "gateway/report.h"
 
 #define ALL_EDGES (EPOLLIN | EPOLLOUT | EPOLLET)
 
-enum {
-    TUNNEL_LIMIT = 16384,
-    OTHER_FILES = 128,
-    /* The kernel's retries of a SYN: 3 s while another address is left to try, else 31 s. */
-    HASTY_RETRIES = 1,
-    PATIENT_RETRIES = 4,
-};
+enum { TUNNEL_LIMIT = 16384, OTHER_FILES = 128 };
 
 struct tunnel {
     struct poller_watch client, server;
     struct flow request, response;
-    bool in_use, connected;
+    bool in_use, connected, inspected;
     struct report report;
     int64_t start;
-    struct name_waiter waiter;
-    struct resolution targets;
-    size_t tried;
+    struct dial dial;
 };
 
 static struct tunnel *tunnels;
@@ -84,7 +75,7 @@ void tunnel_reset(int *fd)
 
 static void release(struct tunnel *tunnel, void (*close_socket)(int *fd))
 {
-    names_cancel(&tunnel->waiter);
+    dial_cancel(&tunnel->dial);
     buffers_release(&tunnel->request);
     buffers_release(&tunnel->response);
     flow_end(&tunnel->request);
@@ -125,22 +116,6 @@ void tunnels_close(void)
     for (size_t i = 0; i < tunnel_count && tunnels[i].start; i++)
         if (tunnels[i].in_use)
             finish(&tunnels[i], fd_close);
-}
-
-/* Keep-alives free the place of a peer that vanished, and keep a quiet half-closed connection in
- * the kernel's NAT table, without waking us. */
-static void tune(int fd)
-{
-    static const struct {
-        int level, option, value;
-    } options[] = {
-        {SOL_TCP, TCP_NODELAY, 1},     {SOL_TCP, TCP_NOTSENT_LOWAT, 512 * 1024},
-        {SOL_SOCKET, SO_OOBINLINE, 1}, {SOL_TCP, TCP_KEEPIDLE, 30},
-        {SOL_TCP, TCP_KEEPINTVL, 15},  {SOL_SOCKET, SO_KEEPALIVE, 1},
-    };
-
-    FOR_EACH_IN_ARRAY(option, options)
-        endpoint_option(fd, option->level, option->option, option->value);
 }
 
 static enum host_access judge_host(const char *host, uint16_t port)
@@ -205,39 +180,11 @@ static void relay(struct tunnel *tunnel, bool at_client, uint32_t events)
         finish(tunnel, fd_close);
 }
 
-static int connect_to(struct tunnel *tunnel, struct endpoint target)
+/* The address is unspecified where the operator's proxy resolved the name. */
+static bool is_listed(const struct report *to)
 {
-    const struct ip_family *family = ip_family_of(&target.address);
-    bool is_last = tunnel->tried == tunnel->targets.count;
-    union socket_address address;
-    int fd = tunnel->report.kind == REPORT_INBOUND
-                 ? netns_helper_socket(family)
-                 : socket(family->domain, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-    tunnel->server.fd = fd;
-    if (fd < 0)
-        return -1;
-    tune(fd);
-    endpoint_option(fd, SOL_TCP, TCP_SYNCNT, is_last ? PATIENT_RETRIES : HASTY_RETRIES);
-    if (connect(fd, &address.any, endpoint_to_socket(target, &address)) < 0 && errno != EINPROGRESS)
-        return -1;
-    return poller_add(&tunnel->server, ALL_EDGES);
-}
-
-static void dial_next(struct tunnel *tunnel)
-{
-    while (tunnel->tried < tunnel->targets.count) {
-        struct endpoint target = {tunnel->targets.addresses[tunnel->tried++],
-                                  (uint16_t)tunnel->report.port};
-
-        fd_close(&tunnel->server.fd);
-        if (tunnel->report.kind == REPORT_OUTBOUND)
-            tunnel->report.address = target.address;
-        if (connect_to(tunnel, target) == 0)
-            return;
-        tunnel->report.error = errno;
-    }
-    finish(tunnel, tunnel_reset);
+    return !IN6_IS_ADDR_UNSPECIFIED(&to->address) &&
+           permit_listed(&to->address, (uint16_t)to->port);
 }
 
 /* Under `*` the workload could dial a relay of its own, so inspection would gain nothing. A listed
@@ -246,10 +193,9 @@ static void begin_relay(struct tunnel *tunnel)
 {
     const struct report *to = &tunnel->report;
     uint16_t port = (uint16_t)to->port;
-    bool listed = permit_listed(&to->address, port);
+    bool listed = is_listed(to);
 
     tunnel->connected = true;
-    tunnel->report.error = 0;
     tunnel->request = (struct flow){
         .from = tunnel->client.fd,
         .to = tunnel->server.fd,
@@ -260,6 +206,7 @@ static void begin_relay(struct tunnel *tunnel)
     if (to->kind == REPORT_OUTBOUND && (listed || !permit_any(port))) {
         inspector_start(&inspectors[tunnel - tunnels], judge_host, port, listed);
         tunnel->request.inspect = inspect;
+        tunnel->inspected = true;
     }
 }
 
@@ -273,29 +220,23 @@ static void on_client(struct poller_watch *watch, uint32_t events)
         finish(tunnel, tunnel_reset);
 }
 
-/* A server that answered and reset at once was reached all the same, and its answer is readable. */
-static bool dial_failed(struct tunnel *tunnel, uint32_t events)
-{
-    char byte;
-
-    if (!(events & EPOLLERR) || recv(tunnel->server.fd, &byte, 1, MSG_PEEK) >= 0)
-        return false;
-    tunnel->report.error = errno;
-    return true;
-}
-
 static void on_server(struct poller_watch *watch, uint32_t events)
 {
-    struct tunnel *tunnel = OWNER_OF(watch, struct tunnel, server);
+    relay(OWNER_OF(watch, struct tunnel, server), false, events);
+}
 
-    if (!tunnel->connected) {
-        if (dial_failed(tunnel, events)) {
-            dial_next(tunnel);
-            return;
-        }
+/* The changed watch reports the socket as writable, which starts the relay. */
+static void on_dialled(struct dial *dial, int fd)
+{
+    struct tunnel *tunnel = OWNER_OF(dial, struct tunnel, dial);
+
+    tunnel->server.fd = fd < 0 ? -1 : fd;
+    if (fd == DIAL_REFUSED)
+        release(tunnel, tunnel_reset);
+    else if (fd < 0 || poller_change(&tunnel->server, ALL_EDGES) < 0)
+        finish(tunnel, tunnel_reset);
+    else
         begin_relay(tunnel);
-    }
-    relay(tunnel, false, events);
 }
 
 static struct tunnel *begin(int client, enum report_kind kind, const char *name, struct endpoint at)
@@ -315,9 +256,10 @@ static struct tunnel *begin(int client, enum report_kind kind, const char *name,
                               .report = {.kind = kind, .port = at.port, .address = at.address},
                               .start = clock_monotonic()};
     snprintf(tunnel->report.name, sizeof(tunnel->report.name), "%s", name ?: "");
+    dial_prepare(&tunnel->dial, &tunnel->report, on_dialled);
     if (open_count++ == 0)
         eventfd_write(busy_event, 1);
-    tune(client);
+    dial_tune(client);
     buffers_limit(client);
     if (poller_add(&tunnel->client, ALL_EDGES) == 0)
         return tunnel;
@@ -326,47 +268,13 @@ static struct tunnel *begin(int client, enum report_kind kind, const char *name,
     return NULL;
 }
 
-static void add_target(struct tunnel *tunnel, const struct in6_addr *address)
-{
-    struct resolution *targets = &tunnel->targets;
-
-    if (targets->count < RESOLUTION_LIMIT &&
-        !(targets->count && IN6_ARE_ADDR_EQUAL(address, targets->addresses)))
-        targets->addresses[targets->count++] = *address;
-}
-
-static void add_permitted_targets(struct tunnel *tunnel, const struct resolution *resolution)
-{
-    for (size_t i = 0; i < resolution->count; i++)
-        if (permit_resolved(&resolution->addresses[i], (uint16_t)tunnel->report.port))
-            add_target(tunnel, &resolution->addresses[i]);
-}
-
-static void on_resolved(struct name_waiter *waiter, const struct resolution *resolution)
-{
-    struct tunnel *tunnel = OWNER_OF(waiter, struct tunnel, waiter);
-    uint16_t port = (uint16_t)tunnel->report.port;
-
-    add_permitted_targets(tunnel, resolution);
-    if (resolution->count && !tunnel->targets.count) {
-        report_refusal(REPORT_NOT_PUBLIC, tunnel->report.name, resolution->addresses, port);
-        release(tunnel, tunnel_reset);
-        return;
-    }
-    if (!resolution->count)
-        tunnel->report.error = EHOSTUNREACH;
-    dial_next(tunnel);
-}
-
 void tunnel_to_name(int client, struct name *name, uint16_t port)
 {
     struct tunnel *tunnel =
         begin(client, REPORT_OUTBOUND, name->text, (struct endpoint){in6addr_any, port});
 
-    if (!tunnel)
-        return;
-    tunnel->waiter.resolved = on_resolved;
-    names_resolve(name, &tunnel->waiter);
+    if (tunnel)
+        dial_name(&tunnel->dial, name);
 }
 
 void tunnel_to_address(int client, const char *name, struct endpoint to,
@@ -376,10 +284,10 @@ void tunnel_to_address(int client, const char *name, struct endpoint to,
 
     if (!tunnel)
         return;
-    add_target(tunnel, &to.address);
+    dial_add(&tunnel->dial, &to.address);
     if (others)
-        add_permitted_targets(tunnel, others);
-    dial_next(tunnel);
+        dial_add_permitted(&tunnel->dial, others);
+    dial_addresses(&tunnel->dial);
 }
 
 void tunnel_inward(int client, const struct in6_addr *from, uint16_t port, address_list own)
@@ -389,8 +297,47 @@ void tunnel_inward(int client, const struct in6_addr *from, uint16_t port, addre
     if (!tunnel)
         return;
     FOR_EACH_IN_ARRAY(family, ip_families)
-        add_target(tunnel, &family->loopback);
+        dial_add(&tunnel->dial, &family->loopback);
     FOR_EACH(address, own)
-        add_target(tunnel, address);
-    dial_next(tunnel);
+        dial_add(&tunnel->dial, address);
+    dial_addresses(&tunnel->dial);
+}
+
+/* The hosts that the client has named must be allowed too. We know only the last of them, and none
+ * on a connection that was made under `*`. */
+static bool names_are_allowed(const struct tunnel *tunnel)
+{
+    const struct inspector *inspector = &inspectors[tunnel - tunnels];
+
+    if (!tunnel->inspected)
+        return permit_any((uint16_t)tunnel->report.port);
+    if (inspector->many_hosts || (inspector->any_name && !is_listed(&tunnel->report)))
+        return false;
+    return !*inspector->host || judge_host(inspector->host, inspector->port) >=
+                                    (inspector->any_name ? HOST_BY_ADDRESS : HOST_BY_NAME);
+}
+
+static bool is_allowed(const struct tunnel *tunnel)
+{
+    const struct report *to = &tunnel->report;
+
+    if (!tunnel->connected)
+        return dial_is_permitted(&tunnel->dial);
+    return names_are_allowed(tunnel) &&
+           (tunnel->dial.by_name ? permit_name(to->name, (uint16_t)to->port)
+                                 : permit_destination(to->name, &to->address, (uint16_t)to->port));
+}
+
+void tunnels_end_forbidden(void)
+{
+    for (struct tunnel *tunnel = tunnels; tunnel < tunnels + tunnel_count && tunnel->start;
+         tunnel++) {
+        struct report *to = &tunnel->report;
+
+        if (!tunnel->in_use || to->kind != REPORT_OUTBOUND || is_allowed(tunnel))
+            continue;
+        report_refusal(REPORT_ENDED, to->name, &to->address, (uint16_t)to->port);
+        to->error = ECONNABORTED;
+        finish(tunnel, tunnel_reset);
+    }
 }

@@ -1,4 +1,4 @@
-/* Relayed connections: dialling, checking the server name, moving the bytes, and reporting each
+/* Relayed connections: checking the server name, moving the bytes, and reporting each
  * when it ends. Their number is fixed at the start. */
 #pragma once
 
@@ -9,6 +9,8 @@
 int tunnels_open(uint64_t limit, int busy);
 /* Whether some of what the workload sent may not have gone out yet. */
 bool tunnels_are_delivering(void);
+/* After the rules have narrowed: resets and reports those that they no longer permit. */
+void tunnels_end_forbidden(void);
 /* Ends and reports them all. */
 void tunnels_close(void);
 

@@ -15,6 +15,7 @@
 #include "base/host_program.h"
 #include "base/text.h"
 #include "cgroup/cgroup.h"
+#include "gateway/nftables.h"
 #include "install/engine.h"
 #include "install/host.h"
 #include "linux/host.h"
@@ -203,8 +204,8 @@ static struct finding check_sandbox(const struct runtime *runtime)
 static struct finding check_nftables(const struct runtime *runtime)
 {
     if (try_sandbox(runtime, "allow=example.org") < 0)
-        return failed(error_message(), "install libmnl, libnftnl and c-ares, and run "
-                                       "`modprobe -a nft_chain_nat nft_redir`");
+        return failed(error_message(), "install libnftnl and c-ares, and run "
+                                       "`modprobe -a " NFTABLES_MODULES "`");
     return passed("ran a sandbox with `allow`");
 }
 

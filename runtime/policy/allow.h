@@ -56,6 +56,9 @@ bool allow_matches_any(allow_list rules, uint16_t port);
 /* False for loopback, link-local, private, shared, multicast, reserved and unspecified addresses,
  * also inside an IPv4-mapped, NAT64 or 6to4 one. Documentation ranges are public. */
 bool address_is_public(const struct in6_addr *address);
+/* Those that networks use within: RFC 1918's, 100.64.0.0/10 and fc00::/7, but for the metadata
+ * servers that clouds put there. */
+bool address_is_private(const struct in6_addr *address);
 /* Either family, as inet_pton spells it. */
 bool address_parse(const char *text, struct in6_addr *address);
 /* As inet_ntop spells it. Arena memory. */

@@ -57,6 +57,27 @@ bool address_is_public(const struct in6_addr *address)
     return same_bits(bytes, global, 3) && !same_bits(bytes, teredo, 32);
 }
 
+bool address_is_private(const struct in6_addr *address)
+{
+    /* The first that matches decides. The metadata servers are Alibaba's, Amazon's and Google's. */
+    static const struct {
+        const char *network;
+        unsigned prefix;
+        bool private;
+    } ranges[] = {
+        {"100.100.100.200", 128, false}, {"fd00:ec2::", 32, false}, {"fd20:ce::254", 128, false},
+        {"10.0.0.0", 104, true},         {"172.16.0.0", 108, true}, {"192.168.0.0", 112, true},
+        {"100.64.0.0", 106, true},       {"fc00::", 7, true},
+    };
+    struct in6_addr network;
+
+    FOR_EACH_IN_ARRAY(range, ranges)
+        if (address_parse(range->network, &network) &&
+            address_within(address, &network, range->prefix))
+            return range->private;
+    return false;
+}
+
 static size_t length_without_dot(const char *name)
 {
     size_t length = strlen(name);

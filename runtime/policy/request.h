@@ -17,5 +17,7 @@ typedef LIST(struct request) request_list;
 
 int requests_read(string_map annotations, string_list env, string_map patterns,
                   request_list *requests);
+/* Fails with the line that would permit it. */
+int request_check_ceiling(const struct policy *policy, const struct request *request);
 /* A new environment without the requests. */
 string_list requests_remove(string_list env);

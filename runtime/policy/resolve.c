@@ -43,6 +43,11 @@ static int check_ceiling(const struct policy *policy, const struct request *requ
         permitting_line(policy, key, key_looser(key, ceiling, request->value)));
 }
 
+int request_check_ceiling(const struct policy *policy, const struct request *request)
+{
+    return check_ceiling(policy, request, &(struct oci_resources){0});
+}
+
 /* Keeps the tightest of a key's requests, with the source of the last that tightened it. */
 static void tighten(struct request *tightest, struct request request)
 {

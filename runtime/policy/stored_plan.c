@@ -53,6 +53,7 @@ static const struct schema document_schema = STRUCT(
     FIELD("supervised", stored.plan.supervised, &schema_bool),
     FIELD("isolated", stored.plan.isolated, &schema_bool),
     FIELD("inPod", stored.plan.in_pod, &schema_bool),
+    FIELD("joinedNetwork", stored.joined_network, &schema_bool),
     FIELD("hostBinds", stored.plan.host_binds, &schema_strings),
     FIELD("setid", stored.plan.setid, A_WORD(setid_rules)),
     FIELD("engine", stored.plan.engine, &engine),

@@ -12,6 +12,7 @@ struct stored_plan {
     struct host_facts facts; /* without the binds */
     struct oci_process process; /* as the policy left it, without its arguments and environment */
     struct volume_request volumes;
+    bool joined_network; /* another container was in its network namespace first */
 };
 
 int stored_plan_save(int dir, const struct stored_plan *stored);

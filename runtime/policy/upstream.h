@@ -24,3 +24,8 @@ const char *upstream_from_object(const struct json *object);
 
 /* "USER:PASSWORD", from the file as it is now, or "" with no user. NULL on error. */
 const char *upstream_credentials(const struct upstream *upstream);
+/* Whether that would succeed. */
+static inline int upstream_check(const struct upstream *upstream)
+{
+    return upstream_credentials(upstream) ? 0 : -1;
+}

@@ -19,6 +19,7 @@ static const struct {
     [CONTROL_SIGNAL] = {5, 0},  [CONTROL_NETWORK] = {30, 2},      [CONTROL_LAYER] = {10, 2},
     [CONTROL_GUARD] = {10, 1},  [CONTROL_STDIO] = {10, 3},        [CONTROL_BUDGET] = {30, 1},
     [CONTROL_HOLD] = {30, 1},   [CONTROL_CHECKPOINTED] = {30, 0}, [CONTROL_DISK] = {5, 1},
+    [CONTROL_UPDATE] = {30, 0}, [CONTROL_HAS_GATEWAY] = {5, 0},   [CONTROL_TAKE_GATEWAY] = {5, 0},
 };
 
 int supervisor_list_all(int state_dir, supervisor_list *supervisors)
@@ -61,14 +62,17 @@ static bool is_gone(void)
     return error_number() == ENOENT || error_number() == ECONNREFUSED;
 }
 
-int supervisor_ask(struct supervisor_address to, struct control_message request, int *fds)
+static int exchange(struct supervisor_address to, struct control_message request, const int *given,
+                    size_t count, int *fds)
 {
     int pair[2];
 
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
         return error_errno("make a socket pair");
     OWNED_FD int ours = pair[0];
-    int sent = send_to(to.state_dir, to.id, &request, pair[1], true);
+    int sent = count && fd_send(ours, "", 1, given, count) < 0
+                   ? -1
+                   : send_to(to.state_dir, to.id, &request, pair[1], true);
     close(pair[1]);
     /* Docker would read the words of ENOENT as a missing command. */
     if (sent < 0 && is_gone())
@@ -76,6 +80,38 @@ int supervisor_ask(struct supervisor_address to, struct control_message request,
     return sent < 0 ? error_wrap("reach the supervisor")
                     : control_await_answer(ours, answers[request.kind].seconds * 1000, fds,
                                            answers[request.kind].descriptors);
+}
+
+int supervisor_ask(struct supervisor_address to, struct control_message request, int *fds)
+{
+    return exchange(to, request, NULL, 0, fds);
+}
+
+int supervisor_offer(struct supervisor_address to, struct control_message request, const int *fds,
+                     size_t count)
+{
+    return exchange(to, request, fds, count, NULL);
+}
+
+bool supervisor_offer_to_neighbours(int state_dir, const char *id, struct control_message request,
+                                    const int *fds, size_t count)
+{
+    string_list ids = {0};
+
+    dir_list(state_dir, CONTROL_SHARED_NETNS, &ids);
+    FOR_EACH(other, ids) {
+        OWNED_FD int member = openat(state_dir, arena_printf(CONTROL_SHARED_NETNS "/%s", *other),
+                                     O_PATH | O_DIRECTORY | O_CLOEXEC);
+        supervisor_list supervisors = {0};
+
+        if (member >= 0 && !text_equal(*other, id))
+            supervisor_list_all(member, &supervisors);
+        FOR_EACH(supervisor, supervisors)
+            if (supervisor_offer((struct supervisor_address){member, *supervisor}, request, fds,
+                                 count) == 0)
+                return true;
+    }
+    return false;
 }
 
 int supervisor_ask_budget(struct supervisor_address to, struct budget *budget)

@@ -18,6 +18,12 @@ bool supervisor_of_exec(int state_dir, const char *exec_id, struct supervisor_ad
 /* Sends a request and waits for its answer. `fds` has room for the descriptors that control.h
  * lists for that kind, and gets -1 for those that don't come. */
 int supervisor_ask(struct supervisor_address to, struct control_message request, int *fds);
+/* The same for a request whose descriptors go the other way. */
+int supervisor_offer(struct supervisor_address to, struct control_message request, const int *fds,
+                     size_t count);
+/* To the supervisors of the other containers in its network namespace, until one accepts. */
+bool supervisor_offer_to_neighbours(int state_dir, const char *id, struct control_message request,
+                                    const int *fds, size_t count);
 int supervisor_ask_budget(struct supervisor_address to, struct budget *budget);
 
 /* To every supervisor of the container, or of all that share its network namespace, but not the

@@ -19,6 +19,10 @@ enum control_kind {
     CONTROL_NETWORK = 7, /* answered with the outer namespace, and the inner one if any */
     CONTROL_NOTICE = 8,  /* key, detail and text. value: the end_reason if it ends the sandbox */
     CONTROL_RELOAD = 13, /* `update` has changed the stored plan */
+    CONTROL_UPDATE = 14, /* `update --set` has. Answered once the change holds */
+    /* value: the inner namespace's inode. Both fail for any other namespace. */
+    CONTROL_HAS_GATEWAY = 15,  /* fails unless it has the gateway, or will start it */
+    CONTROL_TAKE_GATEWAY = 16, /* a struct gateway's descriptors wait in the answer's socket */
     /* Of a container with an ephemeral root. */
     CONTROL_LAYER = 10, /* answered with the layer, and the user namespace if any */
     CONTROL_GUARD = 11, /* answered with a pipe: closed with nothing written, it resumes */
@@ -44,6 +48,9 @@ enum control_kind {
 
 /* Values of CONTROL_KILL: from `delete`, and for a persistent sandbox that goes to sleep. */
 enum { KILL_FOR_DELETE = 1, KILL_TO_SUSPEND, KILL_AT_TIMEOUT };
+
+/* A value of CONTROL_UPDATE, which the container's own supervisor then passes over. */
+enum { UPDATE_FOR_EXECS = 1 };
 
 struct control_message {
     uint32_t kind;

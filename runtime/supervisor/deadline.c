@@ -14,7 +14,7 @@ static const char *key_of(const struct supervisor *supervisor)
     return supervisor->job.is_exec ? "exec-timeout" : "timeout";
 }
 
-static void arm(struct supervisor *supervisor)
+void deadline_arm(struct supervisor *supervisor)
 {
     const struct policy *policy = supervisor->job.policy;
     uint64_t allowed = supervisor->job.is_exec ? policy->exec_timeout : policy->timeout;
@@ -44,7 +44,7 @@ void deadline_start(struct supervisor *supervisor)
 {
     supervisor->started = clock_monotonic();
     supervisor->paused_since = supervisor->paused_for = 0;
-    arm(supervisor);
+    deadline_arm(supervisor);
 }
 
 void deadline_pause(struct supervisor *supervisor, bool paused)
@@ -54,7 +54,7 @@ void deadline_pause(struct supervisor *supervisor, bool paused)
     if (!paused)
         supervisor->paused_for += clock_monotonic() - supervisor->paused_since;
     supervisor->paused_since = paused ? clock_monotonic() : 0;
-    arm(supervisor);
+    deadline_arm(supervisor);
 }
 
 int64_t deadline_used(const struct supervisor *supervisor)

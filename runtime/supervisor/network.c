@@ -1,123 +1,21 @@
 #include "supervisor/network.h"
 
-#include <signal.h>
-#include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/safepath.h"
-#include "base/text.h"
-#include "gateway/gateway.h"
 #include "gateway/own_addresses.h"
-#include "gateway/report.h"
 #include "linux/netns.h"
-#include "policy/allow.h"
-#include "supervisor/audit.h"
+#include "policy/update.h"
 #include "supervisor/client.h"
-#include "supervisor/redaction.h"
+#include "supervisor/engine_files.h"
+#include "supervisor/gateway_reports.h"
 #include "supervisor/supervisor.h"
 
-#define HOSTS "/etc/hosts"
-#define RESOLV_CONF "/etc/resolv.conf"
-
 /* For the gateway to deliver what is left, report its open connections and leave. */
-#define GATEWAY_PATIENCE (GATEWAY_LEAVING_TIME + SECOND)
-
-/* As an entry of `allow` would spell it. */
-static const char *destination(const struct report *report)
-{
-    const char *host = *report->name ? report->name : address_format(&report->address);
-
-    if (!report->port)
-        return host;
-    return arena_printf(strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, report->port);
-}
-
-static const char *refusal_cause(const struct report *report)
-{
-    switch (report->kind) {
-    case REPORT_NOT_PUBLIC:
-        return arena_printf(
-            "%s is private or the host's own, and only an address in allow opens it",
-            address_format(&report->address));
-    case REPORT_SERVER_NAME:
-        return "this TLS server name or HTTP Host is not in allow";
-    case REPORT_TARGET:
-        return "it is not in allow, which holds through a proxy too";
-    case REPORT_UNREADABLE:
-        return "its TLS server name or HTTP request is malformed, so allow cannot be checked";
-    case REPORT_FORGOTTEN:
-        return "this address no longer stands for a name in allow; look the name up again";
-    case REPORT_UDP:
-        return "this is UDP, and allow opens only TCP";
-    case REPORT_OTHER_PROTOCOL:
-        return "this is ICMP or the like, and allow opens only TCP";
-    default:
-        return "it is not in allow";
-    }
-}
-
-/* Which command made a connection is unknown, so all that share the namespace are told. */
-static void announce(struct supervisor *supervisor, const char *key, const char *detail,
-                     const char *text)
-{
-    struct control_message notice = control_notice(key, detail, text);
-
-    violation_report(supervisor, key, detail, 1, text);
-    supervisor_tell_shared_netns(supervisor->job.state_dir, &notice);
-}
-
-static void announce_refusal(struct supervisor *supervisor, const struct report *report)
-{
-    const struct policy *policy = supervisor->job.policy;
-    const char *to = destination(report);
-
-    if (report->kind == REPORT_DELAYED || report->kind == REPORT_LOOKUP_DELAYED)
-        announce(supervisor, "connection-rate",
-                 report->kind == REPORT_DELAYED ? "delayed" : "look-ups delayed",
-                 arena_printf("%s are being delayed: connection-rate is %s a second",
-                              report->kind == REPORT_DELAYED ? "new connections" : "look-ups",
-                              policy_value(policy, "connection-rate")));
-    else if (report->kind == REPORT_CROWDED)
-        announce(supervisor, "connections", to,
-                 arena_printf("refused %s: too many connections are open (connections=%s)", to,
-                              policy_value(policy, "connections")));
-    else
-        announce(supervisor, "allow", to,
-                 arena_printf("refused %s: %s", to, refusal_cause(report)));
-}
-
-static void audit_connection(const struct supervisor *supervisor, const struct report *report)
-{
-    struct json *entry = supervisor_audit_entry(supervisor, "connection");
-    bool resolved = !IN6_IS_ADDR_UNSPECIFIED(&report->address);
-
-    json_set(entry, "direction",
-             json_string(report->kind == REPORT_INBOUND ? "inbound" : "outbound"));
-    json_set(entry, "name",
-             json_string(*report->name ? supervisor_redact(supervisor, report->name) : NULL));
-    json_set(entry, "address", json_string(resolved ? address_format(&report->address) : NULL));
-    json_set(entry, "port", json_uint(report->port));
-    json_set(entry, "sentBytes", json_uint(report->sent));
-    json_set(entry, "receivedBytes", json_uint(report->received));
-    json_set(entry, "wallSeconds", json_real((double)report->duration / SECOND, 3));
-    json_set(entry, "error",
-             json_string(report->error ? strerrorname_np((int)report->error) : NULL));
-    supervisor_audit(supervisor, entry);
-}
-
-static void audit_lookups(const struct supervisor *supervisor, const struct report *report)
-{
-    struct json *entry = supervisor_audit_entry(supervisor, "lookups");
-    string_list allow = supervisor->job.policy->allow;
-
-    json_set(entry, "allow",
-             json_string(report->port < allow.count ? allow.items[report->port] : NULL));
-    json_set(entry, "count", json_uint(report->sent));
-    supervisor_audit(supervisor, entry);
-}
+#define LEAVING_PATIENCE (GATEWAY_LEAVING_TIME + SECOND)
+#define RULES_PATIENCE (10 * SECOND)
 
 /* False once the gateway is gone, or has sent something that is no report. */
 static bool take_report(struct supervisor *supervisor)
@@ -126,82 +24,75 @@ static bool take_report(struct supervisor *supervisor)
     struct report report;
     ssize_t size = recv(socket, &report, sizeof(report), MSG_DONTWAIT | MSG_TRUNC);
 
+    /* network_set_rules may have taken it, earlier in this turn of the loop. */
+    if (size < 0 && errno == EAGAIN)
+        return true;
     if (size <= 0 || !report_accept(&report, (size_t)size))
         return false;
     struct arena_block *mark = arena_mark();
 
-    if (report.kind == REPORT_OUTBOUND || report.kind == REPORT_INBOUND) {
-        supervisor->gateway.last_closed = clock_monotonic();
-        audit_connection(supervisor, &report);
-    } else if (report.kind == REPORT_LOOKUPS) {
-        audit_lookups(supervisor, &report);
-    } else {
-        announce_refusal(supervisor, &report);
+    if (gateway_report_publish(supervisor, &report))
         send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-    }
     arena_release(mark);
     return true;
 }
 
-static void end_gateway(struct held_gateway *gateway)
+static bool await_report(struct supervisor *supervisor, int64_t limit)
 {
-    int status;
-
-    kill(gateway->pid, SIGKILL);
-    process_reap(gateway->pid, &status);
-    gateway->pid = 0;
-    fd_close(&gateway->reports.fd);
-    fd_close(&gateway->busy);
+    return clock_monotonic() < limit &&
+           fd_wait_readable(supervisor->gateway.reports.fd, clock_milliseconds_until(limit)) > 0 &&
+           take_report(supervisor);
 }
 
-static void on_report(void *context, short ready)
+static void let_go(struct held_gateway *gateway, void (*how)(struct gateway *handles))
 {
-    struct supervisor *supervisor = context;
+    how(&gateway->handles);
+    gateway->is_held = false;
+    gateway->reports.fd = -1;
+}
 
+static void lose_gateway(struct supervisor *supervisor)
+{
+    let_go(&supervisor->gateway, gateway_end);
+    gateway_announce(
+        supervisor, "network", "gateway lost",
+        "the gateway has died, so this sandbox has no network: allow and ingress are closed");
+}
+
+static void on_report(void *supervisor, short ready)
+{
     (void)ready;
-    if (take_report(supervisor))
-        return;
-    end_gateway(&supervisor->gateway);
-    announce(supervisor, "network", "gateway lost",
-             "the gateway has died, so this sandbox has no network: allow and ingress are closed");
+    if (!take_report(supervisor))
+        lose_gateway(supervisor);
 }
 
-/* What the engine mounts at the path, or NULL. Never the image's file. */
-static const char *engine_file(const struct oci_config *config, const char *path)
+static void hold(struct supervisor *supervisor, struct gateway handles)
 {
-    const char *source = NULL;
+    struct held_gateway *gateway = &supervisor->gateway;
 
-    FOR_EACH(mount, config->mounts)
-        if (oci_mount_is_bind(mount) && text_equal(path_clean(mount->destination), path))
-            source = mount->source;
-    return source;
+    if (!gateway->reports.handle)
+        loop_add(&supervisor->loop, &gateway->reports, on_report, supervisor);
+    gateway->is_held = true;
+    gateway->handles = handles;
+    gateway->reports.fd = handles.reports;
 }
 
 static int start_gateway(struct supervisor *supervisor, address_list own)
 {
     const struct supervisor_job *job = &supervisor->job;
-    const struct gateway_settings settings = {
-        .allow = job->policy->allow,
-        .ingress = job->policy->ingress,
-        .connections = job->policy->connections,
-        .connection_rate = job->policy->connection_rate,
-        .generation = job->budget.generation,
-        .hostname = job->config->hostname,
-        .hosts = engine_file(job->config, HOSTS) ?: HOSTS,
-        .resolv_conf = engine_file(job->config, RESOLV_CONF) ?: RESOLV_CONF,
-        .inner = supervisor->inner,
-        .outer = supervisor->outer,
-        .own_addresses = own,
-        .ingress_on_loopback = job->is_try,
-    };
+    struct gateway_settings settings = gateway_settings_of(job->policy);
     struct gateway gateway;
 
+    settings.generation = job->budget.generation;
+    settings.hostname = job->config->hostname;
+    settings.inner = supervisor->inner;
+    settings.outer = supervisor->outer;
+    settings.own_addresses = own;
+    settings.ingress_on_loopback = job->is_try;
+    engine_files_use(job->config, NULL, &settings);
     if (gateway_start(settings, &gateway) < 0)
         return -1;
-    loop_add(&supervisor->loop, &supervisor->gateway.reports, on_report, supervisor);
-    supervisor->gateway.pid = gateway.pid;
-    supervisor->gateway.reports.fd = gateway.reports;
-    supervisor->gateway.busy = gateway.busy;
+    hold(supervisor, gateway);
     return 0;
 }
 
@@ -209,9 +100,9 @@ static int start_gateway(struct supervisor *supervisor, address_list own)
 static int find_own_addresses(const struct supervisor *supervisor, address_list *own)
 {
     const struct oci_config *config = supervisor->job.config;
-    const char *hosts = engine_file(config, HOSTS);
+    const char *hosts = engine_file(config, ENGINE_HOSTS);
 
-    if (!hosts && !engine_file(config, RESOLV_CONF))
+    if (!hosts && !engine_file(config, ENGINE_RESOLV_CONF))
         return 0;
     if (!netns_is_current(supervisor->outer))
         return own_addresses_of_namespace(supervisor->outer, own);
@@ -221,53 +112,115 @@ static int find_own_addresses(const struct supervisor *supervisor, address_list 
 int network_start(struct supervisor *supervisor)
 {
     const struct supervisor_job *job = &supervisor->job;
+    bool wanted = gateway_wanted(job->policy);
     address_list own = {0};
 
-    if (job->is_exec || !job->first_in_network || !job->plan->isolated)
+    if (job->is_exec || !job->plan->isolated)
         return 0;
-    /* The gateway's address comes first, and so stays the source of what goes out. */
+    if ((wanted || policy_may_gain_destinations(job->policy)) &&
+        engine_files_keep(job->config, job->state_dir) < 0)
+        return -1;
+    if (!job->first_in_network)
+        return 0;
     if (find_own_addresses(supervisor, &own) < 0 ||
-        (gateway_wanted(job->policy) && start_gateway(supervisor, own) < 0))
+        (wanted && !supervisor->gateway.is_held && start_gateway(supervisor, own) < 0))
         return -1;
     return own_addresses_assign(supervisor->inner, own);
 }
 
 bool network_has_connections(const struct supervisor *supervisor)
 {
-    return supervisor->gateway.pid && fd_wait_readable(supervisor->gateway.busy, 0) > 0;
+    return supervisor->gateway.is_held && fd_wait_readable(supervisor->gateway.handles.busy, 0) > 0;
 }
 
-/* This container's execs end with it, so only the other containers are told. */
-static void announce_gateway_end(const struct supervisor_job *job)
+void network_set_rules(struct supervisor *supervisor, const struct policy *policy)
 {
-    struct control_message notice = control_notice(
-        "network", "gateway lost",
-        "the first container in this network namespace has ended, and its gateway with "
-        "it, so this sandbox has no network: allow and ingress are closed");
-    string_list ids = {0};
+    struct held_gateway *gateway = &supervisor->gateway;
+    int64_t limit = clock_monotonic() + RULES_PATIENCE;
 
-    dir_list(job->state_dir, CONTROL_SHARED_NETNS, &ids);
-    FOR_EACH(id, ids) {
-        OWNED_FD int member = openat(job->state_dir, arena_printf(CONTROL_SHARED_NETNS "/%s", *id),
-                                     O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (!gateway->is_held)
+        return;
+    gateway->has_rules = false;
+    if (gateway_send_rules(&gateway->handles, policy) == 0)
+        while (!gateway->has_rules && await_report(supervisor, limit))
+            continue;
+    if (!gateway->has_rules)
+        lose_gateway(supervisor);
+}
 
-        if (member >= 0 && !text_equal(*id, job->id))
-            supervisor_tell_all(member, &notice);
+struct control_message network_message(enum control_kind kind, int inner)
+{
+    struct stat status;
+
+    return CONTROL(kind, .value = fstat(inner, &status) < 0 ? 0 : (int32_t)status.st_ino);
+}
+
+/* A container that came after all the others had ended has an inner namespace of its own. */
+static int check_namespace(const struct supervisor *supervisor,
+                           const struct control_message *request)
+{
+    if (supervisor->job.is_exec || !request->value ||
+        request->value != network_message(request->kind, supervisor->inner).value)
+        return error_new("this supervisor is not that network namespace's");
+    return 0;
+}
+
+int network_has_gateway(struct supervisor *supervisor, const struct control_message *request)
+{
+    bool will_start = supervisor->job.first_in_network && supervisor->phase == PHASE_CREATED;
+
+    if (check_namespace(supervisor, request) < 0)
+        return -1;
+    return supervisor->gateway.is_held || will_start ? 0 : error_new("it has no gateway");
+}
+
+static int receive_gateway(struct supervisor *supervisor, int socket)
+{
+    struct gateway handles;
+
+    if (supervisor->gateway.is_held)
+        return error_new("the sandbox has a gateway already");
+    if (fd_wait_readable(socket, 0) <= 0 ||
+        fd_receive(socket, &(char){0}, 1, handles.fds, GATEWAY_FDS) < 0)
+        return error_new("no gateway came with the request");
+    if (handles.lifeline < 0) {
+        gateway_release(&handles);
+        return error_new("a part of the gateway is missing");
     }
+    hold(supervisor, handles);
+    return 0;
+}
+
+void network_take_gateway(struct supervisor *supervisor, const struct control_message *request,
+                          int answer)
+{
+    int result = check_namespace(supervisor, request) ?: receive_gateway(supervisor, answer);
+
+    /* If the offer has timed out, its maker has kept the gateway or ended it. */
+    if (control_answer(answer, result, NULL, 0) < 0 && result == 0)
+        let_go(&supervisor->gateway, gateway_release);
+    /* An `update` may have reached us, and not yet the gateway's last holder. */
+    else if (result == 0)
+        network_set_rules(supervisor, supervisor->job.policy);
 }
 
 void network_stop(struct supervisor *supervisor)
 {
+    const struct supervisor_job *job = &supervisor->job;
     struct held_gateway *gateway = &supervisor->gateway;
-    int64_t limit = clock_monotonic() + GATEWAY_PATIENCE;
 
-    if (!gateway->pid)
+    if (!gateway->is_held)
         return;
+    if (supervisor_offer_to_neighbours(job->state_dir, job->id,
+                                       network_message(CONTROL_TAKE_GATEWAY, supervisor->inner),
+                                       gateway->handles.fds, GATEWAY_FDS)) {
+        let_go(gateway, gateway_release);
+        return;
+    }
+
+    int64_t limit = clock_monotonic() + LEAVING_PATIENCE;
     shutdown(gateway->reports.fd, SHUT_WR);
-    while (clock_monotonic() < limit &&
-           fd_wait_readable(gateway->reports.fd, clock_milliseconds_until(limit)) > 0 &&
-           take_report(supervisor))
+    while (await_report(supervisor, limit))
         continue;
-    end_gateway(gateway);
-    announce_gateway_end(&supervisor->job);
+    let_go(gateway, gateway_end);
 }

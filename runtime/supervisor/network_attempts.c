@@ -60,7 +60,9 @@ void network_attempts_explain(struct supervisor *supervisor)
     bool failed = supervisor->reason == END_TIMEOUT ||
                   (!supervisor->stopped && supervisor->ending.value != 0);
 
-    if (failed && (supervisor->engine.network_tried || (snmp >= 0 && count() > count_before)))
+    /* `update` may have brought a gateway since. */
+    if (failed && !gateway_wanted(supervisor->job.policy) &&
+        (supervisor->engine.network_tried || (snmp >= 0 && count() > count_before)))
         violation_report(supervisor, "network", "isolated", 1,
                          "the network was tried, and this sandbox has none (network=isolated, "
                          "allow=none): retrying won't help until allow names the host");

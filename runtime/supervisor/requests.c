@@ -7,6 +7,7 @@
 #include "supervisor/start.h"
 #include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
+#include "supervisor/update.h"
 
 /* What systemd lets a datagram socket queue. The kernel's own default is far less. */
 enum { BACKLOG_LIMIT = 512 };
@@ -121,6 +122,9 @@ static const struct {
     [CONTROL_PAUSED] = {PHASE_CREATED, PHASE_LINGERING, .obey = set_clock},
     [CONTROL_RESUMED] = {PHASE_CREATED, PHASE_LINGERING, .obey = set_clock},
     [CONTROL_RELOAD] = {PHASE_CREATED, PHASE_LINGERING, .obey = reload_policy},
+    [CONTROL_UPDATE] = {PHASE_CREATED, PHASE_LINGERING, .obey = update_take},
+    [CONTROL_HAS_GATEWAY] = {PHASE_CREATED, PHASE_RUNNING, .obey = network_has_gateway},
+    [CONTROL_TAKE_GATEWAY] = {PHASE_CREATED, PHASE_RUNNING, .answer = network_take_gateway},
     [CONTROL_NOTICE] = {PHASE_CREATED, PHASE_LINGERING, .obey = hear_notice},
     [CONTROL_SETID_MADE] = {PHASE_CREATED, PHASE_LINGERING, .obey = note_setid},
     [CONTROL_NETWORK] = {PHASE_CREATED, PHASE_RUNNING, .answer = give_networks},

@@ -9,7 +9,7 @@
 typedef int control_route(struct http_request *request, const char *id);
 
 control_route route_create, route_inspect, route_connect, route_timeout, route_refresh, route_pause,
-    route_kill;                                                  /* sandboxes.c */
+    route_network, route_kill;                                   /* sandboxes.c */
 control_route route_list, route_list_snapshots;                  /* listing.c */
 control_route route_snapshot, route_fork, route_delete_snapshot; /* snapshots.c */
 

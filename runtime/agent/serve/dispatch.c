@@ -30,6 +30,7 @@ static const struct route {
     {"POST", "/sandboxes/*/connect", route_connect},
     {"POST", "/sandboxes/*/resume", route_connect},
     {"POST", "/sandboxes/*/timeout", route_timeout},
+    {"PUT", "/sandboxes/*/network", route_network},
     {"POST", "/sandboxes/*/refreshes", route_refresh},
     {"POST", "/sandboxes/*/pause", route_pause},
     {"POST", "/sandboxes/*/snapshots", route_snapshot},

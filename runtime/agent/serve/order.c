@@ -48,6 +48,10 @@ static const struct schema body_schema = STRUCT(
     FIELD("autoResume", auto_resume, &auto_resume_schema),
     FIELD("allow_internet_access", internet, &schema_optional_bool),
     FIELD("network", network, &network_schema));
+static const struct schema network_change_schema =
+    STRUCT(FIELD("allowOut", network.allow_out, &schema_strings),
+           FIELD("denyOut", network.deny_out, &schema_strings),
+           FIELD("allow_internet_access", internet, &schema_optional_bool));
 #undef THIS
 
 static int refuse_members(const struct json *object, string_list names)
@@ -112,6 +116,37 @@ int order_parse(const struct json *json, struct order *order)
     return read_variables(body.env, &order->lease.env) < 0 ? -1 : read_network(&body, order);
 }
 
+int order_parse_network(struct json *json, struct order *order)
+{
+    struct body body = {0};
+
+    *order = (struct order){0};
+    if (schema_decode(&network_change_schema, json, &body) < 0 ||
+        refuse_members(json, WORDS("rules", "egressProxy")) < 0)
+        return -1;
+    order->lease.internet = body.internet;
+    order->lease.network = json_new(JSON_OBJECT);
+    if (body.network.allow_out.count)
+        json_set(order->lease.network, "allowOut", json_strings(body.network.allow_out));
+    if (body.network.deny_out.count)
+        json_set(order->lease.network, "denyOut", json_strings(body.network.deny_out));
+    return read_network(&body, order);
+}
+
+static const char *allow_of(const struct order *order)
+{
+    return order->allowed.count ? text_join(order->allowed, ",") : "none";
+}
+
+string_list order_network_settings(const struct order *order)
+{
+    bool own = order->own_network;
+
+    return words_join(
+        WORDS(arena_printf("--set=allow=%s", own ? allow_of(order) : serve_settings.allow)),
+        WORDS(arena_printf("--set=allow-private=%s", own ? "none" : serve_settings.allow_private)));
+}
+
 bool order_names_template(const char *name)
 {
     return string_map_get(serve_settings.templates, name) ||
@@ -156,9 +191,8 @@ string_list order_try_flags(const struct order *order)
                                         : duration_format((uint64_t)serve_settings.lifetime)));
     if (order->own_network) {
         LIST_APPEND(flags, "--env=AGENTSBX_NETWORK=isolated");
-        LIST_APPEND(flags,
-                    arena_printf("--env=AGENTSBX_ALLOW=%s",
-                                 order->allowed.count ? text_join(order->allowed, ",") : "none"));
+        LIST_APPEND(flags, arena_printf("--env=AGENTSBX_ALLOW=%s", allow_of(order)));
+        LIST_APPEND(flags, "--env=AGENTSBX_ALLOW_PRIVATE=none");
     }
     return flags;
 }

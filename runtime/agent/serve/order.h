@@ -16,3 +16,8 @@ int order_parse(const struct json *json, struct order *order);
 bool order_names_template(const char *name);
 /* The flags of `try` for an order that names one. */
 string_list order_try_flags(const struct order *order);
+
+/* The body of a change of network. It fills in only what concerns that. */
+int order_parse_network(struct json *json, struct order *order);
+/* The `--set` flags that give a sandbox the order's network. */
+string_list order_network_settings(const struct order *order);

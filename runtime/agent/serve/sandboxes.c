@@ -53,7 +53,33 @@ static int start_from_template(struct order *order)
     return order->allowed.count && strstr(error_message(), "AGENTSBX_ALLOW") ? bad_request() : -1;
 }
 
-/* The runtime restores a snapshot's own policy, which flags can only tighten. */
+static int set_network(const struct lease *lease, const struct order *order)
+{
+    string_list words = words_join(WORDS("update"), order_network_settings(order));
+
+    if (call_text(words_join(words, WORDS("--", lease->sandbox))))
+        return 0;
+    return strstr(error_message(), "update --set: ") ? bad_request() : -1;
+}
+
+/* The runtime restores a snapshot's own policy, which flags can only tighten. So it starts with
+ * what both networks have, and then gets the rest of the order's. */
+static int restore_with_network(struct order *order, const struct lease *snapshot, int64_t timeout)
+{
+    string_list tighten =
+        words_join(WORDS("--set=network=isolated"), order_network_settings(order));
+
+    if (life_start_from(&order->lease, snapshot, tighten, timeout) < 0)
+        return strstr(error_message(), "--set: allow") ? bad_request() : -1;
+    if (set_network(&order->lease, order) == 0)
+        return 0;
+
+    struct error cause = error_save();
+    life_end(&order->lease);
+    error_restore(&cause);
+    return -1;
+}
+
 static int start_from_snapshot(struct order *order)
 {
     struct lease *lease = &order->lease, snapshot;
@@ -61,8 +87,7 @@ static int start_from_snapshot(struct order *order)
 
     if (snapshot_find(lease->template, &snapshot) < 0)
         return unknown_template(lease->template);
-    if (order->allowed.count ||
-        (order->own_network && snapshot.has_memory && serve_settings.engine_network)) {
+    if (order->own_network && snapshot.has_memory && serve_settings.engine_network) {
         error_new("this snapshot keeps its network: set that on the sandbox that you save");
         return bad_request();
     }
@@ -74,10 +99,8 @@ static int start_from_snapshot(struct order *order)
     if (control_timeout(order->timeout, snapshot.time_left, &timeout) < 0 ||
         lease_add(LEASE_SANDBOX, lease) < 0)
         return -1;
-    return life_start_from(lease, &snapshot,
-                           order->own_network ? WORDS("--set=network=isolated", "--set=allow=none")
-                                              : (string_list){0},
-                           timeout);
+    return order->own_network ? restore_with_network(order, &snapshot, timeout)
+                              : life_start_from(lease, &snapshot, (string_list){0}, timeout);
 }
 
 int route_create(struct http_request *request, const char *id)
@@ -172,6 +195,26 @@ int route_timeout(struct http_request *request, const char *id)
         life_set_timeout(&lease, timeout) < 0)
         return -1;
     return no_content(request);
+}
+
+int route_network(struct http_request *request, const char *id)
+{
+    struct json *body = NULL;
+    struct order order;
+    struct lease lease;
+
+    if (control_read_body(request, &schema_raw, &body) < 0 || order_parse_network(body, &order) < 0)
+        return bad_request();
+    if (control_claim(id, &lease) < 0 || require_running(&lease) < 0)
+        return -1;
+    if (serve_settings.engine_network && !order.own_network)
+        return http_refuse(
+            request, 400, "the policy's network is the engine's, which only a new sandbox can get");
+    if (set_network(&lease, &order) < 0)
+        return -1;
+    lease.internet = order.lease.internet;
+    lease.network = order.lease.network;
+    return lease_write(&lease) < 0 ? -1 : no_content(request);
 }
 
 int route_refresh(struct http_request *request, const char *id)

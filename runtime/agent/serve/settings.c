@@ -85,9 +85,12 @@ static int read_policy(void)
     serve_settings.read_only_root = text_equal(term(keys, "root", "value"), "readonly");
     serve_settings.engine_network = text_equal(term(keys, "network", "value"), "engine") ||
                                     operator_request("AGENTSBX_NETWORK");
+    serve_settings.allow = operator_request("AGENTSBX_ALLOW") ?: term(keys, "allow", "value");
+    serve_settings.allow_private =
+        operator_request("AGENTSBX_ALLOW_PRIVATE") ?: term(keys, "allow-private", "value");
     serve_settings.has_network = serve_settings.engine_network ||
-                                 operator_request("AGENTSBX_ALLOW") ||
-                                 !text_equal(term(keys, "allow", "value"), "none");
+                                 !text_equal(serve_settings.allow, "none") ||
+                                 !text_equal(serve_settings.allow_private, "none");
     serve_settings.cpus =
         (int64_t)(number(fraction_parse, term(keys, "cpus", "value"), processors) + 999) / 1000;
     serve_settings.memory_mib =

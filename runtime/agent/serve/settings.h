@@ -18,6 +18,8 @@ struct serve_settings {
     bool private_root;    /* the policy leaves `root` open, so sandboxes ask for an ephemeral one */
     bool read_only_root;
     bool engine_network, has_network;
+    const char *allow,
+        *allow_private; /* of a sandbox whose client asks for no network of its own */
     int64_t cpus, memory_mib, disk_mib;
 };
 

@@ -15,6 +15,8 @@
 #include "files/draft/draft.h"
 #include "files/persist/sleep.h"
 #include "files/snapshot/restore.h"
+#include "policy/update.h"
+#include "supervisor/update.h"
 
 #define USED_MEMORY PERSIST_MEMORY ".used"
 
@@ -263,6 +265,50 @@ int persist_suspend(const struct runtime *runtime, const char *id)
         log_warning("its files are kept, but not its processes: %s", error_message());
     release(&held);
     return result < 0 ? -1 : 0;
+}
+
+static int update_asleep(struct held *held, string_list settings)
+{
+    struct container *container = &held->container;
+    struct persistent *persistent = &held->persistent;
+    struct policy before, *policy = &container->stored.policy;
+
+    if (policy_load(persistent->policy, &before) < 0)
+        return -1;
+    *policy = before;
+    if (policy_update(policy, settings, UPDATE_PERSISTENT) < 0)
+        return -1;
+    persistent->policy = policy_save(policy);
+    /* The sleeper of one that has just stopped is about to save its stored plan's policy. */
+    if ((container->dir >= 0 && stored_plan_save(container->dir, &container->stored) < 0) ||
+        persistent_write(held->folder, persistent) < 0)
+        return -1;
+    update_audit(persistent->records, persistent->id, &before, policy);
+    return 0;
+}
+
+static int update_held(struct held *held, string_list settings)
+{
+    struct container *container = &held->container;
+
+    if (container->dir >= 0 && container_lock(container, LOCK_EXCLUSIVE) < 0)
+        return -1;
+    if (!is_awake(container))
+        return update_asleep(held, settings);
+    /* It is saved now, so that a network which was cut stays cut after a crash. */
+    return container_update_policy(container, settings) < 0 ? -1 : persistent_save(container);
+}
+
+int persist_update(const struct runtime *runtime, const char *id, string_list settings)
+{
+    struct held held = {.folder = container_lasting_path(id), .container.dir = -1, .lock = -1};
+    int result = container_lasts(id)
+                     ? hold(runtime, id, &held) ?: update_held(&held, settings)
+                     : container_open(runtime, id, LOCK_EXCLUSIVE, &held.container)
+                           ?: container_update_policy(&held.container, settings);
+
+    release(&held);
+    return result;
 }
 
 int persist_delete(const struct runtime *runtime, const char *id, bool force)

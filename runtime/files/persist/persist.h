@@ -14,7 +14,9 @@ void persist_abandon(const struct create_options *create);
  */
 int persist_wake(const struct runtime *runtime, const char *id, const char **notice);
 int persist_suspend(const struct runtime *runtime, const char *id);
-/* snapshot_roll_back and container_delete, for any container. */
+/* container_update_policy, snapshot_roll_back and container_delete, for any container. An update
+ * wakes none, so that its processes never run under the old keys again. */
+int persist_update(const struct runtime *runtime, const char *id, string_list settings);
 int persist_roll_back(const struct runtime *runtime,
                       const struct snapshot_restore_options *options);
 int persist_delete(const struct runtime *runtime, const char *id, bool force);

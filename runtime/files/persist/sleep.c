@@ -1,10 +1,13 @@
 #include "files/persist/sleep.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/param.h>
+#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -193,17 +196,42 @@ static int64_t time_left(uint64_t allowed, int64_t used)
     return (int64_t)MIN(allowed, INT64_MAX) - used;
 }
 
+/* Every signal is blocked, so one that came earlier is still pending. */
+static int watch_for_updates(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SLEEPER_RELOAD_SIGNAL);
+    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static void take_update(struct container *container, int updates)
+{
+    struct signalfd_siginfo signal;
+    struct stored_plan stored;
+
+    if (read(updates, &signal, sizeof(signal)) <= 0 ||
+        stored_plan_load(container->dir, &stored) < 0)
+        return;
+    container->stored.policy.timeout = stored.policy.timeout;
+    container->stored.policy.idle_timeout = stored.policy.idle_timeout;
+}
+
 /* Returns the value for CONTROL_KILL. After an idle time, `use` keeps other commands out. */
 static int await_bedtime(struct container *container, int *use)
 {
     const struct policy *policy = &container->stored.policy;
     struct sleeper sleeper = {container, clock_monotonic(), clock_monotonic(), 0};
     OWNED_FD int keeper = process_open(container->state.init);
+    OWNED_FD int updates = watch_for_updates();
+    struct pollfd watched[] = {{keeper, POLLIN, 0}, {updates, POLLIN, 0}};
     struct budget budget;
 
     while (keeper >= 0 && supervisor_ask_budget(container_supervisor(container), &budget) == 0) {
         struct arena_block *mark = arena_mark();
 
+        take_update(container, updates);
         *use = persistent_lock(container->stored.volumes.lasting, PERSIST_USE, LOCK_EX | LOCK_NB);
         int64_t to_idle = time_left(policy->idle_timeout, idle_time(&sleeper, &budget, *use < 0));
         int64_t to_timeout = time_left(policy->timeout, (int64_t)budget.nanoseconds);
@@ -211,8 +239,9 @@ static int await_bedtime(struct container *container, int *use)
         if (to_timeout <= 0 || to_idle <= 0)
             return to_timeout <= 0 ? KILL_AT_TIMEOUT : KILL_TO_SUSPEND;
         fd_close(use);
-        if (fd_wait_readable(keeper,
-                             (int)MIN(MIN(to_idle, to_timeout) / MILLISECOND + 10, INT32_MAX)))
+        poll(watched, ARRAY_SIZE(watched),
+             (int)MIN(MIN(to_idle, to_timeout) / MILLISECOND + 10, INT32_MAX));
+        if (watched[0].revents)
             return 0;
     }
     /* The supervisor is ending the sandbox, and has output to write first. */

@@ -55,7 +55,13 @@ int persistent_save(const struct container *container)
                                           state->records,
                                           state->rootfs,
                                           policy_save(&container->stored.policy)};
-    const char *text = json_format(schema_encode(&document_schema, &persistent), false);
+
+    return persistent_write(path, &persistent);
+}
+
+int persistent_write(const char *path, const struct persistent *persistent)
+{
+    const char *text = json_format(schema_encode(&document_schema, persistent), false);
     OWNED_FD int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
     /* Most wakes change nothing, and need not wait for the disk. */

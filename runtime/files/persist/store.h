@@ -30,6 +30,7 @@ struct persistent {
 int persistent_load(const char *folder, struct persistent *persistent);
 /* Notes the running container's policy and places, and flushes them to the disk. */
 int persistent_save(const struct container *container);
+int persistent_write(const char *path, const struct persistent *persistent);
 
 /* Opens PERSIST_LOCK or PERSIST_USE, with flock's operation. */
 int persistent_lock(const char *folder, const char *name, int operation);

@@ -7,6 +7,7 @@
 #include "container/secrets.h"
 #include "files/draft/draft.h"
 #include "files/snapshot/restore.h"
+#include "policy/update.h"
 
 #define CGROUP_SUFFIX ".rollback"
 
@@ -58,8 +59,23 @@ static int when_ready(void *context)
     return stored->volumes.lasting ? rolling->options->keep_persistent(replacement->fresh) : 0;
 }
 
+/* A network that was cut since the snapshot must not come back with the files. */
+static int keep_updates(const struct container *old, struct create_options *create)
+{
+    struct policy policy;
+
+    if (policy_load(create->policy, &policy) < 0)
+        return -1;
+    FOR_EACH_IN_ARRAY(id, update_keys)
+        policy_carry_update(&old->stored.policy, *id, &policy);
+    create->policy = policy_save(&policy);
+    return 0;
+}
+
 static int continue_from(const struct container *old, struct restore *restore)
 {
+    if (keep_updates(old, &restore->run.create) < 0)
+        return -1;
     /* Whoever reads and writes the sandbox's streams goes on doing so, if it still has them. */
     supervisor_ask(container_supervisor(old), CONTROL(CONTROL_STDIO), restore->stdio);
     restore->cgroups_path = other_cgroup(old->config.linux.cgroups_path);
