@@ -15,6 +15,7 @@
 #include "gateway/gateway.h"
 #include "policy/keys.h"
 #include "policy/pod.h"
+#include "policy/update.h"
 
 /* The kernel takes no higher limit. */
 enum { MOST_TASKS = 1 << 22 };
@@ -184,12 +185,13 @@ static void widen_limits(const struct engine_needs *needs, struct oci_resources 
                                    MOST_TASKS);
 }
 
-/* The containers of a pod meet on their namespace's loopback. */
+/* `update` may open a host later, and the containers of a pod meet on their loopback. */
 static bool has_network(const struct policy *policy, const struct oci_config *config)
 {
     const struct oci_namespace *network = oci_namespace_find(config, CLONE_NEWNET);
 
-    return policy->network == NETWORK_ENGINE || gateway_wanted(policy) || pod_is_member(config) ||
+    return policy->network == NETWORK_ENGINE || gateway_wanted(policy) ||
+           policy_may_gain_destinations(policy) || pod_is_member(config) ||
            (network && !text_empty(network->path));
 }
 
