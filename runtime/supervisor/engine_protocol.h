@@ -29,6 +29,9 @@ struct engine_report {
  * struct engine_connect, and gets one byte: 1 if the rest of the stream leads to that socket. */
 #define ENGINE_CONNECT_SOCKET "/run/connect"
 
+/* In place of a signal: the socket is removed. */
+enum { ENGINE_UNLINK = -1 };
+
 struct engine_connect {
     /* If not 0, nothing is connected: the signal goes to whoever serves the socket. Or `path` is an
      * exec's id, and what that has left running is killed. */

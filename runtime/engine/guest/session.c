@@ -29,6 +29,7 @@ enum { NAME_LENGTH = 15, NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
 /* From the agent's other sessions: kill what the command has left running. */
 #define KILL_REQUEST SIGUSR1
 #define KILL_ROUND (10 * MILLISECOND)
+#define KILL_PATIENCE (2 * SECOND)
 
 enum phase { OPENING, RUNNING, DRAINING, ENDED };
 
@@ -108,15 +109,27 @@ static int run(const struct frame *frame)
     return session.command < 0 ? refuse() : begin();
 }
 
-/* gVisor's SO_PEERCRED does not name the peer, so a socket's server is known by its arguments. */
-static int signal_named(const struct engine_connect *request)
+/* Signals what the path names, and returns whether there was any. gVisor's SO_PEERCRED does not
+ * name the peer, so a socket's server is known by its arguments. */
+static bool signal_named(const struct engine_connect *request)
 {
-    pid_t other = *request->path == '/' ? 0 : processes_find_session(process_name(request->path));
+    if (*request->path == '/')
+        return processes_signal_by_argument(request->path, request->signal) > 0;
 
-    if (other)
-        kill(other, KILL_REQUEST);
+    pid_t other = processes_find_session(process_name(request->path));
+    return other && kill(other, KILL_REQUEST) == 0;
+}
+
+/* The answer waits for a kill to take effect. No event tells of the end of another's child. */
+static int obey(const struct engine_connect *request)
+{
+    int64_t until = clock_monotonic() + KILL_PATIENCE;
+
+    if (request->signal == ENGINE_UNLINK)
+        unlink(request->path);
     else
-        processes_signal_by_argument(request->path, request->signal);
+        while (signal_named(request) && request->signal == SIGKILL && clock_monotonic() < until)
+            poll(NULL, 0, KILL_ROUND / MILLISECOND);
     error_new("done");
     return refuse();
 }
@@ -127,7 +140,7 @@ static int connect_to(const struct frame *frame)
 
     memcpy(&request, frame->bytes, sizeof(request));
     if (request.signal)
-        return signal_named(&request);
+        return obey(&request);
 
     int socket = socket_connect(AT_FDCWD, request.path, SOCK_STREAM);
     if (socket < 0)

@@ -117,6 +117,9 @@ void driver_forget(const struct driver *driver)
 {
     static const char *const folders[] = {CELL_SOCKET_FOLDER, CELL_MARKER_FOLDER};
 
+    /* A socket of the guest's kernel may have no file on the host. */
+    if (driver->in_guest)
+        engine_signal(driver->root, path_under(CELL_SOCKET_FOLDER, driver->name), ENGINE_UNLINK);
     FOR_EACH_IN_ARRAY(path, folders) {
         OWNED_FD int folder = safepath_open(driver->root, *path, O_PATH | O_DIRECTORY);
 

@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -156,7 +157,8 @@ static bool may_be_setid(const struct proxy *proxy, int file)
 
     statx(file, "", AT_EMPTY_PATH, STATX_TYPE | STATX_MNT_ID, &status);
     FOR_EACH(own, proxy->own_mounts)
-        if (*own == status.stx_mnt_id)
+        if (*own == status.stx_mnt_id ||
+            *own == EVERY_MOUNT_OF(makedev(status.stx_dev_major, status.stx_dev_minor)))
             return true;
     return S_ISDIR(status.stx_mode);
 }

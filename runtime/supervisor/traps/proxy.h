@@ -9,6 +9,9 @@
 
 typedef LIST(uint64_t) mount_id_list;
 
+/* In such a list: every mount of a file system, whatever namespace it was copied to. */
+#define EVERY_MOUNT_OF(device) (UINT64_C(1) << 63 | (device))
+
 #define PROXY_CONTINUE INT64_MIN
 
 /* `result` is the call's value, a negative errno, or PROXY_CONTINUE to let the kernel make it. */

@@ -79,6 +79,15 @@ static void report(struct supervisor *supervisor, const char *path, const char *
                          arena_printf("%.200s %s", path, what));
 }
 
+/* An engine with namespaces of its own has the sandbox's root in a folder at the top of its own. */
+static const char *as_the_sandbox_names(const struct supervisor *supervisor, const char *path)
+{
+    const char *below =
+        supervisor->job.plan->engine.makes_namespaces ? strchr(path + 1, '/') : NULL;
+
+    return below ?: path;
+}
+
 static void on_proxy_end(void *context, short ready)
 {
     struct supervisor *supervisor = context;
@@ -89,7 +98,7 @@ static void on_proxy_end(void *context, short ready)
 
     (void)ready;
     if (read(traps->proxy_end.fd, path, sizeof(path) - 1) > 0)
-        report(supervisor, path,
+        report(supervisor, as_the_sandbox_names(supervisor, path),
                "did not get its set-id bit, since a user of the host could gain privileges by it; "
                "such files can be made in /tmp");
     fd_close(&traps->proxy_end.fd);
@@ -109,16 +118,22 @@ static uint64_t mount_id(int fd)
 }
 
 /* Where a bind covers a volume's mount point, the mount there is not the volume's. */
-static void note_own_mount(struct trap_watch *traps, int root, const char *mount_point)
+static void note_own_mount(struct trap_watch *traps, int root, const struct volume *volume,
+                           bool is_copied)
 {
+    const char *mount_point = volume->mount_point;
     OWNED_FD int top = safepath_open(root, mount_point, O_PATH);
     bool is_own = mount_id(top) != 0;
+    struct stat status;
 
     FOR_EACH(bind, traps->sweep.binds)
         is_own &= mount_id(bind->fd) != mount_id(top) &&
                   !path_within(mount_point, path_clean(bind->path));
     if (is_own)
         LIST_APPEND(traps->own_mounts, mount_id(top));
+    /* An engine's copy has another id. A folder of the host's has no device to itself. */
+    if (is_own && is_copied && volume->backing != BACKING_FOLDER && fstat(top, &status) == 0)
+        LIST_APPEND(traps->own_mounts, EVERY_MOUNT_OF(status.st_dev));
 }
 
 static bool add_written(const char *pid, struct written *written)
@@ -191,7 +206,7 @@ int traps_watch(struct supervisor *supervisor)
     traps->sweep.setid_made = plan->setid == SETID_SWEPT;
     FOR_EACH(volume, plan->volumes)
         if (prevented)
-            note_own_mount(traps, root, volume->mount_point);
+            note_own_mount(traps, root, volume, plan->engine.makes_namespaces);
     return 0;
 }
 

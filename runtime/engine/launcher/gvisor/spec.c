@@ -141,6 +141,17 @@ static int add_view(string_list *mounts, const struct view *view)
     return 0;
 }
 
+/* runsc makes a mount point on the host for each entry, even one that lies in gVisor's own /dev.
+ * The sandbox's /dev may be read-only, or the image's. */
+static int cover_dev(void)
+{
+    OWNED_FD int dev = open_without_links("/dev");
+
+    if (mount("tmpfs", fd_path(dev, NULL), "tmpfs", MS_NOSUID | MS_NODEV, "size=1m") < 0)
+        return error_errno("cover /dev, which must be a plain folder");
+    return 0;
+}
+
 static const char *describe_mounts(view_list views)
 {
     string_list mounts = {0};
@@ -152,7 +163,7 @@ static const char *describe_mounts(view_list views)
     for (const struct view *view = views.items + 1; view < views.items + views.count; view++)
         if (needs_entry(views, view) && add_view(&mounts, view) < 0)
             return NULL;
-    return text_join(mounts, ",");
+    return cover_dev() < 0 ? NULL : text_join(mounts, ",");
 }
 
 /* With no HOME, runsc would read the image's /etc/passwd. */
