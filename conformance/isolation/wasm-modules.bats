@@ -135,3 +135,19 @@ MODULE=$BUILD_DIR/conformance/probe.wasm
     assert_error 'wazero 1.2 or later'
     assert_record '.reason == "start-failed"'
 }
+
+@test "a user runs a module without root" {
+    mkdir -m 777 home home/run
+    cp "$MODULE" "$AGENTSBX" "${AGENTSBX%/*}/agentsbx-launcher" home
+    local user=(env HOME="$WORK/home" XDG_RUNTIME_DIR="$WORK/home/run"
+        setpriv --reuid 65534 --regid 65534 --clear-groups home/agentsbx --profile wasm)
+    "${user[@]}" try --detach --name box -- home/probe.wasm stay
+    defer "${user[@]}" delete --force box
+    run -0 "${user[@]}" exec box "$WORK/home/probe.wasm" write /tmp/note hello + read /tmp/note
+    assert_lines hello
+}
+
+@test "doctor runs a module" {
+    PROFILE= run sbx doctor
+    assert_contains "$output" 'ran a command under isolation=wasm'
+}

@@ -189,7 +189,11 @@ void process_reset_signals(void)
 
 bool process_in_user_namespace(void)
 {
+    /* No process gets back to the host's, so a yes still holds in a root that has no /proc. */
+    static bool inside;
     struct stat status;
 
-    return stat("/proc/self/ns/user", &status) == 0 && status.st_ino != HOST_USER_NAMESPACE_INODE;
+    inside = inside || (stat("/proc/self/ns/user", &status) == 0 &&
+                        status.st_ino != HOST_USER_NAMESPACE_INODE);
+    return inside;
 }

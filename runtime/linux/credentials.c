@@ -93,11 +93,14 @@ static int drop_bounding(uint64_t kept)
     return 0;
 }
 
+/* Remembered, since a sandbox's root may have no /proc to ask. */
+static bool entered_user_namespace;
+
 static int set_ids(const struct oci_user *user)
 {
     /* A rootless namespace that maps one group forbids the call, and has no other group to set. */
     if (setgroups(user->additional_gids.count, user->additional_gids.items) < 0) {
-        bool needed = errno != EPERM || !process_in_user_namespace();
+        bool needed = errno != EPERM || !(entered_user_namespace || process_in_user_namespace());
 
         FOR_EACH(gid, user->additional_gids)
             needed |= *gid != user->gid;
@@ -163,6 +166,7 @@ int credentials_become_root(void)
     uid_t uid = geteuid();
     gid_t gid = getegid();
 
+    entered_user_namespace = true;
     /* A namespace that maps only its owner's ids has no root. The capabilities are ours anyway. */
     if ((setresgid(0, 0, 0) < 0 && (errno != EINVAL || setresgid(gid, gid, gid) < 0)) ||
         (setresuid(0, 0, 0) < 0 && (errno != EINVAL || setresuid(uid, uid, uid) < 0)))

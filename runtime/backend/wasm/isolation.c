@@ -103,6 +103,17 @@ static int plan(const struct engine_request *request, struct engine_needs *needs
     return 0;
 }
 
+/* A module whose _start is fd_write(1, iovec at 0, 1, count at 8). */
+static const char sample[] =
+    "\0asm\1\0\0\0"
+    "\1\14\2\140\4\177\177\177\177\1\177\140\0\0"                  /* types */
+    "\2\43\1\26wasi_snapshot_preview1\10fd_write\0\0"              /* the import */
+    "\3\2\1\1"                                                     /* the function */
+    "\5\3\1\0\1"                                                   /* a page of memory */
+    "\7\23\2\6memory\2\0\6_start\0\1"                              /* exports */
+    "\12\17\1\15\0\101\1\101\0\101\1\101\10\20\0\32\13"            /* code */
+    "\13\34\1\0\101\0\13\26\14\0\0\0\12\0\0\0\0\0\0\0sandboxed\n"; /* data */
+
 const struct isolation wasm_isolation = {
     .name = "wasm",
     .keys = keys,
@@ -111,4 +122,6 @@ const struct isolation wasm_isolation = {
     .bare_root = true,
     .plan = plan,
     .find_program = module_find,
+    .sample = sample,
+    .sample_size = sizeof(sample) - 1,
 };

@@ -1,6 +1,7 @@
 /* Becomes wazero, which runs one module. The kernel's view of it is that of any workload, so its
  * exit code, signals and terminal need no agent. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -57,6 +58,9 @@ int wasm_launch(const struct engine_job *job)
 
     if (!job->is_exec && check_engine() < 0)
         return -1;
+    /* wazero copies a module's memory to grow it, and Go would free the old copies too late. */
+    if (job->memory != UINT64_MAX)
+        LIST_APPEND(env, arena_printf("GOMEMLIMIT=%" PRIu64, job->memory / 2));
     /* Other variables stay off the command line, which every user of the host can read. */
     FOR_EACH(variable, variables)
         if (steers_engine(*variable))
