@@ -147,7 +147,7 @@ MODULE=$BUILD_DIR/conformance/probe.wasm
     assert_lines hello
 }
 
-@test "doctor runs a module" {
-    PROFILE= run sbx doctor
-    assert_contains "$output" 'ran a command under isolation=wasm'
+@test "doctor runs a module, and its other checks work under the profile" {
+    run sbx doctor
+    assert_contains "$output" 'ran a command under isolation=wasm' 'ran a command and relayed its output'
 }

@@ -152,7 +152,15 @@ static int try_words(const struct runtime *runtime, const char *setting, const c
 
 static int try_sandbox(const struct runtime *runtime, const char *setting)
 {
-    return try_words(runtime, setting, ARGV("--", "echo", "sandboxed"));
+    const struct oci_config config = {.process = &(struct oci_process){.cwd = "/"}};
+    struct runtime native = *runtime;
+    struct policy policy;
+
+    /* No echo runs under wasm, which check_isolation tries with a module. */
+    if (policy_resolve(&runtime->policy, &config, &policy) == 0 &&
+        policy.isolation == ISOLATION_WASM)
+        native.policy.settings = env_with(runtime->policy.settings, "isolation", "container");
+    return try_words(&native, setting, ARGV("--", "echo", "sandboxed"));
 }
 
 static int try_sample(const struct runtime *runtime, const struct isolation *isolation)
