@@ -108,7 +108,7 @@ on_system() {
     assert_lacks "$output" criu
     on_system fedora '' ''
     assert_contains "$output" ' yajl-devel ' ' glibc-static '
-    assert_lacks "$output" '-dev '
+    assert_lacks "${output/ dpkg-dev/}" '-dev '
     on_system arch '' ''
     assert_matches "$status $output" '^1 .*Debian, Ubuntu and Fedora'
     rm /etc/os-release /etc/debian_version
