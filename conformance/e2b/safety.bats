@@ -206,6 +206,37 @@ END
     done
 }
 
+# bats test_tags=root
+@test "updateNetwork and a snapshot's allowOut open and close the network, within the ceiling" {
+    ip address add 192.0.2.1/32 dev lo
+    defer ip address delete 192.0.2.1/32 dev lo
+    background python3 -um http.server --bind 192.0.2.1 8000 >site 2>&1
+    await text site Serving
+    write_policy '{"profiles": {"standard": {"ceiling": {"allow": ["192.0.2.1:8000"]}}}}'
+    start_server
+    sdk <<'END'
+const reaches = (sandbox) => sh(sandbox, 'curl -so /dev/null 192.0.2.1:8000 && echo yes || echo no')
+const allowOut = ['192.0.2.1:8000']
+const made = await Sandbox.create()
+const { snapshotId } = await made.createSnapshot()
+assert.equal(await reaches(made), 'no')
+await made.updateNetwork({ allowOut })
+assert.equal(await reaches(made), 'yes')
+assert.deepEqual((await made.getInfo()).network.allowOut, allowOut)
+await assert.rejects(made.updateNetwork({ allowOut: ['example.test'] }), /400.*beyond the ceiling/)
+assert.equal(await reaches(made), 'yes')
+await made.updateNetwork({ allowInternetAccess: false })
+assert.equal(await reaches(made), 'no')
+await made.updateNetwork({ allowOut })
+await made.updateNetwork({})
+assert.equal(await reaches(made), 'no')
+
+assert.equal(await reaches(await Sandbox.create(snapshotId, { network: { allowOut } })), 'yes')
+await assert.rejects(Sandbox.create(snapshotId, { network: { allowOut: ['example.test'] } }), /beyond the ceiling/)
+END
+    assert_equal "$(sbx list --quiet | wc -l)" 2
+}
+
 @test "bad flags and key files get one line" {
     refused() {
         run -1 sbx serve --listen 0 "${@:2}"

@@ -5,7 +5,8 @@ load cluster
 
 setup_file() {
     start_cluster '{"profiles": {
-        "build": {"allow": ["allowed.example:8080"]}, "web": {"ingress": [8080]}}}'
+        "build": {"allow": ["allowed.example:8080"]}, "web": {"ingress": [8080]},
+        "shop": {"allow-private": ["db.default.svc.cluster.local:5432"]}}}'
 }
 
 @test "a pod's containers share loopback and have no other network" {
@@ -35,6 +36,35 @@ setup_file() {
     assert_lines hello
     run ! kubectl exec builder -- nc other.example 8080
     assert_contains "$output" 'agentsbx: ' other.example
+}
+
+# The zeros keep kube-proxy from changing the machine's own settings.
+@test "allow-private reaches a Service by its name, and no other Service" {
+    background kube-proxy --kubeconfig "$KUBECONFIG" --hostname-override node --masquerade-all \
+        --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 \
+        --conntrack-tcp-timeout-close-wait 0 --oom-score-adj 0 \
+        --iptables-localhost-nodeports=false --v 4 2>proxy.log
+    start_pod db 'exec payload greet 0.0.0.0 8080 hello' \
+        'del(.spec.runtimeClassName) | .metadata.labels.app = "db"'
+    await_log db ready
+    kubectl expose pod db --name cache --port 5432 --target-port 8080
+    kubectl expose pod db --name db --port 5432 --target-port 8080
+    printf '%s\n' 'cluster.local {' 'bind 192.0.2.1' 'kubernetes {' "kubeconfig $KUBECONFIG test" '}' '}' >Corefile
+    background coredns >dns.log 2>&1
+    start_pod shopper 'exec payload idle' '.spec += {runtimeClassName: "agentsbx-shop", dnsPolicy: "None",
+        dnsConfig: {nameservers: ["192.0.2.1"], options: [{name: "ndots", value: "5"}],
+                    searches: ["default.svc.cluster.local", "svc.cluster.local", "cluster.local"]}}'
+    await text dns.log CoreDNS-
+    await text proxy.log 'numServices=3 numEndpoints=2'
+    for name in db db.default db.default.svc.cluster.local; do
+        run -0 kubectl exec shopper -- nc "$name" 5432 -e sh -c 'cat >&2'
+        assert_lines hello
+    done
+    run ! kubectl exec shopper -- nc cache 5432
+    assert_contains "$output" 'agentsbx: refused cache'
+    address=$(kubectl get service db --output 'jsonpath={.spec.clusterIP}')
+    run ! kubectl exec shopper -- nc "$address" 5432 -e sh -c 'cat >&2; false'
+    assert_contains "$output" "agentsbx: refused $address:5432"
 }
 
 @test "ingress makes a TCP probe and port-forward work" {

@@ -173,3 +173,11 @@ load network
     sandbox 'get http://six.test'
     assert_lines hello
 }
+
+@test "c-ares keeps no cache of its own, which from 1.31 on would grow without bound" {
+    echo 'kept.wild.test TXT:text 300' >>"$WORLD/zone"
+    allow '*.wild.test'
+    sandbox 'probe ask 127.0.0.1 kept.wild.test 16 16'
+    assert_lines '0/1 0/1' '0/1 0/1'
+    assert_equal "$(wc -l <"$WORLD/dns.log")" 4
+}

@@ -116,6 +116,27 @@ load persist
     assert_json "$(sbx result --exec "$server" "$ID")" '.reason == "exited"'
 }
 
+@test "update changes it awake or asleep, and the change outlasts a wake" {
+    without_criu
+    write_policy '{"profiles": {"standard": {"ceiling": {"allow": "a.test,b.test"}}}}'
+    persist --detach -- payload idle
+    find_sleeper
+    sbx update --set allow=a.test --set timeout=2h "$ID"
+    assert_json "$(<"$DATA_FOLDER/sandboxes/$ID/sandbox.json")" '.policy.keys.allow.value.list == ["a.test"]'
+    sbx update --set idle-timeout=100ms "$ID"
+    await exit "$SLEEPER"
+    assert_asleep
+    sbx update --set allow=b.test --set idle-timeout=1h "$ID"
+    run ! sbx update --set allow=c.test "$ID"
+    assert_error 'beyond the ceiling'
+    assert_asleep
+    run ! sbx exec "$ID" nc a.test 80
+    assert_contains "$output" 'refused a.test: it is not in allow'
+    assert_json "$(sbx result --execs "$ID")" \
+        '.[0].policy | .allow == "b.test" and .timeout == "2h" and .["idle-timeout"] == "1h"'
+    assert_equal "$(jq -r 'select(.event == "update").to' "$RECORDS/audit.jsonl" | xargs)" 'a.test 2h 100ms b.test 1h'
+}
+
 @test "it does not sleep while a connection is open" {
     without_criu
     SBX_FLAGS=(--set "idle-timeout=$((2 * ${SHORT%s}))s" --set ingress=8000)

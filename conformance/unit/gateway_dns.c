@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "gateway/connect_answer.h"
 #include "gateway/names.h"
 #include "gateway/packet.h"
 #include "gateway/report.h"
@@ -213,6 +214,51 @@ static void the_supervisor_takes_no_report_on_trust(void **state)
     assert_false(report_accept(&report, sizeof(report)));
 }
 
+static void private_addresses_leave_out_loopback_link_local_and_metadata_servers(void **state)
+{
+    string_list private = text_split("10.0.0.1 172.16.0.1 172.31.255.255 192.168.1.1 100.64.0.1 "
+                                     "100.127.0.1 fc00::1 fd12::1 ::ffff:10.1.1.1",
+                                     " ");
+    string_list others = text_split("127.0.0.1 ::1 0.0.0.0 :: 169.254.1.1 fe80::1 172.32.0.1 "
+                                    "100.128.0.1 198.18.0.1 224.0.0.1 203.0.113.1 64:ff9b::a00:1 "
+                                    "100.100.100.200 fd00:ec2::254 fd20:ce::254",
+                                    " ");
+    struct in6_addr address;
+
+    (void)state;
+    FOR_EACH(text, private)
+        assert_true(address_parse(*text, &address) && address_is_private(&address));
+    FOR_EACH(text, others)
+        assert_true(address_parse(*text, &address) && !address_is_private(&address));
+}
+
+static unsigned status_of(const char *answer, const char **rest)
+{
+    size_t length;
+    unsigned status = connect_answer_parse((const uint8_t *)answer, strlen(answer), &length);
+
+    *rest = answer + length;
+    return status;
+}
+
+static void a_tunnel_begins_right_after_the_proxys_answer(void **state)
+{
+    char *endless = memset(arena_alloc(CONNECT_ANSWER_LIMIT + 1), 'x', CONNECT_ANSWER_LIMIT);
+    const char *rest;
+
+    (void)state;
+    assert_int_equal(status_of("HTTP/1.0 200 OK\r\nA: b\r\n\r\n\r\nSSH", &rest), 200);
+    assert_string_equal(rest, "\r\nSSH");
+    assert_int_equal(status_of("HTTP/1.1 100 Wait\r\n\r\nHTTP/1.1 204\n\nSSH", &rest), 204);
+    assert_string_equal(rest, "SSH");
+    assert_int_equal(status_of("HTTP/1.1 407 ", &rest), 407);
+    assert_int_equal(status_of("HTTP/1.1 200 OK\r\n\r", &rest), CONNECT_INCOMPLETE);
+    assert_int_equal(status_of("HTTP/1.1 2000 OK\r\n\r\n", &rest), CONNECT_MALFORMED);
+    assert_int_equal(status_of("SSH-2.0", &rest), CONNECT_MALFORMED);
+    memcpy(endless, "HTTP/1.1 200 ", sizeof("HTTP/1.1 200"));
+    assert_int_equal(status_of(endless, &rest), CONNECT_MALFORMED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +270,8 @@ int main(void)
         cmocka_unit_test(resolv_conf_is_read_as_glibc_reads_it),
         cmocka_unit_test(a_name_in_use_outlasts_a_flood_of_others),
         cmocka_unit_test(only_public_addresses_are_public_in_any_spelling),
+        cmocka_unit_test(private_addresses_leave_out_loopback_link_local_and_metadata_servers),
+        cmocka_unit_test(a_tunnel_begins_right_after_the_proxys_answer),
         cmocka_unit_test(a_dropped_packet_gives_its_destination),
         cmocka_unit_test(the_supervisor_takes_no_report_on_trust),
     };

@@ -20,18 +20,22 @@ static bool strip_domain(const char *name, const char *domain, char stem[HOST_NA
     return true;
 }
 
-static bool has_allowed_form(const struct search_list *search, allow_list rules, const char *stem)
+static bool allows_under(allow_list rules, const char *stem, const char *domain)
 {
     char full[2 * HOST_NAME_SIZE];
 
-    /* Under a wildcard that covers a search domain, every stem would have one. */
-    if (strchr(stem, '.'))
-        return allow_has_name(rules, stem);
-    FOR_EACH(domain, search->domains) {
-        snprintf(full, sizeof(full), "%s.%s", stem, *domain);
-        if (allow_has_name(rules, full))
+    snprintf(full, sizeof(full), "%s.%s", stem, domain);
+    return allow_has_name(rules, full);
+}
+
+/* Under a wildcard that covers a search domain every stem has a form, so there only one with no dot
+ * counts. No entry would spell out the stem "_". */
+static bool has_allowed_form(const struct search_list *search, allow_list rules, const char *stem)
+{
+    FOR_EACH(domain, search->domains)
+        if (allows_under(rules, stem, *domain) &&
+            !(strchr(stem, '.') && allows_under(rules, "_", *domain)))
             return true;
-    }
     return allow_has_name(rules, stem);
 }
 
