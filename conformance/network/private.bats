@@ -39,11 +39,12 @@ load network
     assert_equal "$(cut -d' ' -f2 "$WORLD/web.log")" private.test:8080
 }
 
-@test "an image gets it only within the ceiling" {
+@test "an image gets it only within the ceiling, and beside * a private proxy is still judged" {
     write_policy '{"profiles": {"standard": {"allow": "*", "ceiling": {"allow-private": "private.test"}}}}'
     add_env AGENTSBX_ALLOW_PRIVATE=private.test
-    sandbox 'get http://private.test'
-    assert_lines hello
+    sandbox 'get http://private.test; get http://10.9.0.11 --proxy private.test:80'
+    assert_lines hello failed
+    assert_notices 'refused 10.9.0.11:80: it is not in allow, which holds through a proxy too'
     add_env AGENTSBX_ALLOW_PRIVATE=twin.test
     run ! sbx_run
     assert_error 'allow-private=twin.test is beyond the ceiling'

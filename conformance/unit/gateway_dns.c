@@ -109,6 +109,7 @@ static void a_look_up_is_reported_once_by_the_name_that_was_meant(void **state)
     assert_string_equal(reported("a.test", 1, "x.y.a.test"), "x.y.a.test");
     assert_string_equal(reported("a.test test", 5, "ok.org.a.test ok.org.test"), "");
     assert_string_equal(reported("a.test b.test", 1, "db.a.test"), "");
+    assert_string_equal(reported("a.test test", 5, "db.b.a.test"), "");
 }
 
 static void a_relayed_answer_keeps_the_servers_records_alone(void **state)

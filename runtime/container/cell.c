@@ -1,6 +1,8 @@
 #include "container/cell.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "backend/isolation.h"
 #include "base/arena.h"
@@ -8,6 +10,7 @@
 #include "base/text.h"
 #include "policy/request.h"
 #include "policy/secrets.h"
+#include "policy/update.h"
 #include "supervisor/capabilities.h"
 #include "supervisor/network_attempts.h"
 
@@ -55,6 +58,7 @@ int cell_host_open(struct cell_host *host, const struct runtime *runtime, const 
         return -1;
     if (isolation_check_command(&container->stored.policy, "cell") < 0)
         return -1;
+    host->plan = openat(container->dir, STORED_PLAN_FILE, O_PATH | O_CLOEXEC);
     host->policy = container->stored.policy;
     host->redactor.socket.fd = -1;
     if (container_tighten(container, MOMENT_EXEC, &host->policy) < 0 ||
@@ -84,6 +88,21 @@ static int check_code(const struct policy *policy, const struct frame *code)
     return 0;
 }
 
+/* For the cell's record and notices. */
+static int take_updates(const struct cell_host *host, struct policy *policy)
+{
+    struct stored_plan stored;
+    struct stat status;
+
+    if (fstat(host->plan, &status) < 0 || status.st_nlink > 0)
+        return 0;
+    if (stored_plan_load(host->container.dir, &stored) < 0)
+        return error_number() == ENOENT ? 0 : -1;
+    FOR_EACH_IN_ARRAY(id, update_keys)
+        policy_carry_update(&stored.policy, *id, policy);
+    return 0;
+}
+
 static int resolve_policy(const struct cell_host *host, const struct cell_request *request,
                           struct policy *policy)
 {
@@ -101,7 +120,7 @@ static int resolve_policy(const struct cell_host *host, const struct cell_reques
         return error_wrap("the cell's timeout");
     if (request->timeout && !(request->lower_only && wanted.number >= host->policy.exec_timeout))
         LIST_APPEND(asking.env, arena_printf(REQUEST_VARIABLE "EXEC_TIMEOUT=%s", request->timeout));
-    if (policy_resolve_exec(&host->policy, &asking, policy) < 0)
+    if (policy_resolve_exec(&host->policy, &asking, policy) < 0 || take_updates(host, policy) < 0)
         return -1;
     if (policy->output == POLICY_NONE)
         policy->output = OUTPUT_LIMIT;

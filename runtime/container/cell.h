@@ -8,6 +8,7 @@
 struct cell_host {
     struct container container;
     int keeper; /* a pidfd */
+    int plan;   /* the stored plan that `policy` came from, until `update` replaces it */
     struct policy policy;
     struct redact_client redactor;
 };

@@ -188,7 +188,8 @@ static bool is_listed(const struct report *to)
 }
 
 /* Under `*` the workload could dial a relay of its own, so inspection would gain nothing. A listed
- * address may be asked for any site of its own, but may be a proxy to others. */
+ * address may be asked for any site of its own, but may be a proxy to others, and so may a private
+ * one. */
 static void begin_relay(struct tunnel *tunnel)
 {
     const struct report *to = &tunnel->report;
@@ -203,7 +204,8 @@ static void begin_relay(struct tunnel *tunnel)
     };
     tunnel->response = (struct flow){.from = tunnel->server.fd, .to = tunnel->client.fd};
     buffers_limit(tunnel->server.fd);
-    if (to->kind == REPORT_OUTBOUND && (listed || !permit_any(port))) {
+    if (to->kind == REPORT_OUTBOUND &&
+        (listed || address_is_private(&to->address) || !permit_any(port))) {
         inspector_start(&inspectors[tunnel - tunnels], judge_host, port, listed);
         tunnel->request.inspect = inspect;
         tunnel->inspected = true;
