@@ -110,6 +110,7 @@ count_wakes() {
     await exit "$GATEWAY" "$inner"
 }
 
+# bats test_tags=root
 @test "containers that share a namespace, as under CRI-O, have one gateway until the last ends" {
     allow web.test,web.test:7
     start_idle

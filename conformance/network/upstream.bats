@@ -55,6 +55,7 @@ assert_direct() {
     assert_equal "$(wc -l <"$WORLD/web.log")" 4
 }
 
+# bats test_tags=root
 @test "by name, with no DNS at all: real clients work, and allow still holds" {
     world_publish
     start_tinyproxy
