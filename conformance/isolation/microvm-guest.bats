@@ -29,12 +29,20 @@ assert_lost() {
         | .linux.sysctl = {"net.ipv4.ip_default_ttl": "33"} | .hostname = "guest"'
     echo bound >note
     add_mount bind "$WORK/note" /dev/note bind
+    mkdir -p team fixed/open
+    chown :77 team
+    chmod 770 team
+    cp "$ROOTFS/bin/probe" fixed
+    add_mount bind "$WORK/team" /team bind
+    add_mount bind "$WORK/fixed" /fixed bind ro noexec
+    add_mount tmpfs tmpfs /fixed/open mode=1777
+    add_mount bind /dev/null /etc/group bind
     start_probe
     assert_confined qemu 65534 0
     assert_confined agentsbx-serial 65534 0
     assert_confined agentsbx-launch 65534 0
-    # CHOWN, and SETGID and SETUID to make files for the guest's users.
-    assert_confined virtiofsd 0 0xc1
+    # CHOWN, DAC_OVERRIDE, FOWNER, FSETID, SETGID and SETUID.
+    assert_confined virtiofsd 0 0xdb
     assert_equal "$(tr -d '\0' <"/proc/$(part qemu)/environ")" ''
 
     run -0 inside -- sh -c 'ls /sys/class/net; hostname; cat /proc/sys/net/ipv4/ip_default_ttl /dev/note
@@ -45,6 +53,13 @@ assert_lost() {
         echo x 2>/dev/null >/proc/sys/kernel/core_pattern || echo sealed; date +%s'
     assert_equal "${lines[*]:0:9}" 'lo guest 33 bound 2147483648 unlinked piped 7:8 sealed'
     ((lines[9] <= EPOCHSECONDS && lines[9] > EPOCHSECONDS - 30))
+
+    run -0 inside --user 1000:1000 --additional-gids 77 -- sh -c 'umask 077; echo private >/team/file
+        chmod 640 /team/file; cat /team/file; wc -c </etc/group
+        /fixed/probe say ran 2>/dev/null || echo noexec
+        cp /fixed/probe /fixed/open && /fixed/open/probe say ran; grep -c " /fixed .* ro," /proc/mounts'
+    assert_lines private 0 noexec ran 1
+    assert_equal "$(stat -c %u:%a team/file)" 1000:640
 
     # An exec's agent is its parent. Process 2 is the main command's.
     run -137 inside -- sh -c 'sleep 7001 & kill -KILL $PPID; wait'

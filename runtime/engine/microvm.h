@@ -25,6 +25,7 @@
 #define MICROVM_MEMORY "memory"               /* the guest's, in MiB */
 #define MICROVM_FILE_CAPABILITIES "file-caps" /* virtiofsd's; unset if it runs as the workload */
 #define MICROVM_HOST_LOOPBACK "host-loopback" /* from `allow`: ADDRESS/PREFIX/PORT, ... */
+#define MICROVM_LISTENERS "listeners"         /* from `ingress`: ADDRESS/PORT/GUEST-PORT, ... */
 #define MICROVM_OWN_ADDRESSES "own-addresses" /* the launcher adds these */
 
 /* Starts the line on the console with which the guest's init gives up. */

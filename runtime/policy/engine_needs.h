@@ -8,8 +8,8 @@ struct engine_needs {
      * not stored. */
     string_map files;
     string_map settings; /* for the launcher, as engine_job.settings */
-    /* Of the sandbox's main launcher, which then is root. With none it is the workload's user, and
-     * has the workload's capabilities unless there is a guest. */
+    /* Of the sandbox's main launcher, which then is root unless `single_user`. With none it is the
+     * workload's user, and has the workload's capabilities unless there is a guest. */
     string_list capabilities;
     bool makes_namespaces; /* so it cannot run under a seccomp filter or a security label */
     bool single_user;      /* it acts as the workload's user, so no exec can have another */

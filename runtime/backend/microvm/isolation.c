@@ -12,6 +12,7 @@
 #include "base/safepath.h"
 #include "base/text.h"
 #include "engine/microvm.h"
+#include "engine/mux.h"
 #include "policy/allow.h"
 #include "policy/ingress.h"
 #include "policy/units.h"
@@ -33,6 +34,12 @@ static void set(struct engine_needs *needs, const char *key, const char *value)
 static void show(struct engine_needs *needs, const char *inside, const char *on_host)
 {
     LIST_APPEND(needs->files, (struct pair){inside, on_host});
+}
+
+static void add_once(string_list *list, const char *text)
+{
+    if (!text_listed(*list, text))
+        LIST_APPEND(*list, text);
 }
 
 static bool is_emulated(const struct engine_request *request)
@@ -133,28 +140,39 @@ static void plan_resources(const struct engine_request *request, struct engine_n
     needs->extra_tasks = HOST_TASKS;
 }
 
-/* A guest that is taken over can ask virtiofsd for all that virtiofsd may do. So that has only
- * those rights over files that the config gives the workload. It needs to change its ids to make a
- * file for another user, unless the sandbox has no other. */
-static void plan_privileges(const struct engine_request *request, struct engine_needs *needs)
+static bool is_granted(const struct oci_process *process, const char *capability)
+{
+    return process && process->capabilities &&
+           text_listed(process->capabilities->bounding, capability);
+}
+
+static bool has_one_user(const struct engine_request *request)
 {
     const struct oci_process *process = request->config->process;
-    string_list over_files =
-        text_split("CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_FSETID CAP_SETFCAP", " ");
-    string_list kept = text_split("CAP_SETUID CAP_SETGID", " ");
+
+    if (request->policy->privileges == PRIVILEGES_DROPPED ||
+        (request->facts->made_by_try && request->facts->rootless))
+        return true;
+    return process && process->user.uid != 0 &&
+           (request->facts->made_by_try || !is_granted(process, "CAP_SETUID"));
+}
+
+/* A guest that is taken over can ask virtiofsd for all that virtiofsd may do. So that is the
+ * workload's user where the sandbox needs no other. Serving several takes root's rights over files.
+ */
+static void plan_privileges(const struct engine_request *request, struct engine_needs *needs)
+{
+    string_list kept =
+        text_split("CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_FSETID CAP_SETGID CAP_SETUID", " ");
 
     needs->capabilities = text_split("CAP_SETUID CAP_SETGID CAP_SETPCAP CAP_SYS_CHROOT", " ");
-    needs->single_user = request->policy->privileges == PRIVILEGES_DROPPED ||
-                         (request->facts->made_by_try && process && process->user.uid != 0);
+    needs->single_user = has_one_user(request);
     if (needs->single_user)
         return;
-    FOR_EACH(name, over_files) {
-        if (process && process->capabilities &&
-            text_listed(process->capabilities->bounding, *name)) {
-            LIST_APPEND(kept, *name);
-            LIST_APPEND(needs->capabilities, *name);
-        }
-    }
+    if (is_granted(request->config->process, "CAP_SETFCAP"))
+        LIST_APPEND(kept, "CAP_SETFCAP");
+    FOR_EACH(name, kept)
+        add_once(&needs->capabilities, *name);
     set(needs, MICROVM_FILE_CAPABILITIES, text_join(kept, ","));
 }
 
@@ -176,21 +194,44 @@ static void add_host_loopback(const struct allow_rule *rule, string_list *entrie
         LIST_APPEND(*entries, arena_printf("%s/%u", network, rule->port));
 }
 
-static int plan_network(const struct engine_request *request, struct engine_needs *needs)
+static int plan_allow(const struct engine_request *request, struct engine_needs *needs)
 {
     string_list loopback = {0};
     allow_list rules = {0};
-    struct ingress_rule ingress;
 
     if (allow_parse_list(request->policy->allow, &rules) < 0)
         return -1;
     FOR_EACH(rule, rules)
         add_host_loopback(rule, &loopback);
     set(needs, MICROVM_HOST_LOOPBACK, text_join(loopback, ","));
-    FOR_EACH(entry, request->policy->ingress)
-        if (ingress_parse(*entry, &ingress) && ingress.port < LOWEST_USER_PORT &&
-            !text_listed(needs->capabilities, "CAP_NET_BIND_SERVICE"))
-            LIST_APPEND(needs->capabilities, "CAP_NET_BIND_SERVICE");
+    return 0;
+}
+
+/* The launcher listens in the workload's place, on the loopback that the gateway dials. With
+ * network=engine there is no gateway, so it listens where that would have. */
+static int plan_ingress(const struct engine_request *request, struct engine_needs *needs)
+{
+    bool behind_gateway = request->policy->network == NETWORK_ISOLATED;
+    string_list listeners = {0};
+    struct ingress_rule rule;
+
+    FOR_EACH(entry, request->policy->ingress) {
+        if (!ingress_parse(*entry, &rule))
+            return error_new("ingress cannot have \"%.80s\"", *entry);
+
+        const char *address =
+            behind_gateway || request->facts->made_by_try ? "127.0.0.1" : "0.0.0.0";
+        uint16_t port = behind_gateway ? rule.port : rule.host_port;
+
+        if (!behind_gateway && rule.has_address)
+            address = address_format(&rule.address);
+        add_once(&listeners, arena_printf("%s/%u/%u", address, port, rule.port));
+        if (port < LOWEST_USER_PORT)
+            add_once(&needs->capabilities, "CAP_NET_BIND_SERVICE");
+    }
+    if (listeners.count >= MUX_OTHERS)
+        return error_new("isolation=microvm takes at most %d ports in ingress", MUX_OTHERS - 1);
+    set(needs, MICROVM_LISTENERS, text_join(listeners, ","));
     return 0;
 }
 
@@ -201,7 +242,7 @@ static int plan(const struct engine_request *request, struct engine_needs *needs
         return -1;
     plan_resources(request, needs);
     plan_privileges(request, needs);
-    return plan_network(request, needs);
+    return plan_allow(request, needs) < 0 ? -1 : plan_ingress(request, needs);
 }
 
 static const struct support_entry keys[] = {{"memory", SUPPORT_GUEST, NULL},

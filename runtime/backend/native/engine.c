@@ -76,10 +76,13 @@ static int describe_launcher(const struct launch *launch, struct engine_launch *
     }
     if (!names.count)
         return 0;
-    launcher->user = (struct oci_user){0};
-    return capabilities_plan(
-        &(struct oci_capabilities){.bounding = names, .effective = names, .permitted = names},
-        own_users, &engine->capabilities);
+
+    /* A user other than root keeps only its ambient set through the exec. */
+    string_list ambient = needs->single_user ? names : (string_list){0};
+    if (!needs->single_user)
+        launcher->user = (struct oci_user){0};
+    return capabilities_plan(&(struct oci_capabilities){names, names, ambient, names, ambient},
+                             own_users, &engine->capabilities);
 }
 
 static void describe_job(const struct launch *launch, const struct init *init,

@@ -6,7 +6,6 @@
 
 #include "base/arena.h"
 #include "base/file.h"
-#include "base/safepath.h"
 #include "base/text.h"
 #include "engine/guest/microvm/parts.h"
 #include "linux/rootfs/rootfs.h"
@@ -57,28 +56,34 @@ static void add_kernel_mounts(struct oci_config *config)
     add_shared_memory(config);
 }
 
-/* The host has dealt with the other paths. */
-static string_list in_kernel_trees(string_list paths)
+static bool is_guests_own(const char *path)
 {
-    string_list kept = {0};
-
-    FOR_EACH(path, paths)
-        if (path_within(path_clean(*path), "/proc") || path_within(path_clean(*path), "/sys"))
-            LIST_APPEND(kept, *path);
-    return kept;
+    return text_listed(text_split("/ /dev /dev/pts /dev/mqueue /dev/shm /dev/console", " "), path);
 }
 
-/* Such as /dev/termination-log, which the guest's own /dev would hide. */
-static void add_mounts_in_dev(const struct engine_job *job, struct oci_config *config)
+/* Binds a part of the share at its own path again: for its flags, or because the guest's /dev hides
+ * it. The dot makes the kernel enter the submount that virtiofsd announces there. */
+static void add_bind(struct oci_config *config, const struct oci_mount *mount)
 {
-    string_list own = text_split("/dev /dev/pts /dev/mqueue /dev/shm /dev/console", " ");
+    const char *path = mount->destination;
 
-    FOR_EACH(mount, job->mounts) {
-        const char *path = path_clean(mount->destination);
+    add_mount(config, path, "bind", arena_printf(SHARE "%s%s", path, has_folder(path) ? "/." : ""),
+              arena_printf("bind,nodev,%s", text_join(mount->options, ",")));
+}
 
-        if (path_within(path, "/dev") && !text_listed(own, path))
-            add_mount(config, path, "bind", arena_printf(SHARE "%s", path), "bind");
-    }
+static int mount_share(const struct engine_job *job)
+{
+    string_list options = job->mounts.count ? job->mounts.items[0].options : (string_list){0};
+    unsigned long flags = MS_NODEV | (text_listed(options, "ro") ? MS_RDONLY : 0) |
+                          (text_listed(options, "noexec") ? MS_NOEXEC : 0) |
+                          (text_listed(options, "nosuid") ? MS_NOSUID : 0);
+
+    if (mkdir(SHARE, 0700) < 0 || mkdir(ROOT, 0700) < 0 ||
+        mount(MICROVM_SHARE_TAG, SHARE, "virtiofs", MS_NODEV, NULL) < 0 ||
+        mount(SHARE, ROOT, NULL, MS_BIND, NULL) < 0 ||
+        mount(NULL, ROOT, NULL, MS_REMOUNT | MS_BIND | flags, NULL) < 0)
+        return error_errno("mount the sandbox's root");
+    return 0;
 }
 
 int root_enter(const struct engine_job *job)
@@ -86,14 +91,14 @@ int root_enter(const struct engine_job *job)
     static struct oci_config config = {.root.path = ROOT};
     struct rootfs rootfs;
 
-    if (mkdir(SHARE, 0700) < 0 || mkdir(ROOT, 0700) < 0 ||
-        mount(MICROVM_SHARE_TAG, SHARE, "virtiofs", MS_NODEV, NULL) < 0 ||
-        mount(SHARE, ROOT, NULL, MS_BIND, NULL) < 0)
-        return error_errno("mount the sandbox's root");
+    if (mount_share(job) < 0)
+        return -1;
     add_kernel_mounts(&config);
-    add_mounts_in_dev(job, &config);
-    config.linux.readonly_paths = in_kernel_trees(job->readonly_paths);
-    config.linux.masked_paths = in_kernel_trees(job->masked_paths);
+    FOR_EACH(mount, job->mounts)
+        if (!is_guests_own(mount->destination))
+            add_bind(&config, mount);
+    config.linux.readonly_paths = job->readonly_paths;
+    config.linux.masked_paths = job->masked_paths;
     if (rootfs_plan(&config, &rootfs) < 0)
         return -1;
     /* An initramfs cannot be pivoted away from. */

@@ -1,29 +1,50 @@
 #include <fcntl.h>
+#include <linux/securebits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "engine/credentials.h"
 #include "engine/launcher/microvm/parts.h"
 
-enum { NOBODY = 65534 };
+enum { NOBODY = 65534, MAP_LIMIT = 16 << 10 };
+
+static bool maps_nobody(const char *map)
+{
+    string_list numbers = text_split(file_read(AT_FDCWD, map, MAP_LIMIT, NULL) ?: "", " \n");
+
+    for (size_t i = 0; i + 2 < numbers.count; i += 3)
+        if (NOBODY - strtoull(numbers.items[i], NULL, 10) <
+            strtoull(numbers.items[i + 2], NULL, 10))
+            return true;
+    return false;
+}
 
 struct oci_user child_nobody(void)
 {
     /* A user's sandbox may have one id in all. */
-    if (geteuid() != 0 || process_in_user_namespace())
+    if (!maps_nobody("/proc/self/uid_map") || !maps_nobody("/proc/self/gid_map"))
         return (struct oci_user){.uid = geteuid(), .gid = getegid()};
     return (struct oci_user){.uid = NOBODY, .gid = NOBODY};
 }
 
-/* The ambient set carries them through the exec of a user other than root. */
+/* The ambient set carries capabilities through the exec of a user other than root. */
 static int drop_privileges(const struct child *child)
 {
     uint64_t bits = child->capabilities;
+    /* Such a sandbox may not call setgroups either. */
+    bool stays =
+        process_in_user_namespace() && child->user.uid == geteuid() && child->user.gid == getegid();
 
-    if (engine_become(&child->user, &(struct job_capabilities){bits, bits, bits, bits, bits}) < 0)
+    if (child->keeps_capabilities && prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP, 0, 0, 0) < 0)
+        return error_errno("set its securebits");
+    if (engine_become(stays ? NULL : &child->user,
+                      &(struct job_capabilities){bits, bits, bits, bits, bits}) < 0)
         return -1;
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? error_errno("set no_new_privs") : 0;
 }

@@ -92,6 +92,8 @@ static int add_job(int archive, struct engine_job job)
 {
     struct buffer encoded = {0};
 
+    if (mounts_describe(&job) < 0)
+        return -1;
     LIST_APPEND(job.settings, (struct pair){MICROVM_OWN_ADDRESSES, own_addresses()});
     engine_job_encode(&job, &encoded);
 

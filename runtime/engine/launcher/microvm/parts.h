@@ -7,6 +7,9 @@
 #include "engine/job.h"
 #include "engine/microvm.h"
 
+/* Leaves in the job only the mounts, masks and read-only paths that the guest must make itself.
+ * Of the mounts, the root comes first, and each comes before those inside it. */
+int mounts_describe(struct engine_job *job);
 /* A memory file with the guest's first root. */
 int initramfs_make(const struct engine_job *job);
 
@@ -27,8 +30,9 @@ pid_t transport_start(const struct engine_job *job, int port, int sessions, int 
 struct child {
     string_list arguments;
     struct oci_user user;
-    uint64_t capabilities; /* a bit for each */
-    const int *kept;       /* descriptors */
+    uint64_t capabilities;   /* a bit for each */
+    bool keeps_capabilities; /* when it takes another user's ids */
+    const int *kept;         /* descriptors */
     size_t kept_count;
 };
 

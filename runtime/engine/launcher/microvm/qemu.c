@@ -10,6 +10,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "engine/launcher/microvm/parts.h"
 
@@ -142,7 +143,7 @@ static struct oci_user user_for_kvm(struct oci_user user)
 {
     struct stat device;
 
-    if (user.uid == geteuid() || stat("/dev/kvm", &device) < 0 || device.st_mode & S_IWOTH)
+    if (process_in_user_namespace() || stat("/dev/kvm", &device) < 0 || device.st_mode & S_IWOTH)
         return user;
     if (device.st_mode & S_IWGRP)
         user.gid = device.st_gid;

@@ -1,6 +1,6 @@
 /* The host's end of the serial port. It reads what the guest sends, so it is a process of its own,
  * with no privilege and a handful of system calls. */
-#include <netinet/in.h>
+#include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,34 +23,39 @@ struct transport {
     size_t count;
 };
 
-/* The gateway dials these as it would dial the workload. An IPv4 socket serves, since the gateway
- * tries both families. */
-static int listen_on(uint16_t port)
+static int listen_at(const char *address, const char *port)
 {
-    const struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(port)};
-    OWNED_FD int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    uint16_t number = htons((uint16_t)strtoul(port, NULL, 10));
+    struct sockaddr_in four = {.sin_family = AF_INET, .sin_port = number};
+    struct sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = number};
+    bool is_six = inet_pton(AF_INET6, address, &six.sin6_addr) == 1;
+    OWNED_FD int listener =
+        socket(is_six ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
+    inet_pton(AF_INET, address, &four.sin_addr);
     if (listener < 0 ||
+        (is_six && setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &(int){1}, sizeof(int)) < 0) ||
         setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
         setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) < 0 ||
-        bind(listener, &address, sizeof(address)) < 0 || listen(listener, SOMAXCONN) < 0)
-        return error_errno("ingress: listen on port %u", port);
+        (is_six ? bind(listener, &six, sizeof(six)) : bind(listener, &four, sizeof(four))) < 0 ||
+        listen(listener, SOMAXCONN) < 0)
+        return error_errno("ingress: listen on port %s of %s", port, address);
     return fd_take(&listener);
 }
 
-static int add_ingress(struct transport *transport, const char *entry)
+static int add_listeners(struct transport *transport, const struct engine_job *job)
 {
-    const char *colon = strrchr(entry, ':');
-    uint16_t port = (uint16_t)strtoul(colon ? colon + 1 : entry, NULL, 10);
+    string_list words = text_split(microvm_setting(job, MICROVM_LISTENERS) ?: "", ",/");
 
-    for (size_t i = 0; i < transport->count; i++)
-        if (transport->ports[i] == port)
-            return 0;
-    if (transport->count == MUX_OTHERS)
-        return error_new("ingress: a microVM takes at most %d ports", MUX_OTHERS - 1);
-    transport->ports[transport->count] = port;
-    transport->sources[transport->count].fd = listen_on(port);
-    return transport->sources[transport->count++].fd < 0 ? -1 : 0;
+    for (size_t i = 0; i + 2 < words.count && transport->count < MUX_OTHERS; i += 3) {
+        int listener = listen_at(words.items[i], words.items[i + 1]);
+
+        if (listener < 0)
+            return -1;
+        transport->ports[transport->count] = (uint16_t)strtoul(words.items[i + 2], NULL, 10);
+        transport->sources[transport->count++].fd = listener;
+    }
+    return 0;
 }
 
 static int take_stream(struct transport *transport, size_t source)
@@ -103,10 +108,7 @@ static int serve(const struct engine_job *job, int port, int sessions)
 
     transport.mux.port = port;
     transport.sources[transport.count++].fd = sessions;
-    FOR_EACH(entry, job->ingress)
-        if (add_ingress(&transport, *entry) < 0)
-            return -1;
-    if (launcher_confine() < 0 ||
+    if (add_listeners(&transport, job) < 0 || launcher_confine() < 0 ||
         await_boot(&transport.mux, text_equal(microvm_setting(job, MICROVM_ACCELERATOR), "tcg")) <
             0)
         return -1;
