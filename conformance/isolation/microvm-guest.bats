@@ -95,17 +95,23 @@ assert_lost() {
     assert_lost 'Kernel panic'
 }
 
-@test "cells keep their state under try, whose user is all that virtiofsd has" {
-    mkdir work
+@test "cells keep their state under try, and virtiofsd has only its user's rights" {
+    mkdir -p work/team
     chown 1000:1000 work
+    chown :77 work/team
+    chmod 770 work/team
+    # The test bed's own /etc.
+    sed -i '/:1000:/d' /etc/passwd
+    echo user:x:1000:1000::/tmp:/bin/sh >>/etc/passwd
+    echo team:x:77:user >>/etc/group
     sbx try --detach --name "$ID" --workspace work -e PATH=/usr/bin:/bin -- sleep infinity
     PID=$(sbx state "$ID" | jq .pid)
-    run -0 sbx cell "$ID" <<<'import os; kept = 6; open("made", "w").write("x"); print(os.uname().release)'
+    run -0 sbx cell "$ID" <<<'import os; kept = 6; open("team/made", "w").write("x"); print(os.uname().release)'
     assert_contains "$output" cloud-amd64
     run -0 sbx cell --json "$ID" <<<'kept * 7'
     assert_json "$output" '.value == "42" and .stateLost == false'
     assert_confined virtiofsd 1000 0
-    assert_equal "$(stat -c %u work/made)" 1000
-    run -0 sbx exec "$ID" sh -c 'chmod 4755 made; echo tried'
-    [[ ! -u work/made ]]
+    assert_equal "$(stat -c %u work/team/made)" 1000
+    run -0 sbx exec "$ID" sh -c 'chmod 4755 team/made; echo tried'
+    [[ ! -u work/team/made ]]
 }

@@ -72,6 +72,15 @@ backend() {
     assert_contains "$output" 'virtiofsd exited with code 1'
 }
 
+@test "a port of ingress that is taken fails the start" {
+    background busybox httpd -f -p 127.0.0.1:8080
+    curl -s --noproxy '*' --retry 9 --retry-connrefused -o /dev/null http://127.0.0.1:8080
+    SBX_FLAGS=(--set network=engine --set ingress=8080:8000)
+    run ! sbx try --name "$ID" --rootfs "$ROOTFS" -- probe say ran
+    assert_contains "$output" 'ingress: listen on port 8080 of 127.0.0.1'
+    assert_record '.reason == "start-failed" and .stdout.bytes == 0'
+}
+
 @test "without the operator's word it is KVM or nothing" {
     write_policy "$(jq 'del(.backends.microvm.accelerator)' "$POLICY_FILE")"
     workload probe stay

@@ -40,16 +40,19 @@ static void release(struct mux *mux)
     buffer_free(&mux->out);
 }
 
-static void boot(void)
+static void power_on(void)
 {
     release(&host);
     release(&guest);
     guest = (struct mux){.open = open_stream};
     host = (struct mux){.port = make_pair(&guest.port)};
-    assert_false(mux_can_attach(&host));
+}
+
+static void boot(void)
+{
+    power_on();
     assert_int_equal(mux_announce(&guest), 0);
     settle();
-    assert_true(mux_can_attach(&host));
 }
 
 static int attach(uint16_t port)
@@ -67,6 +70,22 @@ static void assert_reads(int socket, const char *text)
 
     assert_int_equal(read(socket, bytes, sizeof(bytes) - 1), strlen(text));
     assert_string_equal(bytes, text);
+}
+
+TEST(a_stream_from_before_the_boot_waits_for_the_guest)
+{
+    power_on();
+    assert_true(mux_can_attach(&host));
+    int client = attach(MUX_SESSION);
+
+    assert_int_equal(write(client, "early", 5), 5);
+    close(client);
+    settle();
+    assert_int_equal(guest.count, 0);
+    assert_int_equal(mux_announce(&guest), 0);
+    settle();
+    assert_reads(opened, "early");
+    assert_reads(opened, "");
 }
 
 TEST(a_half_closed_stream_still_carries_the_answer)
@@ -161,6 +180,7 @@ TEST(a_guest_that_breaks_a_rule_is_refused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stream_from_before_the_boot_waits_for_the_guest),
         cmocka_unit_test(a_half_closed_stream_still_carries_the_answer),
         cmocka_unit_test(numbers_are_used_again_after_refusals_and_closes),
         cmocka_unit_test(a_stalled_reader_holds_up_no_other_stream_and_loses_nothing),

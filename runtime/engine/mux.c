@@ -71,17 +71,36 @@ static size_t free_number(const struct mux *mux)
 
 bool mux_can_attach(const struct mux *mux)
 {
-    return mux->ready && !is_backed_up(mux) && free_number(mux) < MUX_STREAMS;
+    return !is_backed_up(mux) && free_number(mux) < MUX_STREAMS;
+}
+
+static void send_open(struct mux *mux, const struct mux_stream *stream)
+{
+    const struct mux_open request = {clock_wall(), stream->port};
+
+    send_frame(mux, stream, MUX_OPEN, &request, sizeof(request));
 }
 
 void mux_attach(struct mux *mux, int socket, uint16_t port)
 {
-    const struct mux_open request = {clock_wall(), port};
     size_t number = free_number(mux);
 
     assert(number < MUX_STREAMS);
     begin_stream(mux, number, socket);
-    send_frame(mux, &mux->streams[number], MUX_OPEN, &request, sizeof(request));
+    mux->streams[number].port = port;
+    if (mux->ready)
+        send_open(mux, &mux->streams[number]);
+}
+
+/* No stream can have closed before this. */
+static int receive_ready(struct mux *mux, int kind)
+{
+    if (kind != MUX_READY)
+        return broken("a frame came before the guest was ready");
+    mux->ready = true;
+    for (size_t i = 0; i < mux->count; i++)
+        send_open(mux, &mux->streams[i]);
+    return 0;
 }
 
 static int receive_open(struct mux *mux, uint16_t number, const char *data, size_t size)
@@ -134,10 +153,8 @@ static int receive_frame(struct mux *mux, struct frame frame)
     const char *data = frame.bytes + NUMBER_SIZE;
     size_t size = frame.size - NUMBER_SIZE;
 
-    if (frame.kind == MUX_READY && !mux->ready) {
-        mux->ready = true;
-        return 0;
-    }
+    if (!mux->ready)
+        return receive_ready(mux, frame.kind);
     if (frame.kind == MUX_OPEN)
         return receive_open(mux, number, data, size);
     if (!stream->used || stream->peer_closed)
@@ -199,8 +216,8 @@ int mux_announce(struct mux *mux)
 
 static bool may_read(const struct mux *mux, const struct mux_stream *stream)
 {
-    return !stream->read_all && !stream->peer_closed && stream->unacknowledged < MUX_WINDOW &&
-           !is_backed_up(mux);
+    return mux->ready && !stream->read_all && !stream->peer_closed &&
+           stream->unacknowledged < MUX_WINDOW && !is_backed_up(mux);
 }
 
 static void read_socket(struct mux *mux, struct mux_stream *stream)

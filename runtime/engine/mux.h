@@ -37,6 +37,7 @@ struct mux_open {
 struct mux_stream {
     bool used;
     int socket; /* -1 once we have sent MUX_CLOSE */
+    uint16_t port;
     struct buffer received;
     uint32_t unacknowledged; /* sent, and not yet taken */
     uint32_t taken;          /* passed on, and not yet acknowledged */
@@ -58,7 +59,8 @@ struct mux {
 int mux_announce(struct mux *mux);
 
 bool mux_can_attach(const struct mux *mux);
-/* Takes the socket, and makes it a new stream to that port of the guest's. */
+/* Takes the socket, and makes it a new stream to that port of the guest's, as soon as the guest is
+ * ready. */
 void mux_attach(struct mux *mux, int socket, uint16_t port);
 
 /* Sleeps as poll does, moves what can be moved, and sets the revents of `others`. It fails with

@@ -1,8 +1,12 @@
 #include <fcntl.h>
+#include <grp.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <linux/securebits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -33,20 +37,41 @@ struct oci_user child_nobody(void)
     return (struct oci_user){.uid = NOBODY, .gid = NOBODY};
 }
 
+static int keep_groups(void)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_setgroups, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ARRAY_SIZE(code), code}) <
+        0)
+        return error_errno("load its system call filter");
+    return 0;
+}
+
 /* The ambient set carries capabilities through the exec of a user other than root. */
 static int drop_privileges(const struct child *child)
 {
     uint64_t bits = child->capabilities;
-    /* Such a sandbox may not call setgroups either. */
     bool stays =
         process_in_user_namespace() && child->user.uid == geteuid() && child->user.gid == getegid();
 
+    /* A user namespace that maps one group forbids the call. */
+    if (stays &&
+        setgroups(child->user.additional_gids.count, child->user.additional_gids.items) < 0 &&
+        errno != EPERM)
+        return error_errno("set its groups");
     if (child->keeps_capabilities && prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP, 0, 0, 0) < 0)
         return error_errno("set its securebits");
     if (engine_become(stays ? NULL : &child->user,
                       &(struct job_capabilities){bits, bits, bits, bits, bits}) < 0)
         return -1;
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ? error_errno("set no_new_privs") : 0;
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+        return error_errno("set no_new_privs");
+    return child->keeps_groups ? keep_groups() : 0;
 }
 
 static int execute(const struct child *child, int log)

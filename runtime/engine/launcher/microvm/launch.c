@@ -57,6 +57,12 @@ static const char *last_words(void *context, size_t part)
     return lines.count ? lines.items[lines.count - 1] : NULL;
 }
 
+/* The transport's complaints, such as of a boot that never ends, stand by themselves. */
+static const char *diagnose(void *context)
+{
+    return last_words(context, TRANSPORT);
+}
+
 static int watch(struct microvm *microvm, enum part part, const char *name, pid_t pid)
 {
     microvm->engine.parts[part] = (struct engine_part){name, pid};
@@ -115,7 +121,9 @@ static int start_parts(const struct engine_job *job, struct microvm *microvm)
 
 static int attach(void *context, int stream)
 {
-    return fd_send(((const struct microvm *)context)->sessions, "", 1, &stream, 1);
+    if (fd_send(((const struct microvm *)context)->sessions, "", 1, &stream, 1) < 0)
+        return error_wrap("reach the serial port's relay");
+    return 0;
 }
 
 /* virtiofsd holds one for each file that the guest remembers, and the others one a connection. */
@@ -130,7 +138,8 @@ static void allow_most_descriptors(void)
 int microvm_launch(const struct engine_job *job)
 {
     static struct microvm microvm = {
-        .engine = {.attach = attach, .last_words = last_words, .context = &microvm}};
+        .engine = {
+            .attach = attach, .last_words = last_words, .diagnose = diagnose, .context = &microvm}};
 
     allow_most_descriptors();
     if (make_logs(&microvm) < 0 || start_parts(job, &microvm) < 0)

@@ -32,6 +32,7 @@ struct child {
     struct oci_user user;
     uint64_t capabilities;   /* a bit for each */
     bool keeps_capabilities; /* when it takes another user's ids */
+    bool keeps_groups;       /* its own calls of setgroups succeed, and change nothing */
     const int *kept;         /* descriptors */
     size_t kept_count;
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -71,63 +72,75 @@ static int take_stream(struct transport *transport, size_t source)
     return 0;
 }
 
-/* Counts turns of a second and not the clock, which would run on through a `pause`. */
-static int await_boot(struct mux *mux, bool emulated)
+/* Sessions are taken during the boot too: `disk` suspects a descriptor that stays in a socket. */
+static int turn(struct transport *transport, int milliseconds)
+{
+    size_t count = mux_can_attach(&transport->mux) ? transport->count : 0;
+
+    for (size_t i = 0; i < count; i++)
+        transport->sources[i].events = POLLIN;
+    if (mux_turn(&transport->mux, transport->sources, count, milliseconds) < 0)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        if (transport->sources[i].revents && mux_can_attach(&transport->mux) &&
+            take_stream(transport, i) < 0)
+            return -1;
+    return 0;
+}
+
+/* No turn counts for more than a second, since the clock runs on through a `pause`. */
+static int await_boot(struct transport *transport, bool emulated)
 {
     int limit = emulated ? EMULATED_BOOT_SECONDS : KVM_BOOT_SECONDS;
 
-    for (int turns = 0; !mux->ready; turns++) {
-        if (turns == limit)
-            return error_new("the guest did not boot in %d s%s", limit,
-                             emulated ? "" : ": this host's KVM may not run ordinary guests");
-        if (mux_turn(mux, NULL, 0, 1000) < 0)
+    for (int64_t waited = 0; !transport->mux.ready;) {
+        int64_t before = clock_monotonic();
+
+        if (waited >= limit * SECOND)
+            return error_new(
+                "the guest did not boot in %d s%s", limit,
+                emulated
+                    ? ""
+                    : ": this host's KVM may not run ordinary guests, so use isolation=gvisor");
+        if (turn(transport, 1000) < 0)
             return -1;
+
+        int64_t took = clock_monotonic() - before;
+        waited += took < SECOND ? took : SECOND;
     }
     return 0;
 }
 
-static int relay(struct transport *transport)
+static _Noreturn void serve(struct transport *transport, bool emulated, int log)
 {
-    for (;;) {
-        size_t count = mux_can_attach(&transport->mux) ? transport->count : 0;
-
-        for (size_t i = 0; i < count; i++)
-            transport->sources[i].events = POLLIN;
-        if (mux_turn(&transport->mux, transport->sources, count, -1) < 0)
-            return -1;
-        for (size_t i = 0; i < count; i++)
-            if (transport->sources[i].revents && mux_can_attach(&transport->mux) &&
-                take_stream(transport, i) < 0)
-                return -1;
-    }
-}
-
-static int serve(const struct engine_job *job, int port, int sessions)
-{
-    static struct transport transport;
-
-    transport.mux.port = port;
-    transport.sources[transport.count++].fd = sessions;
-    if (add_listeners(&transport, job) < 0 || launcher_confine() < 0 ||
-        await_boot(&transport.mux, text_equal(microvm_setting(job, MICROVM_ACCELERATOR), "tcg")) <
-            0)
-        return -1;
-    return relay(&transport);
-}
-
-pid_t transport_start(const struct engine_job *job, int port, int sessions, int log)
-{
-    const int kept[] = {port, sessions, log};
-    pid_t pid = process_fork_detached("agentsbx-serial", kept, ARRAY_SIZE(kept));
-
-    if (pid != 0)
-        return pid;
-    serve(job, port, sessions);
+    if (launcher_confine() == 0 && await_boot(transport, emulated) == 0)
+        while (turn(transport, -1) == 0)
+            continue;
     if (error_number() == EPROTO)
         error_wrap("the guest broke the protocol");
     /* A closed port follows from qemu's end, which is the one to report. */
     if (error_number() == EPIPE)
-        poll(&(struct pollfd){.fd = sessions}, 1, -1);
+        poll(&(struct pollfd){.fd = transport->sources[0].fd}, 1, -1);
     fd_write_all(log, error_message(), strlen(error_message()));
     _exit(1);
+}
+
+pid_t transport_start(const struct engine_job *job, int port, int sessions, int log)
+{
+    static struct transport transport;
+    int kept[MUX_OTHERS + 2] = {port, log};
+
+    transport.mux.port = port;
+    transport.sources[transport.count++].fd = sessions;
+    if (add_listeners(&transport, job) < 0)
+        return -1;
+    for (size_t i = 0; i < transport.count; i++)
+        kept[2 + i] = transport.sources[i].fd;
+
+    pid_t pid = process_fork_detached("agentsbx-serial", kept, 2 + transport.count);
+    if (pid == 0)
+        serve(&transport, text_equal(microvm_setting(job, MICROVM_ACCELERATOR), "tcg"), log);
+    for (size_t i = 1; i < transport.count; i++)
+        fd_close(&transport.sources[i].fd);
+    return pid;
 }

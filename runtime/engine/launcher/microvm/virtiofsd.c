@@ -27,6 +27,9 @@ pid_t virtiofsd_start(const struct engine_job *job, int listener, int log)
     /* It makes a file under its owner's ids, but without the owner's further groups. The guest's
      * kernel has checked the permissions, so the host's must not refuse. */
     child.keeps_capabilities = granted != NULL;
+    /* It drops its further groups, lest they be root's, and exits if it may not. Here root has
+     * none, and the workload's user needs them. */
+    child.keeps_groups = true;
     FOR_EACH_IN_ARRAY(capability, expected) {
         if (text_listed(kept, arena_printf("CAP_%s", capability->name)))
             child.capabilities |= UINT64_C(1) << capability->value;
