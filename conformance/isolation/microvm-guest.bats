@@ -104,7 +104,7 @@ assert_lost() {
     sed -i '/:1000:/d' /etc/passwd
     echo user:x:1000:1000::/tmp:/bin/sh >>/etc/passwd
     echo team:x:77:user >>/etc/group
-    sbx try --detach --name "$ID" --workspace work -e PATH=/usr/bin:/bin -- sleep infinity
+    sbx try --detach --name "$ID" --user user --workspace work -e PATH=/usr/bin:/bin -- sleep infinity
     PID=$(sbx state "$ID" | jq .pid)
     run -0 sbx cell "$ID" <<<'import os; kept = 6; open("team/made", "w").write("x"); print(os.uname().release)'
     assert_contains "$output" cloud-amd64
@@ -114,4 +114,15 @@ assert_lost() {
     assert_equal "$(stat -c %u work/team/made)" 1000
     run -0 sbx exec "$ID" sh -c 'chmod 4755 team/made; echo tried'
     [[ ! -u work/team/made ]]
+}
+
+@test "a user with further groups boots one without root, and doctor boots one" {
+    mkdir -m 777 home home/run
+    cp "$AGENTSBX" "${AGENTSBX%/*}"/agentsbx-{launcher,guest} home
+    run -0 --separate-stderr env HOME="$WORK/home" XDG_RUNTIME_DIR="$WORK/home/run" \
+        setpriv --reuid 65534 --regid 65534 --groups 77 home/agentsbx --policy "$POLICY_FILE" \
+        --profile microvm try -- sh -c 'uname -r >/tmp/release; cat /tmp/release'
+    assert_contains "$output" cloud-amd64
+    run sbx doctor
+    assert_contains "$output" 'ran a command under isolation=microvm'
 }
