@@ -140,3 +140,10 @@ publish() {
     run -0 sbx images pull "$OPEN/shown"
     assert_lines "$DIGEST"
 }
+
+@test "an index with no image for the host gives its image for WebAssembly" {
+    publish module --platforms s390x,wasi/wasm 'file a'
+    sbx images pull "$OPEN/module"
+    sbx images pull "$OPEN/module"
+    assert_equal "$(cat "$STORE"/*/rootfs/platform)" wasi/wasm
+}

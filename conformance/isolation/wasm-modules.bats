@@ -151,3 +151,18 @@ MODULE=$BUILD_DIR/conformance/probe.wasm
     run sbx doctor
     assert_contains "$output" 'ran a command under isolation=wasm' 'ran a command and relayed its output'
 }
+
+@test "an image for WASI that holds only its module runs, alone or from an index" {
+    cp "$MODULE" app.wasm
+    tar --owner=0 --group=0 -cf app.tar app.wasm
+    for platforms in wasi/wasm s390x,wasip1/wasm; do
+        rm -rf image
+        "$CONFORMANCE/images/make-image" image app.tar --platforms "$platforms" \
+            --config '{"Entrypoint": ["app.wasm"], "Cmd": ["read", "/platform"]}'
+        run -0 sbx try --image oci:image
+        assert_lines "${platforms#*,}"
+    done
+    PROFILE=standard
+    run ! sbx try --image oci:image
+    assert_error '--profile wasm'
+}

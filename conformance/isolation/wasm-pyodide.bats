@@ -1,16 +1,22 @@
 #!/usr/bin/env bats
-# The recipe for Pyodide in docs/webassembly.md. Node runs it, in a container.
+# The recipe for Pyodide in docs/webassembly.md.
 
 load ../cells/cells
+
+FLAGS=(--ro pyodide:/opt/pyodide -e PATH=/opt/pyodide:/usr/bin:/bin)
 
 setup() {
     harness_setup
     cp -r "$BATS_TEST_DIRNAME/../../contrib/examples/pyodide" pyodide
     cp -r "$("$BATS_TEST_DIRNAME/install-pyodide")" pyodide/node_modules
-    sbx try --detach --idle --name "$ID" --ro pyodide:/opt/pyodide -e PATH=/opt/pyodide:/usr/bin:/bin
+}
+
+start_pyodide() {
+    sbx try --detach --idle --name "$ID" "${FLAGS[@]}"
 }
 
 @test "cells run in Pyodide, with variables, streams, forms, errors, await and the policy" {
+    start_pyodide
     assert_value "$(py 'import sys; prices = [3, 4, 5]; sys.platform')" "'emscripten'"
     assert_json "$(py 'print("é", end=""); print("err", file=sys.stderr); sum(prices)')" \
         '[.stdout, .stderr, .value] == ["é", "err\n", "12"] and any(.variables[]; .name == "prices")'
@@ -32,12 +38,29 @@ setup() {
 }
 
 @test "an interpreter that cannot be interrupted is killed, and the next cell has a new one" {
+    start_pyodide
     py 'kept = 1' >/dev/null
     assert_json "$(py 'import js; js.eval("for (;;);")' --timeout 1s)" '.error.name == "TimeoutError" and .stateLost'
     assert_json "$(py kept)" '.error.name == "NameError"'
 }
 
 @test "a folder without Pyodide says what failed" {
+    start_pyodide
     rm -r pyodide/node_modules
     assert_json "$(py 1)" '.error | contains("Cannot find module")'
+}
+
+@test "the same flags serve MCP, under gVisor" {
+    local PROFILE=gvisor
+    sbx_command
+    coproc SERVER { "${SBX[@]}" mcp "${FLAGS[@]}" 3>&- 4>&-; }
+    local server=$! answer input=${SERVER[1]}
+    echo '{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18"}}' >&"$input"
+    read -r answer <&"${SERVER[0]}"
+    jq -cn '{jsonrpc: "2.0", id: 2, method: "tools/call", params: {name: "run_code", arguments:
+        {code: "import js, sys; sys.platform, js.process.platform"}}}' >&"$input"
+    read -r answer <&"${SERVER[0]}"
+    assert_contains "$answer" "('emscripten', 'linux')"
+    exec {input}>&-
+    wait "$server"
 }

@@ -16,7 +16,7 @@
 
 static struct try_options try_options;
 static const char *name, *image_reference, *entrypoint;
-static bool persist, detach, idle;
+static bool image_is_wasm, persist, detach, idle;
 static struct detached_files files;
 
 static const struct flag flags[] = {
@@ -72,6 +72,7 @@ static int use_image(const struct runtime *runtime)
         return error_new("--image and --rootfs each give the root: use one of them");
     if (image_get(runtime, image_reference, &image) < 0)
         return -1;
+    image_is_wasm = image.config.is_wasm;
     try_options.image = true;
     try_options.rootfs = image.root;
     try_options.defaults =
@@ -131,7 +132,8 @@ static int run(const struct runtime *runtime, string_list arguments)
                : json_result_end(&container, NULL, container_run(&container, &bundle, &options));
     if (exit_code < 0) {
         command_failure_code = program_failure_code();
-        if (command_failure_code && !try_hint_module(&try_options) && command_failure_code == 127)
+        if (command_failure_code && !try_hint_module(&try_options, image_is_wasm) &&
+            command_failure_code == 127)
             try_hint_program(&try_options);
         persist_abandon(&options.create);
         draft_abandon();

@@ -176,15 +176,15 @@ void try_hint_program(const struct try_options *options)
                      text_join(flags, " "));
 }
 
-bool try_hint_module(const struct try_options *options)
+bool try_hint_module(const struct try_options *options, bool image_is_wasm)
 {
     struct error cause = error_save();
-    bool is_module = !options->rootfs && program_format(options->args.items[0]) == PROGRAM_MODULE;
+    bool is_module =
+        options->rootfs ? image_is_wasm : program_format(options->args.items[0]) == PROGRAM_MODULE;
 
     error_restore(&cause);
     if (is_module)
-        error_record(0, "%s; it is a WebAssembly module, which runs only under --profile wasm",
-                     cause.message);
+        error_record(0, "%s; a WebAssembly module runs only under --profile wasm", cause.message);
     return is_module;
 }
 

@@ -73,6 +73,13 @@ static const struct schema document_schema = STRUCT(
 #undef THIS
 // clang-format on
 
+static bool is_wasm(const struct document *document)
+{
+    return (text_equal(document->os, "wasip1") || text_equal(document->os, "wasi")) &&
+           (text_equal(document->architecture, "wasm") ||
+            text_equal(document->architecture, "wasm32"));
+}
+
 static int check_platform(const struct document *document)
 {
     const char *os = text_empty(document->os) ? "linux" : document->os;
@@ -102,9 +109,10 @@ int image_config_parse(const char *text, size_t size, struct image_config *confi
 
     if (!json || schema_decode(&document_schema, json, &document) < 0)
         return error_wrap("its config");
-    if (check_platform(&document) < 0)
+    if (!is_wasm(&document) && check_platform(&document) < 0)
         return -1;
     *config = document.config;
+    config->is_wasm = is_wasm(&document);
     config->layer_count = document.layers.digests.count;
     config->env = usable_variables(config->env);
     config->user = text_empty(config->user) ? NULL : config->user;

@@ -11,6 +11,7 @@ struct image_config {
     const char *user; /* USER[:GROUP], or NULL */
     const char *cwd;  /* absolute and clean, or NULL */
     size_t layer_count;
+    bool is_wasm; /* for WASI, and not for Linux */
 };
 
 struct image_manifest {
@@ -18,7 +19,7 @@ struct image_manifest {
     LIST(uint64_t) layer_sizes;
 };
 
-/* Refuses an image for another system or processor. */
+/* Refuses an image for another system or processor than ours or WebAssembly. */
 int image_config_parse(const char *text, size_t size, struct image_config *config);
 
 int image_manifest_parse(const char *text, size_t size, struct image_manifest *manifest);

@@ -13,6 +13,7 @@
 #include "base/safepath.h"
 #include "base/text.h"
 #include "template/image/config.h"
+#include "template/image/platform.h"
 #include "template/image/tool.h"
 
 struct quota {
@@ -35,24 +36,40 @@ static bool is_on_loopback(const char *name)
     return false;
 }
 
+struct skopeo_call {
+    struct tool *tool;
+    const char *program;
+    string_list arguments;
+};
+
+static int run_for_platform(const char *flags, void *context)
+{
+    const struct skopeo_call *call = context;
+    string_list platform = text_split(flags, " ");
+
+    call->tool->argv = (string_list){0};
+    LIST_APPEND(call->tool->argv, call->program);
+    FOR_EACH(word, platform)
+        LIST_APPEND(call->tool->argv, *word);
+    FOR_EACH(word, call->arguments)
+        LIST_APPEND(call->tool->argv, *word);
+    return tool_run(call->tool);
+}
+
 /* As in Docker, a registry on this machine needs no certificate. */
 static int run_skopeo(struct tool *tool, const char *words, const char *no_tls, const char *name,
                       const char *destination)
 {
-    const char *skopeo = tool_find("skopeo");
-    string_list flags = text_split(words, " ");
+    struct skopeo_call call = {tool, tool_find("skopeo"), text_split(words, " ")};
 
-    if (!skopeo)
+    if (!call.program)
         return -1;
-    LIST_APPEND(tool->argv, skopeo);
-    FOR_EACH(flag, flags)
-        LIST_APPEND(tool->argv, *flag);
     if (is_on_loopback(name))
-        LIST_APPEND(tool->argv, no_tls);
-    LIST_APPEND(tool->argv, arena_printf("docker://%s", name));
+        LIST_APPEND(call.arguments, no_tls);
+    LIST_APPEND(call.arguments, arena_printf("docker://%s", name));
     if (destination)
-        LIST_APPEND(tool->argv, destination);
-    if (tool_run(tool) == 0)
+        LIST_APPEND(call.arguments, destination);
+    if (platform_try_each(run_for_platform, &call) == 0)
         return 0;
     if (error_number())
         return -1;

@@ -15,6 +15,7 @@
 #include "linux/host.h"
 #include "template/image/config.h"
 #include "template/image/download.h"
+#include "template/image/platform.h"
 #include "template/image/sandbox.h"
 #include "template/image/tool.h"
 #include "template/template.h"
@@ -27,7 +28,7 @@
 
 /* umoci reads only OCI layouts, and no zstd. The host's signature policy has judged a download. */
 #define CONVERT \
-    "exec \"$0\" --insecure-policy --tmpdir /tmp copy --quiet --remove-signatures " \
+    "exec \"$0\" $platform --insecure-policy --tmpdir /tmp copy --quiet --remove-signatures " \
     "--dest-compress-format gzip --dest-compress-level 1 \"$1\" oci:/" LAYOUT ":image"
 /* skopeo 1.9 garbles a gzipped archive. */
 #define CONVERT_ARCHIVE \
@@ -85,8 +86,9 @@ static int explain(const struct pull *pull, const char *step)
     return step ? error_new("%s: %s: check its name, or get a sound copy", step, cause) : -1;
 }
 
-static int convert(struct pull *pull)
+static int convert_for_platform(const char *flags, void *context)
 {
+    struct pull *pull = context;
     const struct image_reference *reference = pull->reference;
     const char *tag = reference->tag ? arena_printf(":%s", reference->tag) : "";
     struct sandbox_job job = {"skopeo", CONVERT, "dir:/" DOWNLOAD, reference->path,
@@ -98,10 +100,16 @@ static int convert(struct pull *pull)
         job.argument = arena_printf("docker-archive:" ARCHIVE "%s", tag);
         job.script = CONVERT_ARCHIVE;
     }
-    if (sandbox_run(&pull->staging, &job) < 0)
+    job.script = arena_printf("platform='%s'\n%s", flags, job.script);
+    return sandbox_run(&pull->staging, &job);
+}
+
+static int convert(struct pull *pull)
+{
+    if (platform_try_each(convert_for_platform, pull) < 0)
         return explain(pull, "cannot read it");
-    return staging_remove(&pull->staging,
-                          reference->path ? SANDBOX_ROOT "/" ARCHIVE : SANDBOX_ROOT "/" DOWNLOAD);
+    return staging_remove(&pull->staging, pull->reference->path ? SANDBOX_ROOT "/" ARCHIVE
+                                                                : SANDBOX_ROOT "/" DOWNLOAD);
 }
 
 static const char *read_from_sandbox(const struct pull *pull, const char *path)

@@ -97,8 +97,9 @@ static int write_bundle(const struct staging *staging, const struct sandbox_job 
 
     if (!tool)
         return -1;
-    /* Through a link, since JSON cannot hold a path that is not UTF-8. */
-    if (job->source && symlinkat(job->source, staging->folder, SOURCE_LINK) < 0)
+    /* Through a link, since JSON cannot hold a path that is not UTF-8. An earlier job may have made
+     * it. */
+    if (job->source && symlinkat(job->source, staging->folder, SOURCE_LINK) < 0 && errno != EEXIST)
         return error_errno("write to %s", staging->path);
 
     struct oci_config config = make_config(job, tool);
