@@ -47,6 +47,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 AGENT_OBJECTS := $(filter $(BUILD)/runtime/agent/%,$(OBJECTS))
 # The runtime shares only the description of a job with the launcher.
 ENGINE_OBJECTS := $(filter-out %/job.o,$(filter $(BUILD)/runtime/engine/%,$(OBJECTS)))
+PROXY_OBJECTS := $(filter $(BUILD)/runtime/proxy/%,$(OBJECTS))
 
 # What goes into libexec/agentsbx. A folder's rules.mk may add to either list.
 PROGRAMS := $(BUILD)/agentsbx-agent
@@ -72,7 +73,8 @@ $(BUILD)/keeper: $(KEEPER_SOURCE) $(KEEPER)/syscall.h runtime/supervisor/keeper_
 $(BUILD)/$(KEEPER)/launch.o: $(BUILD)/keeper
 $(BUILD)/runtime/agent/cell/drivers.o: runtime/agent/cell/driver.py runtime/agent/cell/driver.js
 
-$(BUILD)/libagentsbx.a: $(filter-out %/cli/main.o $(ENGINE_OBJECTS) $(AGENT_OBJECTS),$(OBJECTS))
+$(BUILD)/libagentsbx.a: $(filter-out %/cli/main.o $(ENGINE_OBJECTS) $(AGENT_OBJECTS) \
+	$(PROXY_OBJECTS),$(OBJECTS))
 $(BUILD)/libagent.a: $(filter-out %/agent/main.o,$(AGENT_OBJECTS))
 $(BUILD)/libagentsbx.a $(BUILD)/libagent.a:
 	rm -f $@
@@ -92,6 +94,7 @@ distclean: clean
 
 include runtime/agent/guest/rules.mk
 include runtime/engine/rules.mk
+include runtime/proxy/rules.mk
 include contrib/rules.mk
 include conformance/rules.mk
 -include $(OBJECTS:.o=.d)

@@ -16,13 +16,17 @@ linked="yajl libseccomp libcap"
 dnl Loaded on demand, so only their headers are needed here.
 loaded="libsystemd libpcre2-8 libmnl libnftnl libcares libxxhash libmicrohttpd gnutls zlib"
 
-for library in $linked $loaded; do
+dnl Linked into the credential proxy alone.
+openssl="libssl libcrypto"
+
+for library in $linked $loaded $openssl; do
     AC_MSG_CHECKING([for $library])
     AS_IF([$PKG_CONFIG --exists $library], [AC_MSG_RESULT([yes])],
           [AC_MSG_ERROR([the headers of $library are missing: run contrib/setup build])])
 done
-AC_SUBST([LIBRARY_CFLAGS], [$($PKG_CONFIG --cflags $linked $loaded)])
+AC_SUBST([LIBRARY_CFLAGS], [$($PKG_CONFIG --cflags $linked $loaded $openssl)])
 AC_SUBST([LIBRARY_LIBS], [$($PKG_CONFIG --libs $linked)])
+AC_SUBST([OPENSSL_LIBS], [$($PKG_CONFIG --libs $openssl)])
 
 dnl Hardening that only some processors have.
 for flag in -fcf-protection -mbranch-protection=standard; do

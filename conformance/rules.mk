@@ -11,7 +11,8 @@
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard conformance/unit/*.c))
 
-$(UNIT_TESTS): %: %.o $(BUILD)/libagent.a $(BUILD)/libengine.a $(BUILD)/libagentsbx.a
+$(UNIT_TESTS): %: %.o $(BUILD)/libagent.a $(BUILD)/libengine.a $(BUILD)/libproxy.a \
+		$(BUILD)/libagentsbx.a
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS) -lcmocka
 
 # The tools are static, to start fast under emulation and to run in any root.

@@ -87,7 +87,7 @@ rpm: all $(REFERENCE)
 # SECURITY.md says why these do not count.
 DRAFT_WORKER := $(filter-out %/draft.c %/store.c %/worker.c,$(wildcard runtime/files/draft/*.c))
 UNPRIVILEGED := $(filter-out %/job.c,$(ENGINE_SOURCES)) \
-	runtime/stream/redact/% runtime/gateway/% $(DRAFT_WORKER) \
+	runtime/stream/redact/% runtime/gateway/% runtime/proxy/% $(DRAFT_WORKER) \
 	%/envd/gunzip.c %/envd/multipart.c
 
 privileged-lines:

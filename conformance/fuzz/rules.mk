@@ -10,7 +10,7 @@ FUZZ_CHECKS := -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover
 	-DARENA_UNPOOLED
 
 $(BUILD)/conformance/fuzz/%: $(BUILD)/conformance/fuzz/%.o $(BUILD)/libagent.a \
-		$(BUILD)/libengine.a $(BUILD)/libagentsbx.a
+		$(BUILD)/libengine.a $(BUILD)/libproxy.a $(BUILD)/libagentsbx.a
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
 
 .PRECIOUS: $(BUILD)/conformance/fuzz/%.o

@@ -14,7 +14,7 @@ PROFILE=
     assert_matches "$output" $'\ntimeout +1m30s +1m30s +--set\n'
     assert_matches "$output" $'\ndisk +4GiB +20GiB +level standard\n'
     run -0 sbx explain --format json
-    assert_json "$output" '.version == 1 and .profile == "build" and (.keys | length) == 22
+    assert_json "$output" '.version == 1 and .profile == "build" and (.keys | length) == 26
         and .keys.disk == {value: "4GiB", ceiling: "20GiB", source: "level standard"}
         and (has("changes") | not)'
 }

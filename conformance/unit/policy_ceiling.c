@@ -44,6 +44,8 @@ static const char *random_value(const struct key *key)
                        "10.1.0.0/16:22 10.1.1.1:*");
     case KIND_PORTS:
         return some_of("22 80 443");
+    case KIND_CREDENTIALS:
+        return some_of("K@a.test K@b.test K@a.test:22");
     case KIND_PATTERNS:
         return some_of("secrets tokens pii");
     case KIND_SIZE:
@@ -81,7 +83,8 @@ static uint64_t destinations_opened(string_list entries)
 /* One bit for each of some things that a list lets through. */
 static uint64_t opened(const struct key *key, string_list entries)
 {
-    static const char *const probes[] = {"22", "80", "443", "secrets", "tokens", "pii"};
+    static const char *const probes[] = {"22",  "80",       "443",      "secrets",    "tokens",
+                                         "pii", "K@a.test", "K@b.test", "K@a.test:22"};
     uint64_t bits = 0;
 
     if (key->kind == KIND_DESTINATIONS)
@@ -136,7 +139,8 @@ static bool try_round(const struct key *key)
     const char *ceiling = random_value(key), *first = random_value(key),
                *second = random_value(key);
     struct inputs inputs = {
-        .file = arena_printf("{'profiles': {'p': {'level': '%s', 'ceiling': {'%s': '%s'}}}}",
+        .file = arena_printf("{'credentials': {'K': {'file': '/key'}}, "
+                             "'profiles': {'p': {'level': '%s', 'ceiling': {'%s': '%s'}}}}",
                              one_of("strict standard light"), key->name, ceiling),
         .profile = "p"};
     const struct policy *operators = &resolved(inputs)->policy;
@@ -150,9 +154,11 @@ static bool try_round(const struct key *key)
     if (resolve(inputs, &sandbox) < 0)
         return false;
     struct setting value = key_get(&sandbox.policy, key);
-    if (!is_within(key, value, key_get(operators, key), value_of(key, ceiling)) ||
-        !is_within(key, value, value_of(key, first), value_of(key, first)) ||
-        !is_within(key, value, value_of(key, second), value_of(key, second)))
+    /* Requests for credentials add up. */
+    bool within_each = key->kind == KIND_CREDENTIALS ||
+                       (is_within(key, value, value_of(key, first), value_of(key, first)) &&
+                        is_within(key, value, value_of(key, second), value_of(key, second)));
+    if (!is_within(key, value, key_get(operators, key), value_of(key, ceiling)) || !within_each)
         fail_msg("%s with %s and %s gave %s", inputs.file, inputs.annotations, inputs.env,
                  key_format(key, value));
     /* With the engine's whole network on offer, any relay is tighter. */

@@ -109,8 +109,9 @@ static int run_detached(struct container *container, const struct bundle *bundle
     return 0;
 }
 
-static int run(const struct runtime *runtime, string_list arguments)
+static int run(const struct runtime *given, string_list arguments)
 {
+    struct runtime *runtime = arena_copy(given, sizeof(*given));
     struct run_options options = {.ends_with_caller = true};
     struct container container;
     struct bundle bundle;
@@ -121,6 +122,7 @@ static int run(const struct runtime *runtime, string_list arguments)
         (detach && detached_open(&files, stdio) < 0) ||
         container_claim(runtime, name ?: arena_printf("try-%08x", arc4random()), &container) < 0)
         return -1;
+    runtime->policy.secrets = try_options.secrets;
     if ((persist && persist_begin(&container, detach, &options.create) < 0) ||
         make_bundle(&container, &options.create.volumes, &bundle) < 0) {
         persist_abandon(&options.create);

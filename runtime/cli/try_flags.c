@@ -9,12 +9,13 @@
 #include "base/safepath.h"
 #include "base/text.h"
 #include "cli/variables.h"
+#include "policy/credentials.h"
 #include "policy/request.h"
 #include "template/devices.h"
 
 static struct {
     const char *rootfs, *workspace, *cwd, *user;
-    string_list env, env_files, read_only, writable, hidden, devices;
+    string_list env, env_files, read_only, writable, hidden, devices, secrets;
 } given;
 
 const struct flag try_flags[] = {
@@ -34,6 +35,8 @@ const struct flag try_flags[] = {
      .help = "set a variable, or pass on the caller's; may be repeated"},
     {"env-file", .list = &given.env_files, .value_name = "FILE",
      .help = "the same for each line of a file; may be repeated"},
+    {"secret", .list = &given.secrets, .value_name = "NAME@HOST",
+     .help = "let it use the caller's variable at that host, and never read it; may be repeated"},
     {"cwd", .text = &given.cwd, .value_name = "DIR", .help = "its working directory"},
     {"user", 'u', .text = &given.user, .value_name = "USER[:GROUP]",
      .help = "run as that user, by name or number"},
@@ -115,7 +118,25 @@ static int read_paths(struct try_options *options)
     return 0;
 }
 
-/* The caller's requests, then the files, then -e. */
+/* The policy puts a placeholder in the variable before anything is stored or run. */
+static int add_secret(string_list *env, const char *entry)
+{
+    struct credential credential;
+
+    if (credential_parse(entry, &credential) < 0)
+        return -1;
+
+    const char *value = getenv(credential.name);
+    if (!value)
+        return error_new("the variable for %s is not set here: export it, and have sudo keep it "
+                         "with --preserve-env=NAME",
+                         credential.host);
+    if (!credential_value(value, strlen(value)))
+        return error_wrap("%s", credential.name);
+    return variables_add(env, credential.name);
+}
+
+/* The caller's requests, then the files, then -e, then --secret. */
 static int read_environment(string_list *env)
 {
     for (char **variable = environ; *variable; variable++)
@@ -127,6 +148,9 @@ static int read_environment(string_list *env)
     FOR_EACH(variable, given.env)
         if (variables_add(env, *variable) < 0)
             return error_wrap("--env");
+    FOR_EACH(entry, given.secrets)
+        if (add_secret(env, *entry) < 0)
+            return error_wrap("--secret");
     *env = variables_without_repeats(*env);
     return 0;
 }
@@ -139,6 +163,7 @@ int try_flags_read(struct try_options *options)
         return error_new("--user is empty: give a name or a number");
     if (given.cwd && check_utf8("cwd", given.cwd) < 0)
         return -1;
+    options->secrets = given.secrets;
     options->cwd = given.cwd;
     options->user = given.user;
     if (read_paths(options) < 0 || devices_read(given.devices, &options->devices) < 0)

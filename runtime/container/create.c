@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "container/credentials.h"
 #include "container/lifecycle.h"
 #include "container/private_paths.h"
 #include "container/secrets.h"
@@ -148,6 +149,12 @@ static int apply_policy(struct creation *creation)
     return notify_add(creation->container);
 }
 
+static int plan_credentials(struct creation *creation)
+{
+    return credentials_prepare(creation->container, creation->options->policy,
+                               creation->container->stored.joined_network);
+}
+
 /* By the names that the host's own /sys/fs/cgroup has. */
 static string_map cgroup_folders(const struct cgroup *cgroup)
 {
@@ -220,8 +227,7 @@ static int record(struct creation *creation)
     const struct container *container = creation->container;
     struct launch *launch = &creation->launch;
 
-    if (file_replace(container->dir, CONTAINER_CONFIG, creation->bundle->text,
-                     creation->bundle->size, 0600) < 0 ||
+    if (credentials_save_config(container, creation->bundle) < 0 ||
         stored_plan_save(container->dir, &container->stored) < 0 ||
         state_save(container->dir, &container->state) < 0 ||
         state_keep_for_undo(container->dir) < 0)
@@ -304,8 +310,10 @@ static int spawn(struct creation *creation)
 }
 
 static int (*const steps[])(struct creation *) = {
-    describe, load_policy,  share_network, prefetch_networks, plan_cgroup, apply_policy, plan_root,
-    check,    open_backing, record,        supervise,         spawn,
+    describe,    load_policy,  share_network,    prefetch_networks,
+    plan_cgroup, apply_policy, plan_credentials, plan_root,
+    check,       open_backing, record,           supervise,
+    spawn,
 };
 
 int container_create(struct container *container, const struct bundle *bundle,

@@ -128,6 +128,14 @@ static void add_proxy_password(struct hiding *hiding, const char *setting)
         add_private(hiding, proxy.password_file);
 }
 
+/* All that the policy file names, whichever of them this sandbox uses. */
+static void add_credential_files(struct hiding *hiding, const struct policy *policy)
+{
+    FOR_EACH(source, policy->credential_sources)
+        if (source->file && access(source->file, F_OK) == 0)
+            add_private(hiding, source->file);
+}
+
 static int mask(struct hiding *hiding, const struct oci_mount *bind, const struct step *step)
 {
     string_list *masked = &hiding->container->config.linux.masked_paths;
@@ -215,6 +223,7 @@ int private_paths_hide(struct container *container)
 
     add_runtimes_own(&hiding, container->runtime);
     add_proxy_password(&hiding, container->stored.policy.proxy);
+    add_credential_files(&hiding, &container->stored.policy);
     LIST_APPEND(root.options, config->root.readonly ? "ro" : "rw");
     if (hide_in(&hiding, &root) < 0)
         return error_wrap("root.path");

@@ -122,6 +122,7 @@ static int adopt_keys(struct container *member, struct policy *policy)
     policy->allow_private = first->allow_private;
     policy->proxy = first->proxy;
     policy->ingress = first->ingress;
+    policy->credentials = first->credentials;
     policy->connections = first->connections;
     policy->connection_rate = first->connection_rate;
     return 1;

@@ -31,6 +31,8 @@ static const struct confine_call calls[] = {
     {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET, 0}},
     {SCMP_SYS(socket), {0, SCMP_CMP_EQ, AF_INET6, 0}},
     {SCMP_SYS(prctl), {0, SCMP_CMP_EQ, PR_SET_PDEATHSIG, 0}},
+    /* Unlike a pair of datagram sockets, these can reach nothing but each other. */
+    {SCMP_SYS(socketpair), {1, SCMP_CMP_EQ, SOCK_SEQPACKET | SOCK_CLOEXEC, 0}},
     /* Not F_SETOWN, which would let it send signals. */
     {SCMP_SYS(fcntl), {1, SCMP_CMP_EQ, F_SETFD, 0}},
     {SCMP_SYS(fcntl), {1, SCMP_CMP_EQ, F_GETFL, 0}},

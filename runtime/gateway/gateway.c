@@ -27,7 +27,8 @@ bool gateway_wanted(const struct policy *policy)
     /* After `update` has closed all, processes may still hold sockets that led to a gateway. */
     return policy->network == NETWORK_ISOLATED &&
            (policy->allow.count || policy->allow_private.count || policy->ingress.count ||
-            policy_was_updated(policy, KEY_ALLOW) || policy_was_updated(policy, KEY_ALLOW_PRIVATE));
+            policy->credentials.count || policy_was_updated(policy, KEY_ALLOW) ||
+            policy_was_updated(policy, KEY_ALLOW_PRIVATE));
 }
 
 int gateway_check(void)
@@ -46,8 +47,7 @@ int gateway_check_policy(const struct policy *policy)
     return gateway_wanted(policy) ? gateway_check() : 0;
 }
 
-/* Only what the loader and a sanitizer read before main. confine_process wipes these too. */
-static char **loader_environment(void)
+char **gateway_loader_environment(void)
 {
     static const char *const names[] = {"LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS"};
     char **kept = arena_array(ARRAY_SIZE(names) + 1, sizeof(*kept)), **next = kept;
@@ -70,8 +70,8 @@ static int file_of(const struct schema *schema, const void *value)
 
 static int execute(const struct gateway_settings *settings)
 {
-    const int kept[] = {settings->inner, settings->outer, settings->reports, settings->busy,
-                        settings->lifeline};
+    const int kept[] = {settings->inner, settings->outer,    settings->reports,
+                        settings->busy,  settings->lifeline, settings->handovers};
 
     if (fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept)) < 0 || fd_detach_stdio() < 0)
         return -1;
@@ -79,9 +79,10 @@ static int execute(const struct gateway_settings *settings)
     if (file < 0 || dup2(file, STDIN_FILENO) < 0)
         return file < 0 ? -1 : error_errno("pass on its settings");
     FOR_EACH_IN_ARRAY(fd, kept)
-        if (fcntl(*fd, F_SETFD, 0) < 0)
+        if (*fd >= 0 && fcntl(*fd, F_SETFD, 0) < 0)
             return error_errno("pass on descriptor %d", *fd);
-    execve("/proc/self/exe", (char *[]){(char[]){GATEWAY_PROGRAM}, NULL}, loader_environment());
+    execve("/proc/self/exe", (char *[]){(char[]){GATEWAY_PROGRAM}, NULL},
+           gateway_loader_environment());
     return error_errno("execute /proc/self/exe");
 }
 

@@ -52,5 +52,7 @@ int gateway_send_rules(const struct gateway *gateway, const struct policy *polic
 /* Leads the addresses in the new rules that count as loopback to the gateway, and no others. */
 int gateway_set_firewall(struct gateway_settings settings);
 
+/* Only what the loader and a sanitizer read before main. confine_process wipes these too. */
+char **gateway_loader_environment(void);
 /* Reads its settings from standard input. */
 _Noreturn void gateway_main(void);

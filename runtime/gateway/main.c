@@ -13,6 +13,7 @@
 #include "gateway/dial.h"
 #include "gateway/drops.h"
 #include "gateway/gateway.h"
+#include "gateway/handover.h"
 #include "gateway/hosts.h"
 #include "gateway/http_proxy.h"
 #include "gateway/listeners.h"
@@ -76,6 +77,7 @@ static int prepare(const struct gateway_settings *settings)
         permit_set_rules(&settings->rules) < 0)
         return -1;
     names_set_generation(settings->generation);
+    handover_open(settings);
     if (netns_helper_start(settings, &inner) < 0 || hosts_read(settings->hosts) < 0 ||
         resolver_configure(settings->resolv_conf) < 0 || http_proxy_configure(settings->proxy) < 0)
         return -1;

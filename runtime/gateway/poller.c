@@ -27,6 +27,11 @@ int poller_change(struct poller_watch *watch, uint32_t events)
     return control(EPOLL_CTL_MOD, watch, events);
 }
 
+void poller_remove(struct poller_watch *watch)
+{
+    epoll_ctl(epoll, EPOLL_CTL_DEL, watch->fd, NULL);
+}
+
 int poller_dispatch(int milliseconds)
 {
     struct epoll_event event;

@@ -19,6 +19,8 @@ int poller_open(void);
 int poller_add(struct poller_watch *watch, uint32_t events);
 /* An edge-triggered watch that is ready now is reported again, behind the others. */
 int poller_change(struct poller_watch *watch, uint32_t events);
+/* For a descriptor of which another process has a copy: closing ours would not end the watch. */
+void poller_remove(struct poller_watch *watch);
 
 /* Handles one event, or none if the time runs out, and returns how many. -1 ms is for ever. */
 int poller_dispatch(int milliseconds);

@@ -24,6 +24,8 @@ const struct schema gateway_settings_schema = STRUCT(
     FIELD("rules", rules, &gateway_rules_schema),
     FIELD("proxy", proxy, &schema_string),
     FIELD("ingress", ingress, &schema_strings),
+    FIELD("credentials", credentials, &schema_strings),
+    FIELD("handovers", handovers, A_DESCRIPTOR),
     FIELD("connections", connections, &schema_uint64),
     FIELD("connectionRate", connection_rate, &schema_uint64),
     FIELD("generation", generation, &schema_uint64),
@@ -44,6 +46,8 @@ struct gateway_settings gateway_settings_of(const struct policy *policy)
 {
     return (struct gateway_settings){.rules = {policy->allow, policy->allow_private},
                                      .ingress = policy->ingress,
+                                     .credentials = policy->credentials,
+                                     .handovers = -1,
                                      .proxy = policy->proxy,
                                      .connections = policy->connections,
                                      .connection_rate = policy->connection_rate};

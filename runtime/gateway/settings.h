@@ -13,7 +13,7 @@ struct gateway_rules {
 
 struct gateway_settings {
     struct gateway_rules rules;
-    string_list ingress;
+    string_list ingress, credentials;
     const char *proxy;
     uint64_t connections, connection_rate;
     uint64_t generation;             /* how many gateways a restored workload has had before */
@@ -22,6 +22,7 @@ struct gateway_settings {
     address_list own_addresses;      /* see own_addresses.h */
     bool ingress_on_loopback;        /* for entries with no address */
     int inner, outer, reports, busy, lifeline; /* descriptors */
+    int handovers;                             /* to the credential proxy, or -1 */
 };
 
 extern const struct schema gateway_rules_schema, gateway_settings_schema;

@@ -12,6 +12,7 @@
 #include "base/fd.h"
 #include "gateway/buffers.h"
 #include "gateway/dial.h"
+#include "gateway/handover.h"
 #include "gateway/inspector.h"
 #include "gateway/leases.h"
 #include "gateway/permit.h"
@@ -26,6 +27,8 @@ struct tunnel {
     struct poller_watch client, server;
     struct flow request, response;
     bool in_use, connected, inspected;
+    bool undecided; /* the client's first bytes will tell whether it is for the credential proxy */
+    bool handed_over; /* and `client` is now the socket that handover_try gave */
     struct report report;
     int64_t start;
     struct dial dial;
@@ -94,6 +97,8 @@ static void finish(struct tunnel *tunnel, void (*close_socket)(int *fd))
 
     report->sent = (inward ? tunnel->response : tunnel->request).passed;
     report->received = (inward ? tunnel->request : tunnel->response).passed;
+    if (tunnel->handed_over)
+        handover_count(tunnel->server.fd, &report->sent, &report->received);
     report->duration = clock_monotonic() - tunnel->start;
     report_send(report);
     release(tunnel, close_socket);
@@ -165,6 +170,35 @@ static bool move(struct flow *flow, struct poller_watch *to)
     return state == FLOW_WAITING || (state == FLOW_BUSY && poller_change(to, ALL_EDGES) == 0);
 }
 
+static void on_proxy_done(struct poller_watch *watch, uint32_t events)
+{
+    (void)events;
+    finish(OWNER_OF(watch, struct tunnel, client), fd_close);
+}
+
+/* Returns whether the connection is ours to relay. */
+static bool decide(struct tunnel *tunnel, uint32_t events)
+{
+    int proxy;
+    enum handover_result result =
+        events & EPOLLERR
+            ? HANDOVER_DECLINED
+            : handover_try(tunnel->client.fd, tunnel->server.fd, &tunnel->report, &proxy);
+
+    tunnel->undecided = result == HANDOVER_UNDECIDED;
+    if (result == HANDOVER_DONE) {
+        poller_remove(&tunnel->client);
+        poller_remove(&tunnel->server);
+        fd_close(&tunnel->client.fd);
+        tunnel->client = (struct poller_watch){proxy, on_proxy_done};
+        tunnel->handed_over = true;
+    }
+    if (result == HANDOVER_FAILED ||
+        (result == HANDOVER_DONE && poller_add(&tunnel->client, EPOLLIN) < 0))
+        finish(tunnel, tunnel_reset);
+    return result == HANDOVER_DECLINED;
+}
+
 static void relay(struct tunnel *tunnel, bool at_client, uint32_t events)
 {
     struct flow *from_here = at_client ? &tunnel->request : &tunnel->response;
@@ -172,6 +206,12 @@ static void relay(struct tunnel *tunnel, bool at_client, uint32_t events)
     struct poller_watch *here = at_client ? &tunnel->client : &tunnel->server;
     struct poller_watch *there = at_client ? &tunnel->server : &tunnel->client;
 
+    if (tunnel->undecided) {
+        if (!decide(tunnel, events))
+            return;
+        /* The other socket's edge may have passed meanwhile. */
+        poller_change(there, ALL_EDGES);
+    }
     if ((events & ~EPOLLOUT && !move(from_here, there)) ||
         (events & ~EPOLLIN && to_here->blocked && !move(to_here, here)) ||
         (events & EPOLLERR && from_here->ended))
@@ -197,6 +237,7 @@ static void begin_relay(struct tunnel *tunnel)
     bool listed = is_listed(to);
 
     tunnel->connected = true;
+    tunnel->undecided = to->kind == REPORT_OUTBOUND && handover_watches(port);
     tunnel->request = (struct flow){
         .from = tunnel->client.fd,
         .to = tunnel->server.fd,
@@ -311,6 +352,9 @@ static bool names_are_allowed(const struct tunnel *tunnel)
 {
     const struct inspector *inspector = &inspectors[tunnel - tunnels];
 
+    /* The credential proxy lets no other name pass. */
+    if (tunnel->handed_over)
+        return true;
     if (!tunnel->inspected)
         return permit_any((uint16_t)tunnel->report.port);
     if (inspector->many_hosts || (inspector->any_name && !is_listed(&tunnel->report)))

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "policy/credentials.h"
 #include "policy/message.h"
 #include "policy/units.h"
 
@@ -55,6 +56,11 @@ static int read_pattern(const struct json *pattern, struct policy_file *file)
         return error_new("must be a regular expression of 1 to %d bytes", PATTERN_LIMIT);
     LIST_APPEND(file->patterns, (struct pair){pattern->key, pattern->text});
     return 0;
+}
+
+static int read_credential(const struct json *member, struct policy_file *file)
+{
+    return credential_source_read(member, &file->credentials);
 }
 
 static int read_value(const struct json *member, string_map patterns, struct written *written)
@@ -174,8 +180,13 @@ static int read_section(const struct json *section,
 
 static int check_top_level(const struct json *document)
 {
-    static const struct word members[] = {{"version", 0},  {"default", 0},  {"patterns", 0},
-                                          {"profiles", 0}, {"backends", 0}, {0}};
+    static const struct word members[] = {{"version", 0},
+                                          {"default", 0},
+                                          {"patterns", 0},
+                                          {"profiles", 0},
+                                          {"backends", 0},
+                                          {"credentials", 0},
+                                          {0}};
     const struct json *version = json_get(document, "version");
     uint64_t number;
 
@@ -198,6 +209,7 @@ static int read_document(const struct json *document, struct policy_file *file)
     if (!document || check_top_level(document) < 0 ||
         read_section(json_get(document, "patterns"), read_pattern, file) < 0 ||
         read_section(json_get(document, "backends"), read_backend, file) < 0 ||
+        read_section(json_get(document, "credentials"), read_credential, file) < 0 ||
         read_section(json_get(document, "profiles"), read_profile, file) < 0)
         return -1;
     const struct json *name = json_get(document, "default");

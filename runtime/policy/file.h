@@ -23,6 +23,7 @@ struct policy_file {
     const char *default_profile;
     string_map patterns;
     string_map backends[ISOLATION_WASM + 1];
+    credential_source_list credentials;
     LIST(struct profile *) profiles;
 };
 

@@ -10,6 +10,7 @@ enum key_id {
     KEY_ALLOW,
     KEY_ALLOW_PRIVATE,
     KEY_INGRESS,
+    KEY_CREDENTIALS,
     KEY_CONNECTIONS,
     KEY_CONNECTION_RATE,
     KEY_TIMEOUT,
@@ -43,6 +44,7 @@ enum key_kind {
     /* Lists, where the shorter is tighter. */
     KIND_DESTINATIONS,
     KIND_PORTS,
+    KIND_CREDENTIALS, /* but a request can only add to it: see credentials.h */
     /* A list, where the longer is tighter. */
     KIND_PATTERNS,
     /* Text, which only the operator sets. */

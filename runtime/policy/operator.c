@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "policy/credentials.h"
 #include "policy/file.h"
 #include "policy/message.h"
 
@@ -69,14 +70,14 @@ static int check_nothing_set(const struct policy *policy)
             return error_new("%s: level off enforces no key, so %s would be ignored: remove it, or "
                              "use level minimal",
                              terms->origin == ORIGIN_FLAG
-                                 ? "--set"
+                                 ? terms->source
                                  : arena_printf("profile %s", policy->profile),
                              key->name);
     }
     return 0;
 }
 
-static int combine(const struct profile *profile, const struct written *flags,
+static int combine(const struct profile *profile, const struct written *flags, string_list secrets,
                    struct policy *policy)
 {
     const char *level = arena_printf("level %s", word_name(policy_levels, policy->level));
@@ -85,6 +86,8 @@ static int combine(const struct profile *profile, const struct written *flags,
         assign(policy, key, key_at_level(key, policy->level), ORIGIN_LEVEL, level);
     assign_all(policy, &profile->values, ORIGIN_PROFILE, arena_printf("profile %s", profile->name));
     assign_all(policy, flags, ORIGIN_FLAG, "--set");
+    if (credentials_add_secrets(policy, secrets) < 0)
+        return -1;
     FOR_EACH_IN_ARRAY(key, policy_keys)
         if (set_ceiling(policy, key, &profile->ceiling) < 0)
             return -1;
@@ -114,13 +117,15 @@ int operator_policy(const struct policy_sources *sources, struct policy *policy)
                             sources->profile ? folded(sources->profile) : file.default_profile,
                             &profile) < 0)
         return -1;
-    *policy =
-        (struct policy){.level = profile.level, .profile = profile.name, .patterns = file.patterns};
+    *policy = (struct policy){.level = profile.level,
+                              .profile = profile.name,
+                              .patterns = file.patterns,
+                              .credential_sources = file.credentials};
     FOR_EACH(flag, sources->settings)
         if (read_flag(*flag, file.patterns, &policy->level, &flags) < 0)
             return error_wrap("--set");
     remember_flags(sources, &flags, policy->level != profile.level, policy);
-    if (combine(&profile, &flags, policy) < 0)
+    if (combine(&profile, &flags, sources->secrets, policy) < 0)
         return -1;
     policy->backend = file.backends[policy->isolation];
     return 0;

@@ -67,6 +67,8 @@ bool key_within(const struct key *key, struct setting value, struct setting boun
         return allow_within(rules_of(value), rules_of(bound));
     case KIND_PORTS:
         return covered_ports(value, bound).list.count == value.list.count;
+    case KIND_CREDENTIALS:
+        return in_both(value, bound).list.count == value.list.count;
     case KIND_PATTERNS:
         return in_both(bound, value).list.count == bound.list.count;
     case KIND_PROGRAM:
@@ -87,7 +89,7 @@ struct setting key_tighter(const struct key *key, struct setting left, struct se
         return reached_by_both(left, right);
     if (key->kind == KIND_PORTS)
         return in_either(covered_ports(left, right), covered_ports(right, left));
-    return in_either(left, right);
+    return key->kind == KIND_CREDENTIALS ? in_both(left, right) : in_either(left, right);
 }
 
 struct setting key_looser(const struct key *key, struct setting left, struct setting right)

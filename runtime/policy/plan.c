@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "policy/credentials.h"
 #include "policy/limits.h"
 #include "policy/message.h"
 #include "policy/pod.h"
@@ -84,6 +85,8 @@ static int apply(struct policy *policy, const struct host_facts *facts, struct o
                           .isolated = policy->network == NETWORK_ISOLATED,
                           .in_pod = pod_is_member(config)};
     setid_plan(policy, facts, config, plan);
+    if (config->process)
+        credentials_protect(policy, config->process, plan);
     plan_command(policy, config, plan);
     if (apply_root(policy, facts, config) < 0 ||
         limits_apply_cgroup(policy, facts, &config->linux.resources, plan) < 0)
@@ -108,6 +111,7 @@ int policy_apply_exec(const struct policy *policy, const struct host_facts *fact
         return 0;
     if (policy->privileges != PRIVILEGES_ENGINE && privileges_check_process(process) < 0)
         return policy_result(refuse(policy));
+    credentials_protect(policy, process, plan);
     plan_command(policy, config, plan);
     policy_find_secrets(process, plan);
     return policy_result(apply_process(&own, facts, config, plan, process));

@@ -50,6 +50,10 @@ struct plan {
     string_list secrets;              /* values, whether or not `redact` has secrets */
     struct engine_needs engine;       /* under an isolation other than `container` */
     string_list unenforced;           /* keys */
+    /* Not stored: the values that the container's variables held for its credentials, and the files
+     * of certificates that they named. */
+    string_map credential_values;
+    string_list own_roots;
 };
 
 /* `policy` is brought in line with what will be enforced, as for `docker run -m 8g` or a pause

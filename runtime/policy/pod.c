@@ -43,7 +43,8 @@ bool pod_is_pause(const struct oci_config *config)
 
 void pod_close_network(struct policy *policy)
 {
-    static const enum key_id keys[] = {KEY_NETWORK, KEY_ALLOW, KEY_ALLOW_PRIVATE, KEY_INGRESS};
+    static const enum key_id keys[] = {KEY_NETWORK, KEY_ALLOW, KEY_ALLOW_PRIVATE, KEY_INGRESS,
+                                       KEY_CREDENTIALS};
 
     FOR_EACH_IN_ARRAY(id, keys) {
         key_set(policy, &policy_keys[*id], key_at_level(&policy_keys[*id], LEVEL_STRICT));

@@ -15,7 +15,7 @@ enum policy_privileges { PRIVILEGES_DROPPED, PRIVILEGES_REDUCED, PRIVILEGES_ENGI
 /* These have no such order. */
 enum policy_isolation { ISOLATION_CONTAINER, ISOLATION_GVISOR, ISOLATION_MICROVM, ISOLATION_WASM };
 
-enum { POLICY_KEY_COUNT = 25 };
+enum { POLICY_KEY_COUNT = 26 };
 
 /* Later ones win. */
 enum policy_origin { ORIGIN_LEVEL, ORIGIN_PROFILE, ORIGIN_FLAG, ORIGIN_REQUEST };
@@ -36,6 +36,14 @@ struct policy_terms {
     uint64_t granted;     /* the number before the config's own limit was weighed */
 };
 
+/* A member of the policy file's `credentials`. */
+struct credential_source {
+    const char *name;
+    const char *file, *header; /* each may be NULL */
+    bool unused;               /* the file is, since `--secret` gives this name its value */
+};
+typedef LIST(struct credential_source) credential_source_list;
+
 struct policy {
     uint32_t level;
     uint64_t network, on_overflow, root, privileges, isolation; /* the words above */
@@ -43,6 +51,8 @@ struct policy {
     string_map patterns;                /* the operator's names for `redact` */
     string_list allow_private;
     const char *proxy; /* as upstream.h spells it, or NULL */
+    string_list credentials;
+    credential_source_list credential_sources; /* all of the file's, in use or not */
     uint64_t connections, connection_rate;
     uint64_t timeout, exec_timeout, idle_timeout;                     /* nanoseconds */
     uint64_t output, output_tail, code_size, memory, file_size, disk; /* bytes */
@@ -63,6 +73,7 @@ struct policy_sources {
     const char *file;     /* --policy, or NULL for the usual places */
     const char *profile;  /* --profile or the NAME of agentsbx-NAME, or NULL */
     string_list settings; /* --set KEY=VALUE */
+    string_list secrets;  /* try --secret NAME@HOST */
     bool rootless;
 };
 

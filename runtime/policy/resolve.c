@@ -2,6 +2,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "policy/credentials.h"
 #include "policy/limits.h"
 #include "policy/message.h"
 #include "policy/operator.h"
@@ -73,6 +74,7 @@ static int ask_for_level(const struct policy *policy, const struct request *requ
         struct setting value = key_at_level(key, level);
 
         if (key_is_operators(key) || key_index(key) == KEY_IDLE_TIMEOUT ||
+            key->kind == KIND_CREDENTIALS ||
             (key_index(key) == KEY_ON_OVERFLOW && tightest[KEY_ON_OVERFLOW].key))
             continue;
         if (level <= policy->level)
@@ -88,7 +90,7 @@ static int weigh(const struct policy *policy, request_list requests,
                  const struct oci_resources *engine, struct request *tightest)
 {
     FOR_EACH(request, requests) {
-        if (!request->key)
+        if (!request->key || request->key->kind == KIND_CREDENTIALS)
             continue;
         if (check_ceiling(policy, request, engine) < 0)
             return -1;
@@ -104,7 +106,7 @@ static int grant(struct policy *policy, request_list requests, const struct oci_
 {
     struct request tightest[POLICY_KEY_COUNT] = {0};
 
-    if (weigh(policy, requests, engine, tightest) < 0)
+    if (weigh(policy, requests, engine, tightest) < 0 || credentials_grant(policy, requests) < 0)
         return -1;
     FOR_EACH_IN_ARRAY(request, tightest) {
         if (!request->key)
@@ -197,6 +199,10 @@ static int resolve(const struct policy_sources *sources, const struct oci_config
     }
     FOR_EACH_IN_ARRAY(key, policy_keys)
         policy->terms[key_index(key)].granted = key_get(policy, key).number;
+    if (policy->credentials.count && policy->network == NETWORK_ENGINE)
+        return error_new(
+            "%s: a credential cannot be put in while network is engine: set network=isolated too",
+            policy->terms[KEY_CREDENTIALS].source);
     return check_gateway_applies(policy);
 }
 
@@ -278,6 +284,12 @@ int policy_check_join(const struct policy *first, const struct policy *joining)
 
     if (joining->network == NETWORK_ENGINE)
         return 0;
+    FOR_EACH(entry, joining->credentials)
+        if (!text_listed(first->credentials, *entry))
+            return error_new("credentials has %s, but the first container in this network "
+                             "namespace set them for all: give it that entry too, as a pod's "
+                             "annotation does, or this one a network of its own",
+                             *entry);
     if (joining->proxy && !text_equal(first->proxy, joining->proxy))
         return error_new(
             "proxy differs from that of the first container in this network namespace, "

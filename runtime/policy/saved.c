@@ -1,6 +1,7 @@
 /* A policy as JSON: whole for the container's state, and its values alone for people. */
 #include "base/text.h"
 #include "policy/allow.h"
+#include "policy/credentials.h"
 #include "policy/keys.h"
 
 enum { SAVED_VERSION = 2 };
@@ -46,6 +47,14 @@ static const struct schema request = STRUCT(
     REQUIRED("value", value, &schema_string));
 #undef THIS
 
+#define THIS struct credential_source
+static const struct schema credential_source = STRUCT(
+    REQUIRED("name", name, &schema_string),
+    FIELD("file", file, &schema_string),
+    FIELD("header", header, &schema_string),
+    FIELD("unused", unused, &schema_bool));
+#undef THIS
+
 #define THIS struct saved_policy
 static const struct schema saved_policy = STRUCT(
     REQUIRED("version", version, AN_INTEGER(uint32_t, 1, SAVED_VERSION)),
@@ -54,6 +63,7 @@ static const struct schema saved_policy = STRUCT(
     FIELD("pause", policy.pause, &schema_bool),
     FIELD("patterns", policy.patterns, &schema_string_map),
     FIELD("backend", policy.backend, &schema_string_map),
+    FIELD("credentials", policy.credential_sources, LIST_OF(&credential_source)),
     FIELD("requests", policy.requests, LIST_OF(&request)),
     FIELD("flags", policy.flags, &schema_string_map),
     REQUIRED("keys", keys, MAP_OF(&saved_key)));
@@ -95,6 +105,9 @@ static bool from_stored(const struct key *key, uint32_t version, struct setting 
 {
     allow_list rules;
 
+    FOR_EACH(entry, value->list)
+        if (key->kind == KIND_CREDENTIALS && !credential_canonical(*entry))
+            return false;
     if (key->kind == KIND_DESTINATIONS)
         return allow_parse_list(value->list, &rules) == 0;
     if (key->kind != KIND_WORD)

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "policy/credentials.h"
 
 enum { SHORTEST_TOKEN = 20 };
 
@@ -95,7 +96,7 @@ void policy_find_secrets(const struct oci_process *process, struct plan *plan)
     const char *previous = "";
 
     FOR_EACH(variable, process->env)
-        if (may_hold_secret(*variable))
+        if (may_hold_secret(*variable) && !credential_is_harmless(*variable))
             LIST_APPEND(plan->secrets, *variable);
     FOR_EACH(argument, process->args) {
         if (may_hold_secret(*argument))

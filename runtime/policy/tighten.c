@@ -17,8 +17,9 @@ static bool can_change(const struct key *key, enum policy_moment moment)
     if (id == KEY_ROOT || key_is_operators(key))
         return false;
     /* CRIU brings these back as the processes had them. */
-    return moment == MOMENT_FILES || (id != KEY_NETWORK && id != KEY_PRIVILEGES &&
-                                      id != KEY_OPEN_FILES && id != KEY_FILE_SIZE);
+    return moment == MOMENT_FILES ||
+           (id != KEY_NETWORK && id != KEY_CREDENTIALS && id != KEY_PRIVILEGES &&
+            id != KEY_OPEN_FILES && id != KEY_FILE_SIZE);
 }
 
 static bool is_repeat(const struct policy *stored, const struct policy *given, const char *flag)

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "policy/allow.h"
+#include "policy/credentials.h"
 #include "policy/ingress.h"
 #include "policy/keys.h"
 #include "policy/message.h"
@@ -33,6 +34,8 @@ const char *key_range(const struct key *key)
                                : "a list of names, addresses and ranges, or none";
     case KIND_PORTS:
         return "a list of [ADDRESS:][HOSTPORT:]PORT with ports from 1 to 65535, or none";
+    case KIND_CREDENTIALS:
+        return "a list of NAME@HOST[:PORT], or none";
     case KIND_PATTERNS:
         return "a list of secrets, tokens, pii and named patterns, or none";
     case KIND_PROGRAM:
@@ -120,9 +123,10 @@ static int parse_entries(const struct key *key, string_list entries, string_map 
             return error_new("%s has none beside other entries: remove it or them", key->name);
         if (text_equal(entry, "none") || (!*entry && entries.count > 1))
             continue;
-        entry = key->kind == KIND_DESTINATIONS ? parse_destination(key, entry)
-                : key->kind == KIND_PORTS      ? parse_port(key, entry)
-                                               : parse_pattern(entry, patterns);
+        entry = key->kind == KIND_DESTINATIONS  ? parse_destination(key, entry)
+                : key->kind == KIND_CREDENTIALS ? credential_canonical(*item)
+                : key->kind == KIND_PORTS       ? parse_port(key, entry)
+                                                : parse_pattern(entry, patterns);
         if (!entry)
             return -1;
         if (!text_listed(list, entry))

@@ -31,6 +31,10 @@ enum control_kind {
     CONTROL_DISK = 40,
     CONTROL_SAMPLE = 41,     /* only ends the rest of an idle supervisor, as any request does */
     CONTROL_SETID_MADE = 50, /* by an exec, so the binds need a whole sweep at the end */
+    /* From a container that joins the network namespace. text: a credential's name. The one that
+     * runs the proxy answers with its authority, and in a pod with the file to write that value to.
+     */
+    CONTROL_CREDENTIAL = 90,
     /* For checkpoints and snapshots. The first two are answered with a socket. */
     CONTROL_BUDGET = 30,       /* it holds a struct budget */
     CONTROL_HOLD = 31,         /* the clock stands until it closes; it hangs up at the end */

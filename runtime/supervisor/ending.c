@@ -116,6 +116,7 @@ void ending_watch(struct supervisor *supervisor, struct keeper_pipes keeper)
 /* The last notices, which come after all of the workload's own output. */
 static void conclude(struct supervisor *supervisor)
 {
+    credentials_stop(supervisor);
     network_stop(supervisor);
     requests_catch_up(supervisor);
     engine_catch_up(supervisor);

@@ -88,6 +88,7 @@ static int start_gateway(struct supervisor *supervisor, address_list own)
     settings.inner = supervisor->inner;
     settings.outer = supervisor->outer;
     settings.own_addresses = own;
+    settings.handovers = supervisor->proxy.handovers;
     settings.ingress_on_loopback = job->is_try;
     engine_files_use(job->config, NULL, &settings);
     if (gateway_start(settings, &gateway) < 0)

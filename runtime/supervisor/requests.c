@@ -128,6 +128,7 @@ static const struct {
     [CONTROL_NOTICE] = {PHASE_CREATED, PHASE_LINGERING, .obey = hear_notice},
     [CONTROL_SETID_MADE] = {PHASE_CREATED, PHASE_LINGERING, .obey = note_setid},
     [CONTROL_NETWORK] = {PHASE_CREATED, PHASE_RUNNING, .answer = give_networks},
+    [CONTROL_CREDENTIAL] = {PHASE_CREATED, PHASE_RUNNING, .answer = credentials_answer},
     [CONTROL_DISK] = {PHASE_CREATED, PHASE_LINGERING, .answer = measure_disk},
     [CONTROL_LAYER] = {PHASE_CREATED, PHASE_DONE, .answer = layer_answer},
     [CONTROL_GUARD] = {PHASE_CREATED, PHASE_DONE, .answer = layer_answer},

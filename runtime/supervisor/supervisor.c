@@ -116,7 +116,8 @@ static int take_over(struct supervisor *supervisor, int runtime, struct keeper_p
 
     if (detach(supervisor, runtime, keeper, pipes) < 0 || redaction_start(supervisor) < 0 ||
         supervisor_record_open(supervisor) < 0 || listen_for_requests(supervisor) < 0 ||
-        receive_sandbox(supervisor, runtime, &terminal) < 0 || await_keeper(keeper.reports) < 0)
+        credentials_start(supervisor) < 0 || receive_sandbox(supervisor, runtime, &terminal) < 0 ||
+        await_keeper(keeper.reports) < 0)
         return -1;
     if (job->process->terminal)
         console = streams_open_terminal(&supervisor->streams, &supervisor->loop, terminal);
@@ -184,6 +185,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
         ending_advance(&supervisor);
         arena_release(mark);
     }
+    credentials_stop(&supervisor);
     network_stop(&supervisor);
     redaction_stop(&supervisor);
     if (result == 0)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "supervisor/credentials.h"
 #include "supervisor/disk/watch.h"
 #include "supervisor/engine.h"
 #include "supervisor/idle.h"
@@ -51,6 +52,7 @@ struct supervisor {
     struct throttle throttle;
     struct held_layer layer;
     struct held_gateway gateway;
+    struct held_proxy proxy;
     struct event runtime, requests, keeper_report, keeper_exit, deadline, patience, hold;
 
     pid_t keeper;

@@ -31,6 +31,7 @@ struct try_options {
     struct cdi_edits devices;
     const char *user, *cwd; /* as given, or NULL */
     string_list env;        /* NAME=VALUE, where the last wins */
+    string_list secrets;    /* NAME@HOST, whose values are in `env` */
     string_list args;
     bool terminal;
 };

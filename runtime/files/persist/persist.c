@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "container/credentials.h"
 #include "files/draft/draft.h"
 #include "files/persist/sleep.h"
 #include "files/snapshot/restore.h"
@@ -167,7 +168,12 @@ static int wake(const struct runtime *runtime, struct held *held, const char **l
 {
     const char *id = held->persistent.id;
     struct waking waking = {{held->folder, PERSIST_START, id, .frame_only = true}, held, true};
+    struct policy policy;
 
+    /* First, since a failure further on costs the sandbox its saved processes. */
+    if (policy_load(held->persistent.policy, &policy) < 0 ||
+        credentials_check_given_again(&policy) < 0)
+        return -1;
     *lost = file_read(AT_FDCWD, path_under(held->folder, PERSIST_LOST), REASON_LIMIT, NULL);
     /* With no state in it, the folder is what a killed wake left. */
     if (held->container.dir >= 0 ? container_lock(&held->container, LOCK_EXCLUSIVE) < 0 ||

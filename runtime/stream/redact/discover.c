@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "policy/credentials.h"
 #include "policy/secrets.h"
 #include "stream/redact/redact.h"
 #include "stream/redact/spellings.h"
@@ -18,7 +19,7 @@ static void add(string_list *secrets, enum secret_kind kind, const char *label, 
     const char *trimmed = text_trim(value);
     const char *secret = arena_printf("%c%s\n%s", kind, label, trimmed);
 
-    if (*trimmed && !text_listed(*secrets, secret))
+    if (*trimmed && !credential_is_placeholder(trimmed) && !text_listed(*secrets, secret))
         LIST_APPEND(*secrets, secret);
 }
 

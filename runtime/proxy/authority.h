@@ -1,0 +1,11 @@
+/* A sandbox's certificate authority, which may sign only for its credentials' hosts. It signs for
+ * those at once, and then its key is erased. */
+#pragma once
+
+#include "proxy/roots.h"
+#include "proxy/site.h"
+
+/* Gives the authority's own certificate. */
+int authority_create(site_list sites, struct root *certificate);
+/* Makes the connection a server for that site. */
+bool authority_vouch(SSL *tls, const struct site *site);
