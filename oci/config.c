@@ -167,11 +167,17 @@ const struct schema oci_config_schema = STRUCT(
 
 int oci_config_parse(const char *text, size_t size, struct oci_config *config)
 {
+    /* The tree is five times the size of its text, and a supervisor would hold it for life. */
+    struct arena *lasting = arena_swap(NULL);
     const struct json *document = json_parse(text, size, false);
+    struct arena *passing = arena_swap(lasting);
     struct oci_config decoded = {0};
+    int result = document ? schema_decode(&oci_config_schema, document, &decoded) : -1;
 
-    if (!document || schema_decode(&oci_config_schema, document, &decoded) < 0 ||
-        oci_config_validate(&decoded) < 0)
+    lasting = arena_swap(passing);
+    arena_release(NULL);
+    arena_swap(lasting);
+    if (result < 0 || oci_config_validate(&decoded) < 0)
         return -1;
     *config = decoded;
     return 0;

@@ -125,7 +125,7 @@ static int decode_leaf(const struct schema *schema, const struct json *value, vo
     case SCHEMA_INTEGER:
         return expect(value, JSON_NUMBER) < 0 ? -1 : decode_integer(schema, value->text, out);
     case SCHEMA_STRING:
-        *(const char **)out = value->text;
+        *(const char **)out = value->text ? arena_strdup(value->text) : NULL;
         return expect(value, JSON_STRING);
     case SCHEMA_WORD:
         return decode_word(schema->words, value, out);
@@ -181,7 +181,8 @@ static int decode_list(const struct schema *schema, const struct json *value, vo
         const struct writable_mount here = {place, child->key, i};
         char *item = list.items + i * stride;
 
-        memcpy(item, &child->key, key_size(schema));
+        if (key_size(schema))
+            *(const char **)item = arena_strdup(child->key);
         if (decode(schema->inner, child, item + key_size(schema), &here) < 0)
             return -1;
     }

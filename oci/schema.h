@@ -88,7 +88,7 @@ extern const struct schema schema_bool, schema_string, schema_raw, schema_string
 extern const struct schema schema_uint32, schema_int64, schema_uint64;
 extern const struct schema schema_optional_int, schema_optional_uint, schema_optional_bool;
 
-/* Fields that are absent keep what `out` held. */
+/* Fields that are absent keep what `out` held. Only a SCHEMA_RAW points into `value`. */
 int schema_decode(const struct schema *schema, const struct json *value, void *out);
 /* Leaves out what is empty, unless it is required. */
 struct json *schema_encode(const struct schema *schema, const void *in);

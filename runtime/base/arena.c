@@ -109,3 +109,11 @@ void arena_release(struct arena_block *mark)
         newest->free = (char *)mark;
     }
 }
+
+struct arena *arena_swap(struct arena *other)
+{
+    struct arena *current = (void *)newest;
+
+    newest = (void *)other;
+    return current;
+}

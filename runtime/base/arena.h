@@ -17,7 +17,12 @@ void *arena_copy(const void *bytes, size_t size) NEVER_NULL;
 char *arena_strdup(const char *text) NEVER_NULL;
 char *arena_printf(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 
+struct arena;
 struct arena_block;
 struct arena_block *arena_mark(void);
 /* Frees all that was allocated since the mark. */
 void arena_release(struct arena_block *mark);
+
+/* Makes another arena the current one, and returns the one that was. NULL is an empty one. This is
+ * for what must be freed before things that were allocated after it. */
+struct arena *arena_swap(struct arena *other);

@@ -138,6 +138,8 @@ int dir_remove(int dir, const char *path)
         return 0;
     if (errno != EISDIR)
         return error_errno("remove %s", path);
+    if (unlinkat(dir, path, AT_REMOVEDIR) == 0)
+        return 0;
 
     OWNED_FD int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     string_list names;

@@ -192,5 +192,7 @@ void supervisor_main(const struct supervisor_job *job, int runtime_socket,
         layer_outlive_command(&supervisor);
     if (supervisor.socket_name)
         unlinkat(supervisor.job.state_dir, supervisor.socket_name, 0);
+    /* The command waits for this, which our exit would do only after it has freed our memory. */
+    fd_close(&supervisor.runtime.fd);
     _exit(result < 0);
 }

@@ -339,9 +339,12 @@ int disk_watch(struct supervisor *supervisor)
              supervisor);
     if (job->is_exec || job->policy->disk == POLICY_NONE)
         return 0;
+
+    struct arena_block *mark = arena_mark();
     if (writable_mounts_find(supervisor->keeper, job->config, job->plan->volumes,
                              supervisor->layer.backing, &disk->mounts) < 0)
         return error_wrap("cannot enforce disk");
+    arena_release(mark);
     disk->usage.sample = disk->last_tick = writable_mounts_shared(&disk->mounts);
     loop_add(&supervisor->loop, &disk->tick, on_tick, supervisor);
     disk->began = clock_monotonic();
