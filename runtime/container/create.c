@@ -134,7 +134,8 @@ static int apply_policy(struct creation *creation)
         return -1;
     stored->facts.made_by_try = state->own_bundle;
     if (policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0 ||
-        (creation->plan->isolated && gateway_check_policy(creation->policy) < 0) ||
+        (creation->plan->isolated &&
+         gateway_check_policy(creation->policy, state->own_bundle) < 0) ||
         (creation->plan->supervised && private_paths_hide(creation->container) < 0) ||
         isolation_apply(creation->policy, &stored->facts, config, creation->plan) < 0)
         return -1;
@@ -250,6 +251,7 @@ static int supervise(struct creation *creation)
     job.has_sleeper = options->volumes.lasting && options->launch.detach;
     job.first_in_network = !creation->container->stored.joined_network;
     job.is_try = creation->container->state.own_bundle;
+    job.starts_at_once = job.is_try && !container_backend(options)->starts_running;
     if ((options->budget && schema_decode(&budget_schema, options->budget, &job.budget) < 0) ||
         launch_supervisor(launch, job) < 0)
         return -1;

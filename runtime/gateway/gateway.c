@@ -38,13 +38,13 @@ int gateway_check(void)
     return 0;
 }
 
-int gateway_check_policy(const struct policy *policy)
+int gateway_check_policy(const struct policy *policy, bool starts_at_once)
 {
     struct upstream proxy = {0};
 
     if (policy->proxy && (upstream_parse(policy->proxy, &proxy) < 0 || upstream_check(&proxy) < 0))
         return -1;
-    return gateway_wanted(policy) ? gateway_check() : 0;
+    return gateway_wanted(policy) && !starts_at_once ? gateway_check() : 0;
 }
 
 char **gateway_loader_environment(void)

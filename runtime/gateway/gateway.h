@@ -35,8 +35,9 @@ struct gateway {
 bool gateway_wanted(const struct policy *policy);
 /* Whether the libraries that it needs are installed. */
 int gateway_check(void);
-/* That, if the policy wants one, and whether the proxy's password can be read. */
-int gateway_check_policy(const struct policy *policy);
+/* That, if the policy wants one, and whether the proxy's password can be read. A gateway that
+ * starts at once reports a missing library itself, and loading them takes a millisecond. */
+int gateway_check_policy(const struct policy *policy, bool starts_at_once);
 
 /* Returns once the gateway serves. It reads `hosts` and `resolv_conf`, which the workload must not
  * have been able to write. Call it from the host's network namespace. It fills in `reports`, `busy`

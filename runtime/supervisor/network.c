@@ -116,8 +116,9 @@ int network_start(struct supervisor *supervisor)
     bool wanted = gateway_wanted(job->policy);
     address_list own = {0};
 
-    if (job->is_exec || !job->plan->isolated)
+    if (job->is_exec || !job->plan->isolated || supervisor->gateway.has_started)
         return 0;
+    supervisor->gateway.has_started = true;
     if ((wanted || policy_may_gain_destinations(job->policy)) &&
         engine_files_keep(job->config, job->state_dir) < 0)
         return -1;

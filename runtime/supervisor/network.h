@@ -10,13 +10,13 @@
 struct supervisor;
 
 struct held_gateway {
-    bool is_held, has_rules;
+    bool has_started, is_held, has_rules;
     struct gateway handles;
     struct event reports;
     int64_t last_closed; /* the monotonic time at which a connection last ended, or 0 */
 };
 
-/* Starts no gateway where none is wanted, or another container came first. */
+/* Starts no gateway where none is wanted, or another container came first. Safe to repeat. */
 int network_start(struct supervisor *supervisor);
 /* Whether a connection through this supervisor's gateway is open now, outbound or by `ingress`. */
 bool network_has_connections(const struct supervisor *supervisor);

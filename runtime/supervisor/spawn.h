@@ -30,8 +30,9 @@ struct supervisor_job {
     struct process_id main_supervisor; /* for an exec */
     bool first_in_network;             /* so the namespace's gateway is this one's to run */
     bool is_try;                       /* so `ingress` listens on loopback */
-    struct json *cell, *warnings;      /* of a cell, for its record; else NULL */
-    struct budget budget;              /* by the sandbox that this one continues */
+    bool starts_at_once; /* a fresh `try`: no engine changes its network between create and start */
+    struct json *cell, *warnings; /* of a cell, for its record; else NULL */
+    struct budget budget;         /* by the sandbox that this one continues */
 };
 
 struct supervisor_link {

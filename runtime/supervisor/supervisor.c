@@ -74,6 +74,9 @@ static int receive_sandbox(struct supervisor *supervisor, int runtime, int *term
         case CONTROL_SET_INNER:
             supervisor->inner = fd;
             network_attempts_watch(supervisor);
+            /* The gateway takes as long to start as the root takes to build, so both go at once. */
+            if (supervisor->job.starts_at_once && network_start(supervisor) < 0)
+                return -1;
             break;
         case CONTROL_SET_USERS:
             supervisor->users = fd;
