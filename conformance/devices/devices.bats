@@ -186,3 +186,11 @@ END
     assert_equal "$(as_user --device example.com/gpu=0 -- sh -c 'head -c 3 /dev/gpu | wc -c')" 3
     assert_contains "$(as_user --device /dev/shm/cards/card0:r -- true)" 'only root can narrow'
 }
+
+@test "a user's sandbox gets the mounts of a driver that the host has, and runs its hook" {
+    chmod 666 /dev/shm/gated /dev/shm/cards/card0
+    write_gpu_spec
+    sed -i '/^ln /d' hook
+    sed -i 's|/usr/lib/libmadeup.so.1.0|/usr/bin/yes|; /poststop/d' /etc/cdi/madeup.yaml
+    assert_equal "$(as_user --device example.com/gpu=0 -- cat /usr/bin/yes /etc/madeup.conf)" $'driver\nhooked'
+}
