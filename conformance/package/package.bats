@@ -75,11 +75,11 @@ libraries_of() {
 @test "the rpm holds the deb's programs, requires their libraries, installs, runs a sandbox and goes" {
     local library rpm=(rpm --dbpath "$WORK/database") package=("$BUILD_DIR"/agentsbx-*."$(uname -m)".rpm)
     "${rpm[@]}" --query --requires --package "${package[0]}" >requires
-    for library in $(libraries_of "$BUILD_DIR"/rpm/usr/{bin,libexec} | grep -v libcriu); do
+    for library in $(libraries_of "$BUILD_DIR"/rpm/usr/{bin,libexec} | grep -vE 'libcriu|libnss_'); do
         grep -qxF "$library()(64bit)" requires
     done
     assert_contains "$(<requires)" libnftnl GLIBC_
-    assert_lacks "$(<requires)" criu
+    assert_lacks "$(<requires)" criu libnss_
     "${rpm[@]}" --install --nodeps --force-debian "${package[0]}"
     diff -r "$BUILD_DIR/deb/usr/libexec/agentsbx" /usr/libexec/agentsbx
     [[ -s /usr/share/agentsbx/apparmor/agentsbx-rootless && -s /usr/share/man/man8/agentsbx.8.gz ]]
