@@ -160,7 +160,8 @@ setup_file() {
              get http://web.test; get http://listed.test'
     assert_lines hello failed hello
     assert_notices 'refused 198.51.100.7:80: it is not in allow'
-    assert_resolver_saw
+    # A newer curl asks for web.test's IPv6 address, which the workload's hosts file lacks.
+    assert_lacks "$(<"$WORLD/dns.log")" listed.test
 }
 
 # bats test_tags=root

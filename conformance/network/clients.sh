@@ -9,6 +9,9 @@ curl -sS http://web.test/hello
 curl -sS --cacert $certificate https://web.test/hello
 curl -sS --resolve "web.test:80:$(/world/musl-resolve web.test)" http://web.test/hello
 
+# Since version 24.2, pip fails without the system's certificates, even with --cert.
+mkdir -p /etc/ssl/certs
+cat $certificate >/etc/ssl/certs/ca-certificates.crt
 python3 -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
     --no-cache-dir --cert $certificate --index-url https://pypi.org/simple --target site greeter
 PYTHONPATH=site python3 -c 'import greeter'
