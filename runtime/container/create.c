@@ -116,6 +116,12 @@ static int plan_cgroup(struct creation *creation)
     return cgroup_plan(&request, &container->state.cgroup);
 }
 
+/* One with a stored policy may replace a sandbox whose gateway still has the ports. */
+static bool starts_at_once(const struct creation *creation)
+{
+    return creation->container->state.own_bundle && !creation->options->policy;
+}
+
 static int apply_policy(struct creation *creation)
 {
     struct oci_config *config = &creation->container->config;
@@ -135,7 +141,7 @@ static int apply_policy(struct creation *creation)
     stored->facts.made_by_try = state->own_bundle;
     if (policy_apply(creation->policy, &stored->facts, config, creation->plan) < 0 ||
         (creation->plan->isolated &&
-         gateway_check_policy(creation->policy, state->own_bundle) < 0) ||
+         gateway_check_policy(creation->policy, starts_at_once(creation)) < 0) ||
         (creation->plan->supervised && private_paths_hide(creation->container) < 0) ||
         isolation_apply(creation->policy, &stored->facts, config, creation->plan) < 0)
         return -1;
@@ -251,7 +257,7 @@ static int supervise(struct creation *creation)
     job.has_sleeper = options->volumes.lasting && options->launch.detach;
     job.first_in_network = !creation->container->stored.joined_network;
     job.is_try = creation->container->state.own_bundle;
-    job.starts_at_once = job.is_try && !container_backend(options)->starts_running;
+    job.starts_at_once = starts_at_once(creation);
     if ((options->budget && schema_decode(&budget_schema, options->budget, &job.budget) < 0) ||
         launch_supervisor(launch, job) < 0)
         return -1;
