@@ -127,3 +127,15 @@ setup_file() {
             "agentsbx: .*$key"
     done
 }
+
+@test "a pod of the class agentsbx-gvisor has gVisor's kernel, one loopback and the policy" {
+    start_pod guest 'exec payload idle' '.spec.runtimeClassName = "agentsbx-gvisor"
+        | ask("exec-timeout"; "5s")
+        | .spec.containers += [container("server"; "exec payload greet 0.0.0.0 8080 hello")]'
+    await_log guest ready server
+    run -0 kubectl exec guest -c main -- sh -c "uname -r; payload visit 127.0.0.1 8080
+        ! payload visit $REMOTE_ADDRESS 8081"
+    assert_lines 4.4.0 hello ENETUNREACH
+    run -124 kubectl exec guest -c main -- sleep 600
+    assert_json "$(pod_record guest --execs)" '.[-1] | .reason == "timeout" and .isolation == "gvisor"'
+}
