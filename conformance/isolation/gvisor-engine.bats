@@ -98,17 +98,23 @@ use_runsc() {
     assert_json "$(sbx events --stats "$ID")" '.data.memory.usage.limit == 132 * 1048576'
     run -2 --separate-stderr inside -- sh -c 'for n in 1 2 3 4; do sleep 600 & done'
     assert_notice pids=4
+    sbx update --pids-limit 100 "$ID"
+    run -0 inside -- pidof sleep
+    assert_matches "$output" '^[0-9]+ [0-9]+( [0-9]+)?$'
     run -1 sbx update --set allow=example.org "$ID"
     assert_contains "$output" 'started with no network'
 }
 
-@test "a persistent sandbox keeps its files, and what needs CRIU is refused" {
-    sbx --set root=ephemeral try --persist --detach --idle --name "$ID" --rootfs "$ROOTFS"
+@test "an idle persistent sandbox sleeps and keeps its files, and what needs CRIU is refused" {
+    sbx --set root=ephemeral --set "idle-timeout=$SHORT" try --persist --detach --idle --name "$ID" \
+        --rootfs "$ROOTFS"
+    local sleeper
+    sleeper=$(jq .sleeper.pid "$STATE_ROOT/$ID/state.json")
     defer sbx delete --force "$ID"
     sbx exec "$ID" sh -c 'echo kept >/note'
     run -1 sbx snapshot "$ID" whole
     assert_contains "$output" 'isolation=gvisor does not support checkpoint' --files-only
-    sbx suspend "$ID"
+    await exit "$sleeper"
     assert_state suspended
     assert_json "$(PROFILE=standard sbx exec --json "$ID" cat /note 2>/dev/null)" \
         '.stdout.text == "kept\n" and .isolation == "gvisor"'
@@ -120,8 +126,8 @@ use_runsc() {
     config '.linux.uidMappings = [{containerID: 0, hostID: 100000, size: 65536}]
         | .linux.gidMappings = .linux.uidMappings'
     mkdir -m 777 data
-    add_mount bind "$WORK/data" /data bind
-    start_probe write /data/file text
+    add_mount bind "$WORK/data" /tmp bind
+    start_probe write /tmp/file text
     assert_contains "$(tr '\0' ' ' <"/proc/$(part runsc-sandbox)/cmdline")" --platform=ptrace
     assert_equal "$(stat -c %u data/file)" 100000
 }

@@ -1,8 +1,9 @@
-/* old-runsc: refuses the flags as the runsc of Debian 12 does. */
+/* old-runsc: fails as the runsc of Debian 12 does. */
 #include <stdio.h>
 
 int main(void)
 {
-    fputs("flag provided but not defined: -overlay2\nUsage: runsc <flags> <subcommand>\n", stderr);
-    return 2;
+    fputs("W0101 00:00:00.000000       4 util.go:64] FATAL ERROR: unknown platform: systrap\n",
+          stderr);
+    return 128;
 }

@@ -1,6 +1,7 @@
 /* `update --set`. The containers of a network namespace share its keys, so those change for all. */
 #include <signal.h>
 
+#include "backend/isolation.h"
 #include "container/late_gateway.h"
 #include "container/lifecycle.h"
 #include "container/shared_netns.h"
@@ -50,6 +51,8 @@ static int change(const struct container *container, container_list members, str
 
         if (policy_update(&next.stored.policy, settings, is_own ? own : UPDATE_NEIGHBOUR) < 0)
             return is_own ? -1 : error_wrap("%s shares its network", member->id);
+        if (isolation_check_update(&next.stored.policy, &next.stored.plan) < 0)
+            return -1;
         LIST_APPEND(*changed, next);
     }
     return 0;

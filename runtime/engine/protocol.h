@@ -16,6 +16,9 @@ enum {
     SESSION_TEXT_LIMIT = 512,
 };
 
+/* In the message with which an agent exits, if the guest's kernel cannot serve it. */
+#define GUEST_TOO_OLD "no subreapers"
+
 enum session_frame {
     /* From the host. One of these opens the session. */
     SESSION_RUN = 'R',     /* struct session_run, then an encoded engine_job */

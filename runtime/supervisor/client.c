@@ -15,14 +15,15 @@ static const struct {
     int seconds;
     size_t descriptors;
 } answers[] = {
-    [CONTROL_FAILED] = {30, 0},       [CONTROL_START] = {30, 0},
-    [CONTROL_KILL] = {5, 0},          [CONTROL_SIGNAL] = {5, 0},
-    [CONTROL_NETWORK] = {30, 2},      [CONTROL_LAYER] = {10, 2},
-    [CONTROL_GUARD] = {10, 1},        [CONTROL_STDIO] = {10, 3},
-    [CONTROL_BUDGET] = {30, 1},       [CONTROL_HOLD] = {30, 1},
-    [CONTROL_CHECKPOINTED] = {30, 0}, [CONTROL_DISK] = {5, 1},
-    [CONTROL_UPDATE] = {30, 0},       [CONTROL_HAS_GATEWAY] = {5, 0},
-    [CONTROL_TAKE_GATEWAY] = {5, 0},  [CONTROL_CREDENTIAL] = {30, 2},
+    [CONTROL_FAILED] = {30, 0},     [CONTROL_START] = {30, 0},
+    [CONTROL_KILL] = {5, 0},        [CONTROL_SIGNAL] = {5, 0},
+    [CONTROL_SIGNAL_ALL] = {5, 0},  [CONTROL_NETWORK] = {30, 2},
+    [CONTROL_LAYER] = {10, 2},      [CONTROL_GUARD] = {10, 1},
+    [CONTROL_STDIO] = {10, 3},      [CONTROL_BUDGET] = {30, 1},
+    [CONTROL_HOLD] = {30, 1},       [CONTROL_CHECKPOINTED] = {30, 0},
+    [CONTROL_DISK] = {5, 1},        [CONTROL_UPDATE] = {30, 0},
+    [CONTROL_HAS_GATEWAY] = {5, 0}, [CONTROL_TAKE_GATEWAY] = {5, 0},
+    [CONTROL_CREDENTIAL] = {30, 2},
 };
 
 int supervisor_list_all(int state_dir, supervisor_list *supervisors)

@@ -94,7 +94,7 @@ string_list engine_self_reported(const struct supervisor *supervisor)
 
     if (!supervisor->job.plan->engine.has_guest || !supervisor->ended_at)
         return fields;
-    if (engine->ended && !supervisor->stopped && !engine->out_of_memory)
+    if ((engine->ended || supervisor->job.cell) && !supervisor->stopped && !engine->out_of_memory)
         fields = text_split("reason exitCode signal", " ");
     if (engine->cpu.set)
         LIST_APPEND(fields, "cpuSeconds");

@@ -47,7 +47,7 @@ static bool has_become_full(struct counters *counters)
 {
     uint64_t limit = number_after(counters->cgroup, "pids.max", "");
     /* The command whose fork was refused may have ended over it. */
-    bool full = limit > 1 && number_after(counters->cgroup, "pids.current", "") + 1 >= limit;
+    bool full = limit > 1 && counters->tasks + 1 >= limit;
     bool was_full = counters->was_full;
 
     counters->was_full = full;
@@ -63,7 +63,11 @@ struct session_limits counters_sample(struct counters *counters)
         return limits;
 
     struct arena_block *mark = arena_mark();
-    if (faccessat(cgroup, "pids.events", F_OK, 0) == 0)
+    uint64_t tasks = number_after(cgroup, "pids.current", "");
+
+    counters->is_steady = tasks == counters->tasks;
+    counters->tasks = tasks;
+    if (faccessat(cgroup, "pids.events", F_OK, AT_EACCESS) == 0)
         limits = (struct session_limits){
             increase(&counters->refused_forks, number_after(cgroup, "pids.events", "max ")),
             increase(&counters->memory_kills, number_after(cgroup, "memory.events", "oom_kill "))};
@@ -85,6 +89,12 @@ void counters_open(struct counters *counters, int cgroup, bool watches_network)
 bool counters_network_tried(const struct counters *counters)
 {
     return counters->watches_network && network_attempts() > counters->network_attempts;
+}
+
+/* A command's first process counts as the agent's. */
+uint64_t counters_user_limit(int cgroup)
+{
+    return number_after(cgroup, "pids.max", "") - 1;
 }
 
 int guest_limit_pids(int cgroup, uint64_t pids)

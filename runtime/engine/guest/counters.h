@@ -9,6 +9,8 @@ struct counters {
     int cgroup;
     uint64_t refused_forks, memory_kills; /* at the last look */
     int64_t network_attempts;             /* at the first */
+    uint64_t tasks;
+    bool is_steady; /* the number of tasks was the same at the last two looks */
     bool watches_network, was_full;
 };
 
@@ -18,3 +20,6 @@ void counters_open(struct counters *counters, int cgroup, bool watches_network);
 /* What has happened since the last call. */
 struct session_limits counters_sample(struct counters *counters);
 bool counters_network_tried(const struct counters *counters);
+
+/* The RLIMIT_NPROC that stands for the cgroup's limit, or UINT64_MAX. */
+uint64_t counters_user_limit(int cgroup);

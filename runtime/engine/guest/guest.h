@@ -17,6 +17,9 @@ struct guest {
     bool syncs; /* files are written back before a command's end is reported */
     /* The engine knows only one user, as id 0. A command sees that user under its own ids. */
     bool single_user;
+    /* The cgroup counts all tasks but refuses only some forks, as gVisor's does beside other
+     * hierarchies. So RLIMIT_NPROC enforces its limit, for each user. */
+    bool limits_by_user;
 };
 
 /* Once the root, /proc and /dev/pts are the workload's. Blocks every signal, and returns a

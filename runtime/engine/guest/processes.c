@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -72,6 +73,17 @@ void processes_signal_workload(int signal)
     FOR_EACH(process, processes)
         if (process->parent > AGENT)
             kill(process->pid, signal);
+}
+
+void processes_limit_workload(uint64_t old, uint64_t new)
+{
+    process_list processes = list_processes();
+    struct rlimit limit;
+
+    FOR_EACH(process, processes)
+        if (process->parent > AGENT && prlimit(process->pid, RLIMIT_NPROC, NULL, &limit) == 0 &&
+            (limit.rlim_max == old || limit.rlim_max > new))
+            prlimit(process->pid, RLIMIT_NPROC, &(struct rlimit){new, new}, NULL);
 }
 
 static bool has_argument(pid_t pid, const char *text)

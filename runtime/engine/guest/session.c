@@ -29,6 +29,7 @@ enum { NAME_LENGTH = 15, NOT_EXECUTABLE = 126, NOT_FOUND = 127 };
 /* From the agent's other sessions: kill what the command has left running. */
 #define KILL_REQUEST SIGUSR1
 #define KILL_ROUND (10 * MILLISECOND)
+#define LONGEST_INTERVAL (32 * SECOND)
 #define KILL_PATIENCE (2 * SECOND)
 
 enum phase { OPENING, RUNNING, DRAINING, ENDED };
@@ -40,6 +41,7 @@ static struct session {
     struct link link;
     struct event signals, sample, kill_round;
     struct counters counters;
+    int64_t sample_interval;
     struct session_end end;
     int files[SESSION_LANES];
     pid_t command; /* 0 once it has ended, and for a connection */
@@ -75,7 +77,10 @@ static void sample(void *context, short ready)
     (void)context, (void)ready;
     if (limits.refused_forks || limits.memory_kills)
         link_send(&session.link, SESSION_LIMITS, &limits, sizeof(limits));
-    session.sample.due = session.phase == RUNNING ? clock_monotonic() + SECOND : 0;
+    /* A look costs a guest enough to keep a persistent sandbox from seeming idle. */
+    session.sample_interval =
+        session.counters.is_steady ? MIN(2 * session.sample_interval, LONGEST_INTERVAL) : SECOND;
+    session.sample.due = session.phase == RUNNING ? clock_monotonic() + session.sample_interval : 0;
 }
 
 static int take_file(const struct frame *frame)
@@ -101,6 +106,7 @@ static int run(const struct frame *frame)
         prctl(PR_SET_NAME, process_name(job.exec_id));
     counters_open(&session.counters, session.guest->cgroup, !job.has_network);
     session.without_command = job.without_command;
+    session.sample_interval = SECOND;
     session.sample.due = clock_monotonic() + SECOND;
     if (job.without_command)
         return begin();
@@ -170,6 +176,17 @@ static void signal_command(int number)
         finish(number);
 }
 
+static int set_pids(const struct guest *guest, uint64_t pids)
+{
+    uint64_t old = counters_user_limit(guest->cgroup);
+
+    if (guest_limit_pids(guest->cgroup, pids) < 0)
+        return -1;
+    if (guest->limits_by_user)
+        processes_limit_workload(old, counters_user_limit(guest->cgroup));
+    return 0;
+}
+
 static int take_frame(void *context, const struct frame *frame)
 {
     uint64_t number = 0;
@@ -192,7 +209,7 @@ static int take_frame(void *context, const struct frame *frame)
             signal_command((int)number);
         return 0;
     case SESSION_SET_PIDS:
-        return guest_limit_pids(session.guest->cgroup, number);
+        return set_pids(session.guest, number);
     case SESSION_RESIZE:
         ioctl(session.link.lanes[0].fd, TIOCSWINSZ, frame->bytes);
         return 0;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -20,6 +21,7 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "engine/credentials.h"
+#include "engine/guest/counters.h"
 
 struct workload {
     const struct guest *guest;
@@ -82,11 +84,17 @@ static int attach_descriptors(struct workload *workload)
     return fd_close_others(SESSION_LANES, &workload->errors, 1);
 }
 
-static int set_limits(const struct oci_process *process)
+static int set_limits(const struct oci_process *process, uint64_t most_tasks)
 {
+    struct rlimit tasks;
+
     FOR_EACH(limit, process->rlimits)
         if (setrlimit(limit->type, &(struct rlimit){limit->soft, limit->hard}) < 0)
             return error_errno("process.rlimits: set %s", word_name(oci_rlimit_types, limit->type));
+    if (getrlimit(RLIMIT_NPROC, &tasks) < 0 ||
+        setrlimit(RLIMIT_NPROC, &(struct rlimit){MIN(tasks.rlim_cur, most_tasks),
+                                                 MIN(tasks.rlim_max, most_tasks)}) < 0)
+        return error_errno("limit the number of processes");
     return 0;
 }
 
@@ -115,6 +123,8 @@ static int load_filters(const struct engine_job *job)
 /* A user namespace of the guest's shows the engine's one user under the workload's ids. */
 static int rename_user(const struct oci_user *user)
 {
+    if (setresuid(0, 0, 0) < 0)
+        return error_errno("become the engine's user");
     if (!user->uid && !user->gid)
         return 0;
     if (prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) < 0 || unshare(CLONE_NEWUSER) < 0)
@@ -136,11 +146,13 @@ static int execute(struct workload *workload)
     const struct oci_process *process = job->process;
     /* Either root or the user may be the one who is allowed in. */
     bool entered = chdir(process->cwd) == 0;
+    uint64_t tasks =
+        workload->guest->limits_by_user ? counters_user_limit(workload->guest->cgroup) : UINT64_MAX;
 
     if (setsid() < 0)
         return error_errno("start a session");
     if (file_write(workload->guest->cgroup, "cgroup.procs", arena_printf("%d", getpid())) < 0 ||
-        attach_descriptors(workload) < 0 || set_limits(process) < 0 ||
+        attach_descriptors(workload) < 0 || set_limits(process, tasks) < 0 ||
         (workload->guest->single_user && rename_user(&process->user) < 0))
         return -1;
     umask(process->user.umask.set ? (mode_t)process->user.umask.value : 022);

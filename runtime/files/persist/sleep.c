@@ -23,6 +23,8 @@
 #define NEW_MEMORY PERSIST_MEMORY ".next"
 
 enum { CHILDREN_LIMIT = 1 << 20, BUSY_PERCENT = 2, EXIT_MILLISECONDS = 10000 };
+/* gVisor's systrap takes 4% of a processor while nothing runs. */
+enum { GUEST_BUSY_PERCENT = 10 };
 
 static bool has_running_exec(const struct container *container)
 {
@@ -174,7 +176,9 @@ static bool is_computing(struct sleeper *sleeper)
     cgroup_usage(&sleeper->container->state.cgroup, &usage);
     sleeper->cpu = usage.cpu_nanoseconds.value;
     sleeper->looked_at = clock_monotonic();
-    return sleeper->cpu - before > elapsed / 100 * BUSY_PERCENT;
+    return sleeper->cpu - before >
+           elapsed / 100 *
+               (sleeper->container->state.has_guest ? GUEST_BUSY_PERCENT : BUSY_PERCENT);
 }
 
 /* A command touches PERSIST_USE as it begins, and an exec's end changes the state folder. */

@@ -73,6 +73,10 @@ static int mount_again(void *context)
         LIST_APPEND(config.linux.masked_paths, repair->guard->path);
     else
         LIST_APPEND(config.linux.readonly_paths, repair->guard->path);
+    /* A mount reaches an engine's namespaces before it is made read-only. A second one is a copy of
+     * the finished first. */
+    if (supervisor->job.plan->engine.makes_namespaces && rootfs_restrict_paths(&rootfs) < 0)
+        return -1;
     return rootfs_restrict_paths(&rootfs);
 }
 

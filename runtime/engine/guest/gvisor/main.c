@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,11 +12,13 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/guest/guest.h"
+#include "engine/protocol.h"
 
+#define AGENT_USER ((uid_t)-3)
 /* In gVisor's own /dev, which the host never sees. */
 #define CGROUPS "/dev/.cgroups"
 
-/* The mount is detached again, so that root in the sandbox cannot raise the limit. */
+/* The mount is detached again, so that the workload does not find it. */
 static int make_cgroup(const char *pids_text)
 {
     uint64_t pids;
@@ -37,8 +40,14 @@ int gvisor_guest(char **argv)
 {
     if (!argv[1] || !argv[2])
         return error_new("gvisor takes two arguments");
+    if (prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) < 0)
+        return error_new(GUEST_TOO_OLD);
+    /* RLIMIT_NPROC counts by the real user, and root's count is for the workload. */
+    if (setresuid(AGENT_USER, 0, 0) < 0)
+        return error_errno("take a real user of our own");
 
-    const struct guest guest = {make_cgroup(argv[1]), .single_user = text_equal(argv[2], "single")};
+    const struct guest guest = {make_cgroup(argv[1]), .limits_by_user = true,
+                                .single_user = text_equal(argv[2], "single")};
     struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0},
                                {guest.cgroup < 0 ? -1 : guest_begin(&guest), POLLIN, 0}};
 

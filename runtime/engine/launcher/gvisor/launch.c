@@ -16,9 +16,9 @@
 #include "engine/launcher/confine.h"
 #include "engine/launcher/gvisor/spec.h"
 #include "engine/launcher/launcher.h"
+#include "engine/protocol.h"
 
 #define BUNDLE ENGINE_RUN "/bundle"
-#define UNKNOWN_FLAG "flag provided but not defined: "
 
 enum { MAP_LIMIT = 64 << 10, LINE_LIMIT = 512 };
 
@@ -139,11 +139,15 @@ static const char *first_words(void *context, size_t part)
 
 static const char *diagnose(void *context)
 {
-    const char *flag = text_after(first_words(context, 0) ?: "", UNKNOWN_FLAG);
+    static const char *const signs[] = {
+        "flag provided but not defined: ", "unknown platform: ", GUEST_TOO_OLD};
+    const char *words = first_words(context, 0) ?: "";
 
-    return flag ? arena_printf(
-                      "runsc is too old, since it lacks %s: install gVisor 20240729 or later", flag)
-                : NULL;
+    FOR_EACH_IN_ARRAY(sign, signs)
+        if (strstr(words, *sign))
+            return arena_printf("runsc is too old (%s): install gVisor 20240729 or later",
+                                strstr(words, *sign));
+    return NULL;
 }
 
 int gvisor_launch(const struct engine_job *job)
