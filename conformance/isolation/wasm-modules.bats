@@ -21,6 +21,9 @@ MODULE=$BUILD_DIR/conformance/probe.wasm
     run -0 sbx try --workspace project -- hello.wasm env PWD + write /workspace/made text
     assert_lines "$WORK/project"
     assert_equal "$(<project/made)" text
+    # WASI has no working directory, so C's library starts at the root.
+    run -0 sbx try --workspace project -- hello.wasm read workspace/made
+    assert_lines text
 }
 
 @test "a module in the workspace comes before one beside the caller" {

@@ -261,3 +261,16 @@ teardown() {
     done
     run -7 within "$FAR" curl -s --noproxy '*' http://203.0.113.1:8001
 }
+
+# bats test_tags=guest
+@test "ps, events and update serve it, and what would save its processes is refused" {
+    assert_json "$(sbx ps --format json "$ID")" "any(. == $(descendants "$PID" | head -n 1))"
+    assert_json "$(sbx events --stats "$ID")" '.data.memory.usage.usage > 0'
+    sbx update --set timeout=29m "$ID"
+    run ! sbx checkpoint --image-path images "$ID"
+    assert_error "isolation=$ISOLATION"
+    run ! sbx snapshot "$ID" whole
+    assert_error "isolation=$ISOLATION"
+    inside -- probe exit 0
+    assert_exec '.policy.timeout == "29m"'
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Images, drafts and snapshots.
+# Images, drafts, snapshots and persistent sandboxes.
 
 load ../isolation
 
@@ -39,5 +39,17 @@ load ../isolation
     sbx fork step "$ID" >/dev/null 2>&1
     run -0 inside -- probe read /note
     assert_lines one
+    assert_exec ".isolation == \"$ISOLATION\""
+}
+
+@test "a persistent sandbox wakes with its files, under the same isolation" {
+    sbx try --persist --detach --idle --rootfs "$ROOTFS" --name "$ID" -e PATH=/bin
+    defer sbx delete --force "$ID"
+    inside -- probe write /tmp/note kept
+    PROFILE=''
+    sbx suspend "$ID"
+    assert_no_process_left
+    run -0 --separate-stderr inside -- probe read /tmp/note
+    assert_lines kept
     assert_exec ".isolation == \"$ISOLATION\""
 }
