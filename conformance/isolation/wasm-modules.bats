@@ -118,6 +118,11 @@ MODULE=$BUILD_DIR/conformance/probe.wasm
 }
 
 @test "allow and cells are refused, since a module has neither" {
+    write_policy '{"profiles": {"wasm": {"ceiling": {"allow": "web.test"}}}}'
+    start_probe
+    run ! sbx update --set allow=web.test "$ID"
+    assert_error allow=web.test isolation=wasm
+    sbx delete --force "$ID"
     SBX_FLAGS=(--set allow=web.test)
     run ! sbx try -- "$MODULE"
     assert_error allow=web.test isolation=wasm

@@ -105,6 +105,13 @@ static int check_keys(const struct isolation *isolation, const struct policy *po
     return 0;
 }
 
+int isolation_check_keys(const struct policy *policy)
+{
+    const struct isolation *isolation = isolation_of(policy->isolation);
+
+    return isolation ? check_keys(isolation, policy) : 0;
+}
+
 static int check_settings(const struct isolation *isolation, string_map settings)
 {
     string_list known = {0};

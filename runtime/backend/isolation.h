@@ -67,6 +67,8 @@ int isolation_check_host(const struct policy_sources *sources, const struct isol
  * makes the config the engine's, but for its process. It does nothing for a container. */
 int isolation_apply(const struct policy *policy, const struct host_facts *facts,
                     struct oci_config *config, struct plan *plan);
+/* Refuses a key that the policy's isolation cannot enforce. */
+int isolation_check_keys(const struct policy *policy);
 /* After policy_apply_update, which has turned `before` into `after`. */
 int isolation_apply_update(const struct policy *before, const struct policy *after,
                            const struct plan *plan, struct oci_resources *resources);

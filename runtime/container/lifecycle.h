@@ -4,6 +4,7 @@
 #include "backend/backend.h"
 #include "container/bundle.h"
 #include "container/container.h"
+#include "policy/update.h"
 
 struct create_options {
     struct launch_options launch;
@@ -60,6 +61,8 @@ int container_update(struct container *container, struct oci_resources *resource
                      const struct oci_intel_rdt *rdt);
 /* With the lock held. Each setting is KEY=VALUE. Returns once they hold. */
 int container_update_policy(struct container *container, string_list settings);
+/* policy_update, as far as the policy's isolation can enforce the result. */
+int container_change_policy(struct policy *policy, string_list settings, enum update_target target);
 /* At which the sleeper of a persistent sandbox reads the stored plan again. */
 #define SLEEPER_RELOAD_SIGNAL SIGHUP
 

@@ -5,7 +5,6 @@
 #include "container/late_gateway.h"
 #include "container/lifecycle.h"
 #include "container/shared_netns.h"
-#include "policy/update.h"
 
 static int publish(const struct container *container)
 {
@@ -40,6 +39,11 @@ static int publish_all(container_list members, bool of_network)
     return result == 0 && running && of_network ? late_gateway_update(running) : result;
 }
 
+int container_change_policy(struct policy *policy, string_list settings, enum update_target target)
+{
+    return policy_update(policy, settings, target) < 0 ? -1 : isolation_check_keys(policy);
+}
+
 static int change(const struct container *container, container_list members, string_list settings,
                   container_list *changed)
 {
@@ -49,7 +53,8 @@ static int change(const struct container *container, container_list members, str
         struct container next = *member;
         bool is_own = member == members.items;
 
-        if (policy_update(&next.stored.policy, settings, is_own ? own : UPDATE_NEIGHBOUR) < 0)
+        if (container_change_policy(&next.stored.policy, settings,
+                                    is_own ? own : UPDATE_NEIGHBOUR) < 0)
             return is_own ? -1 : error_wrap("%s shares its network", member->id);
         if (isolation_check_update(&next.stored.policy, &next.stored.plan) < 0)
             return -1;

@@ -16,7 +16,6 @@
 #include "files/draft/draft.h"
 #include "files/persist/sleep.h"
 #include "files/snapshot/restore.h"
-#include "policy/update.h"
 #include "supervisor/update.h"
 
 #define USED_MEMORY PERSIST_MEMORY ".used"
@@ -282,7 +281,7 @@ static int update_asleep(struct held *held, string_list settings)
     if (policy_load(persistent->policy, &before) < 0)
         return -1;
     *policy = before;
-    if (policy_update(policy, settings, UPDATE_PERSISTENT) < 0)
+    if (container_change_policy(policy, settings, UPDATE_PERSISTENT) < 0)
         return -1;
     persistent->policy = policy_save(policy);
     /* The sleeper of one that has just stopped is about to save its stored plan's policy. */
