@@ -42,6 +42,7 @@ address add 192.0.2.1/24 dev toapi
 link set toapi up
 END
     within "$API_HOST" ip -batch - <<END
+link set lo up
 address add 192.0.2.10/24 dev api
 address add 192.0.2.11/24 dev api
 link set api up

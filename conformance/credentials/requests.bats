@@ -18,7 +18,7 @@ load credentials
             ["GET", "api.test", 443, "/auth", 200, false, ["API_KEY"]] and
         (.[4] | [.status, .credentials]) == [401, []]'
     assert_audit 'map(select(.event == "connection")) | length == 5 and
-        all(.name == "api.test" and .sentBytes > 300 and .receivedBytes > 1000)'
+        all(.name == "api.test" and .sentBytes > 300 and .receivedBytes > 300)'
 }
 
 @test "it goes to no other host, port, header or part of a request, nor over HTTP or after a redirect" {
@@ -51,6 +51,18 @@ load credentials
     assert_contains "$(<"$API/api.log")" '["Api-Key", "second value"]'
 }
 
+@test "it works through the operator's proxy, which sees only TLS" {
+    echo 'Port 3128' >proxy.conf
+    enter_command "$API_HOST"
+    background "${ENTER[@]}" stdbuf -oL tinyproxy -d -c proxy.conf >proxy.out 2>&1
+    await text proxy.out 'Accepting connections'
+    protect
+    SBX_FLAGS+=(--set proxy=http://192.0.2.11:3128)
+    sandbox 'call https://api.test/auth; call https://sibling.test/auth'
+    assert_lines authorized denied
+    assert_equal "$(grep -c 'CONNECT 192.0.2.10:443' proxy.out)" 2
+}
+
 @test "a server with an expired, unknown or misnamed certificate gets no request" {
     protect API_KEY@expired.test,API_KEY@unknown.test,API_KEY@misnamed.test
     sandbox 'for name in expired unknown misnamed; do call https://$name.test/auth --insecure; done'
@@ -60,6 +72,14 @@ load credentials
     assert_matches "$stderr" 'unknown.test:443: its certificate is not trusted: self.signed'
     assert_matches "$stderr" 'misnamed.test:443: its certificate is not trusted: hostname mismatch'
     assert_record '[.violations[] | select(.key == "credentials")] | length == 3'
+}
+
+@test "a client that gives up on a silent server frees its connection" {
+    protect API_KEY@api.test,API_KEY@web.test:11
+    start_idle
+    inside 'call https://web.test:11/ --max-time 1'
+    assert_lines failed
+    await text "$RECORDS/audit.jsonl" '"port":11'
 }
 
 @test "a host that repeats the value gives back stars, however it spells, splits or frames it" {

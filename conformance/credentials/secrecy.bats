@@ -34,6 +34,7 @@ assert_refused() {
         grep -rls "4f9Q[x]" /proc/[0-9]*/environ /proc/[0-9]*/cmdline /run /etc /tmp /world; true'
     assert_equal "$(grep -v 'not enforced' <<<"$output")" "$PLACEHOLDER"
     assert_value_nowhere "$STATE_ROOT" "$RECORDS"
+    assert_lacks "$(sbx explain --bundle "$BUNDLE")" "$VALUE"
     sbx delete --force "$ID"
     assert_value_nowhere "$STATE_ROOT" "$RECORDS" "$OUT" "$ERR"
 }
@@ -125,9 +126,8 @@ assert_refused() {
     assert_lacks "$output" "$VALUE"
 }
 
-@test "an image can neither redirect, drop nor read the operator's credential" {
+@test "an image can neither redirect nor drop the operator's credential" {
     operators_key
-    add_mount bind "$WORK/keys" /keys rbind ro
     add_env AGENTSBX_CREDENTIALS=API_KEY@sibling.test
     for PROFILE in agent offer standard; do
         assert_refused "API_KEY is the operator's credential, and cannot go to sibling.test"
@@ -135,18 +135,34 @@ assert_refused() {
     config '.process.env |= .[:-1] + ["AGENTSBX_CREDENTIALS=API_KEY@api.test"]'
     assert_refused "the operator's credential"
     PROFILE=offer
-    sandbox 'call https://api.test/auth; wc -c </keys/key'
-    assert_lines authorized 0
+    sandbox 'call https://api.test/auth'
+    assert_lines authorized
 
     config '.process.env |= .[:-1] + ["AGENTSBX_CREDENTIALS=none"]'
-    sandbox 'echo "<$API_KEY>"; wc -c </keys/key'
-    assert_lines '<>' 0
+    sandbox 'echo "<$API_KEY>"'
+    assert_lines '<>'
     rm "$POLICY_FILE"
     PROFILE=standard
     protect
     annotate io.agentsbx.level standard
     sandbox 'echo $API_KEY'
     assert_lines "$PLACEHOLDER"
+}
+
+@test "no bind shows the operator's file, even to a sandbox that does not use it" {
+    operators_key
+    PROFILE=standard
+    add_mount bind "$WORK/keys" /keys rbind ro
+    assert_refused "holds the credential's file $WORK/keys/key: move that to ${POLICY_FILE%/*}"
+    mv keys/key "${POLICY_FILE%/*}"
+    assert_refused "holds the credential's file"
+
+    defer rm "${POLICY_FILE%/*}/key"
+    sed -i "s|$WORK/keys|${POLICY_FILE%/*}|" "$POLICY_FILE"
+    PROFILE=agent
+    add_mount bind "${POLICY_FILE%/*/*}" /host rbind ro
+    sandbox 'call https://api.test/auth; ls -A /host/agentsbx'
+    assert_lines authorized
 }
 
 @test "a container may protect its own variable, but its image cannot add a host to that" {

@@ -1,4 +1,4 @@
-/* tls-load serve CHAIN KEY | download MIB | upload MIB | connect COUNT | hold COUNT
+/* tls-load serve CHAIN KEY | download MIB | upload MIB | connect COUNT | hold COUNT | group 0
  * Both ends of the credentials' benchmark: HTTPS to api.test, with API_KEY as the bearer. */
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -127,7 +127,8 @@ static SSL *ask(SSL *tls, long long up, long long down)
     return tls;
 }
 
-/* Prints MiB a second, or the mean microseconds of a connection with one request. */
+/* Prints MiB a second, the mean microseconds of a connection with one request, or the group of the
+ * key exchange. */
 static void measure(const char *verb, long long count)
 {
     struct addrinfo *server;
@@ -144,6 +145,8 @@ static void measure(const char *verb, long long count)
         for (long long i = 0; i < count; i++)
             hang_up(ask(dial(server), 0, 0));
         printf("%.0f\n", (now() - start) * 1e6 / (double)count);
+    } else if (strcmp(verb, "group") == 0) {
+        puts(SSL_group_to_name(first, (int)SSL_get_negotiated_group(first)));
     } else if (strcmp(verb, "hold") == 0) {
         /* Each has moved some bytes, and then leaves an answer unread, which fills its buffers. */
         for (long long i = 1; i < count; i++)

@@ -35,6 +35,18 @@ assert_works_in() {
     assert_error '--secret: level off'
 }
 
+@test "it works at level strict, and in a root of one's own, where diff shows nothing of it" {
+    enter_world
+    export API_KEY=$VALUE
+    run -0 sbx --profile strict try --secret API_KEY@api.test -- "${CALL[@]}"
+    assert_lines "$PLACEHOLDER" authorized
+    shared_folders
+    sbx --set root=ephemeral try --secret API_KEY@api.test --rootfs "$ROOTFS" "${SHARED[@]/#/--ro=}" \
+        --name "$ID" --detach --idle
+    assert_works_in "$ID"
+    assert_lacks "$(sbx diff "$ID")" trust
+}
+
 @test "a snapshot has no value, and a fork or rollback takes it again or says which" {
     enter_world
     API_KEY=$VALUE sbx --set root=ephemeral try --secret API_KEY@api.test --name "$ID" --detach --idle

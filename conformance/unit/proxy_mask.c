@@ -42,6 +42,22 @@ TEST(no_split_passes_more_than_three_bytes_or_changes_other_text)
     spellings_clear(&spellings);
 }
 
+TEST(a_value_is_found_at_any_place_and_any_distance_from_another)
+{
+    struct spellings spellings = {0};
+
+    spellings_add(&spellings, VALUE);
+    for (int before = 0; before < 40; before++) {
+        for (int between = 0; between < 100; between++) {
+            const char *text = arena_printf("%*s" VALUE "%*s" VALUE, before, "", between, "");
+
+            assert_string_equal(masked(&spellings, text, 999, 1),
+                                arena_printf("%*s" STARS "%*s" STARS, before, "", between, ""));
+        }
+    }
+    spellings_clear(&spellings);
+}
+
 static size_t held_of(struct spellings *spellings, const char *piece)
 {
     struct mask mask = {.spellings = spellings};
@@ -89,6 +105,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_split_passes_more_than_three_bytes_or_changes_other_text),
+        cmocka_unit_test(a_value_is_found_at_any_place_and_any_distance_from_another),
         cmocka_unit_test(after_four_waits_a_right_guess_looks_like_a_wrong_one),
         cmocka_unit_test(base_64_keeps_only_the_digits_that_other_bytes_share),
     };

@@ -9,6 +9,7 @@
 #include "cli/flags.h"
 #include "container/bundle.h"
 #include "policy/changes.h"
+#include "policy/credentials.h"
 #include "policy/keys.h"
 #include "stream/redact/pattern.h"
 
@@ -71,6 +72,8 @@ static int explain_bundle(const struct runtime *runtime, struct policy *policy,
         policy_resolve(&runtime->policy, &bundle.config, policy) < 0 ||
         look_at_host(runtime, &bundle.config, &facts) < 0)
         return -1;
+    if (bundle.config.process)
+        credentials_conceal(policy, bundle.config.process);
     struct json *before = schema_encode(&oci_config_schema, &bundle.config);
     if (policy_apply(policy, &facts, &bundle.config, &plan) < 0 ||
         (bundle.config.process && isolation_apply(policy, &facts, &bundle.config, &plan) < 0))

@@ -29,6 +29,7 @@ struct step {
     ino_t inode;
     const char *private_path, *rest; /* from here to there */
     bool through_link;               /* `rest` passes a symbolic link */
+    bool to_credential;
 };
 
 struct hiding {
@@ -78,7 +79,7 @@ static bool add_steps(struct hiding *hiding, const char *path)
         bool is_link = S_ISLNK(status.st_mode);
         if (!is_link || examine(hiding, here, 0, &status))
             LIST_APPEND(hiding->steps, (struct step){status.st_dev, status.st_ino, path,
-                                                     path + (end - above), through_link});
+                                                     path + (end - above), through_link, false});
         through_link |= is_link;
     }
     return through_link;
@@ -128,12 +129,21 @@ static void add_proxy_password(struct hiding *hiding, const char *setting)
         add_private(hiding, proxy.password_file);
 }
 
-/* All that the policy file names, whichever of them this sandbox uses. */
+/* All that the policy file names, whichever of them this sandbox uses. A mask would go with the
+ * file that a rotation replaces, so only a private folder around it can hide one. */
 static void add_credential_files(struct hiding *hiding, const struct policy *policy)
 {
-    FOR_EACH(source, policy->credential_sources)
-        if (source->file && access(source->file, F_OK) == 0)
+    FOR_EACH(source, policy->credential_sources) {
+        size_t first = hiding->steps.count;
+        bool is_hidden = !source->file;
+
+        FOR_EACH(folder, hiding->real_paths)
+            is_hidden = is_hidden || path_within(real_path(source->file), *folder);
+        if (!is_hidden)
             add_private(hiding, source->file);
+        while (first < hiding->steps.count)
+            hiding->steps.items[first++].to_credential = true;
+    }
 }
 
 static int mask(struct hiding *hiding, const struct oci_mount *bind, const struct step *step)
@@ -144,6 +154,12 @@ static int mask(struct hiding *hiding, const struct oci_mount *bind, const struc
     char *inside = path_clean(arena_printf("/%s%s", bind->destination, step->rest));
     bool writable = !oci_mount_is_readonly(bind);
 
+    if (step->to_credential)
+        return error_new("%.200s holds the credential's file %.200s: move that to %s, or bind a "
+                         "folder beside it",
+                         bind->source, path,
+                         (hiding->container->runtime->policy.rootless ? policy_user_folder() : NULL)
+                             ?: POLICY_SYSTEM_FOLDER);
     if (step->through_link)
         return writable ? error_new("%.200s holds a link on the way to agentsbx's own %.200s: bind "
                                     "a folder below it, or make it read-only",

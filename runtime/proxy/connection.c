@@ -13,7 +13,7 @@
 
 #define ALL_EDGES (EPOLLIN | EPOLLOUT | EPOLLET)
 
-enum { STEPS_PER_TURN = 16 };
+enum { STEPS_PER_TURN = 8 };
 
 struct connection {
     struct peer client, server;
@@ -195,7 +195,11 @@ static void on_client(struct poller_watch *watch, uint32_t events)
 
     note_events(&connection->client, events);
     connection->client.broken |= (events & EPOLLERR) != 0;
-    advance(connection);
+    /* Nothing reads from a client that gives up on a silent server. */
+    if (events & (EPOLLRDHUP | EPOLLERR) && SSL_in_before(connection->client.tls))
+        finish(connection, true);
+    else
+        advance(connection);
 }
 
 static void on_server(struct poller_watch *watch, uint32_t events)
@@ -229,11 +233,10 @@ void connection_start(struct site *site, const int fds[3])
                                       .down = {.from = fds[1], .to = fds[0]}};
     LIST_INSERT_HEAD(&connections, connection, link);
     exchange_start(&connection->exchange, site, &reports_events);
-    if (peer_start(&connection->server, site->host) < 0 ||
-        peer_start(&connection->client, NULL) < 0 ||
+    if (peer_start(&connection->server, site) < 0 || peer_start(&connection->client, NULL) < 0 ||
         !authority_vouch(connection->client.tls, site) ||
         poller_add(&connection->server.watch, ALL_EDGES) < 0 ||
-        poller_add(&connection->client.watch, ALL_EDGES) < 0 ||
+        poller_add(&connection->client.watch, ALL_EDGES | EPOLLRDHUP) < 0 ||
         poller_add(&connection->gateway, EPOLLIN | EPOLLET) < 0)
         finish(connection, true);
 }

@@ -53,6 +53,7 @@ static int confine(void)
     signal(SIGPIPE, SIG_IGN);
     /* Otherwise the heap shrinks and grows again for each buffer of a bulk transfer. */
     mallopt(M_TRIM_THRESHOLD, SPARE_HEAP);
+    mallopt(M_MMAP_THRESHOLD, SPARE_HEAP);
     if (getrlimit(RLIMIT_NOFILE, &files) < 0 ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) < 0)
         return error_errno("raise the limit on open files");

@@ -14,7 +14,16 @@ enum {
     SHORTEST_WAIT = 4,
     WAIT_LIMIT = 4,
     SHORTEST_ENCODED = 6,
+    GRAM = sizeof(uint32_t),
 };
+
+static uint16_t gram_at(const char *text)
+{
+    uint32_t bytes;
+
+    memcpy(&bytes, text, GRAM);
+    return (uint16_t)((uint64_t)bytes * UINT64_C(0x9E3779B97F4A7C15) >> 48);
+}
 
 static void add(struct spellings *spellings, const char *text, size_t size)
 {
@@ -27,6 +36,9 @@ static void add(struct spellings *spellings, const char *text, size_t size)
     spellings->items[spellings->count] = (struct bytes){0};
     bytes_add(&spellings->items[spellings->count++], text, size);
     spellings->longest = MAX(spellings->longest, size);
+    spellings->shortest = MIN(spellings->shortest ?: size, size);
+    for (size_t at = 0; at + GRAM <= size; at++)
+        spellings->grams[gram_at(text + at) / 8] |= (uint8_t)(1 << gram_at(text + at) % 8);
     spellings->have_space |= memchr(text, ' ', size) != NULL;
 }
 
@@ -90,6 +102,30 @@ static void overwrite(const struct spellings *spellings, const char *text, size_
     }
 }
 
+/* Every occurrence covers one of the places that this samples, so it searches only around those
+ * whose bytes a spelling has too. */
+static void overwrite_sampled(const struct spellings *spellings, const char *text, size_t size,
+                              char *shown)
+{
+    size_t reach = spellings->longest, stride = spellings->shortest - GRAM + 1;
+
+    if (spellings->shortest < 2 * (size_t)GRAM) {
+        overwrite(spellings, text, size, 0, shown);
+        return;
+    }
+    for (size_t at = 0; at + GRAM <= size; at += stride) {
+        uint16_t gram = gram_at(text + at);
+
+        if (!(spellings->grams[gram / 8] & 1 << gram % 8))
+            continue;
+
+        size_t from = at - MIN(at, reach), to = MIN(at + 2 * reach, size);
+        overwrite(spellings, text + from, to - from, 0, shown + from);
+        /* What starts up to `reach` further on has been found as well. */
+        at += reach / stride * stride;
+    }
+}
+
 static size_t longest_start(const struct spellings *spellings, const struct bytes *tail)
 {
     size_t longest = 0;
@@ -134,7 +170,7 @@ void mask_feed(struct mask *mask, const char *piece, size_t size, bool flush, st
     bytes_add(out, piece, size);
     bytes_add(&mask->tail, piece, edge);
     overwrite(mask->spellings, mask->tail.data, mask->tail.size, passed, out->data + start);
-    overwrite(mask->spellings, piece, size, 0, out->data + start + held);
+    overwrite_sampled(mask->spellings, piece, size, out->data + start + held);
     if (size > edge) {
         mask->tail.size = 0;
         bytes_add(&mask->tail, piece + size - edge, edge);

@@ -2,13 +2,15 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "proxy/bytes.h"
 
 /* The spellings of one host's values. */
 struct spellings {
     struct bytes *items;
-    size_t count, longest;
+    size_t count, longest, shortest;
+    uint8_t grams[8192]; /* a bit for the hash of every four bytes in a row that any of them has */
     bool have_space;
     unsigned waits; /* how often a piece has ended in the start of one */
 };

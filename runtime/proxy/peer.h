@@ -6,13 +6,12 @@
 #include <stdbool.h>
 
 #include "gateway/poller.h"
-#include "proxy/bytes.h"
+#include "proxy/site.h"
 
 struct peer {
     struct poller_watch watch;
     SSL *tls;
     struct bytes queue;
-    size_t sent;               /* of the queue */
     bool readable, writable;   /* as far as is known. The caller sets these at an event */
     bool ended, ended_cleanly; /* it sends no more; it said so in TLS */
     bool broken;               /* it takes no more */
@@ -21,8 +20,8 @@ struct peer {
 
 /* Real servers are verified against `roots`. */
 int peers_open(X509_STORE *roots);
-/* With `host`, the peer is a server that must prove that name. With NULL it is a client. */
-int peer_start(struct peer *peer, const char *host);
+/* With `site`, the peer is a server that must prove that name. With NULL it is a client. */
+int peer_start(struct peer *peer, struct site *site);
 /* 1 once done, 0 while it waits. */
 int peer_handshake(struct peer *peer);
 /* Whatever has come, valid until the next call. */

@@ -18,6 +18,7 @@ struct site {
     uint16_t port;
     LIST(struct secret) secrets;
     struct spellings spellings;
+    struct ssl_session_st *session; /* the last with its verified server, or NULL */
 };
 typedef LIST(struct site) site_list;
 
