@@ -39,8 +39,9 @@ static int run_mkfs(int image, uint64_t size, bool journal)
     /* Beside the data: inode tables, bitmaps, the kernel's own reserve, slack and the journal. */
     uint64_t whole = size + inodes * INODE_SIZE + size / 512 + MIN(size / 32, MEBIBYTES(16)) +
                      MEBIBYTES(4) + (journal ? MEBIBYTES(2 * JOURNAL_MEBIBYTES) : 0);
+    /* -G: the first write builds the bitmaps of eight flex groups, so small ones are quicker. */
     string_list argv = text_split(
-        arena_printf("mkfs.ext4 -q -F -b %d -I %d -N %" PRIu64 " -m 0 -O " FEATURES "%s "
+        arena_printf("mkfs.ext4 -q -F -G 2 -b %d -I %d -N %" PRIu64 " -m 0 -O " FEATURES "%s "
                      "-E lazy_itable_init=1,lazy_journal_init=1,nodiscard,num_backup_sb=0,"
                      "packed_meta_blocks=1 /proc/self/fd/0",
                      EXT4_BLOCK, INODE_SIZE, inodes,
