@@ -130,6 +130,18 @@ assert_refused() {
     assert_refused /run/docker.sock
 }
 
+@test "an engine's socket is found at any depth below a bind" {
+    mkdir -p elsewhere/far/down
+    background python3 -uc 'import signal, socket, sys
+engine = socket.create_server(sys.argv[1], family=socket.AF_UNIX)
+print("ready")
+signal.pause()' "$WORK/elsewhere/far/down/docker.sock" >said
+    await text said ready
+    add_mount bind "$WORK/elsewhere" /mnt rbind
+    run sbx_run
+    assert_error "$WORK/elsewhere/far/down/docker.sock"
+}
+
 # RootlessKit moves the host's /run aside and links its entries back, in a new network namespace.
 @test "an engine's socket is found from inside rootless Docker" {
     mkdir -p /run/.ro123/user/1000/podman elsewhere/podman

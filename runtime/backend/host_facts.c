@@ -4,6 +4,9 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <linux/sock_diag.h>
+#include <linux/unix_diag.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +22,7 @@
 #include "base/process.h"
 #include "base/safepath.h"
 #include "base/text.h"
+#include "linux/netlink.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
@@ -95,18 +99,45 @@ static const char *named_socket_in(const char *folder)
     return NULL;
 }
 
+static void add_if_engines(string_list *paths, const char *path)
+{
+    if (*path == '/' && has_engines_name(path) && !text_listed(*paths, path))
+        LIST_APPEND(*paths, path);
+}
+
+static void on_listener(struct nlmsghdr *message, void *paths)
+{
+    struct rtattr *name = netlink_attribute(message, sizeof(struct unix_diag_msg), UNIX_DIAG_NAME);
+
+    if (name)
+        add_if_engines(paths, arena_copy(RTA_DATA(name), RTA_PAYLOAD(name)));
+}
+
+/* /proc/net/unix also prints the sockets that are connected, and each live sandbox has one. */
+static int ask_for_listeners(string_list *paths)
+{
+    const struct unix_diag_req listening = {.sdiag_family = AF_UNIX,
+                                            .udiag_states = 1 << TCP_LISTEN | 1 << TCP_CLOSE,
+                                            .udiag_show = UDIAG_SHOW_NAME};
+    struct netlink_request request =
+        netlink_request(SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, &listening, sizeof(listening));
+    OWNED_FD int netlink = netlink_open(NETLINK_SOCK_DIAG);
+
+    return netlink < 0 ? -1 : netlink_ask(netlink, &request.header, on_listener, paths);
+}
+
 /* Engines that were told to listen elsewhere, as far as this network namespace shows them. */
 static string_list listening_sockets(void)
 {
-    const char *table = file_read(AT_FDCWD, "/proc/net/unix", PROC_FILE_LIMIT, NULL);
-    string_list lines = text_split(table ?: "", "\n"), paths = {0};
+    string_list paths = {0}, lines = {0};
 
-    FOR_EACH(line, lines) {
-        const char *path = strstr(*line, " /");
-
-        if (path && has_engines_name(path) && !text_listed(paths, path + 1))
-            LIST_APPEND(paths, path + 1);
-    }
+    /* A kernel may lack unix_diag. */
+    if (ask_for_listeners(&paths) < 0)
+        lines =
+            text_split(file_read(AT_FDCWD, "/proc/net/unix", PROC_FILE_LIMIT, NULL) ?: "", "\n");
+    FOR_EACH(line, lines)
+        if (strstr(*line, " /"))
+            add_if_engines(&paths, strstr(*line, " /") + 1);
     FOR_EACH(path, paths)
         *path = resolved(*path);
     return paths;
