@@ -66,7 +66,11 @@ use_runsc() {
     inside -- sh -c "$(await_gone 'sleep 60')"
     assert_state running
 
-    run -137 inside -- sh -c 'kill -KILL 1 -1 $PPID; sleep 605'
+    # The process that spawns sessions is made again.
+    run inside -- sh -c 'kill -KILL "$(cut -d " " -f 4 /proc/$PPID/stat)"'
+    run -0 inside -- probe say ran
+
+    run -137 inside -- sh -c 'kill -KILL 1; sleep 605'
     assert_exit "$PID" 137
     assert_record '.reason == "signaled" and .selfReported == [] and .violations[0].key == "isolation"'
 }
@@ -100,7 +104,7 @@ use_runsc() {
     assert_notice pids=4
     sbx update --pids-limit 100 "$ID"
     run -0 inside -- pidof sleep
-    assert_matches "$output" '^[0-9]+ [0-9]+( [0-9]+)?$'
+    assert_matches "$output" '^[0-9]+ [0-9]+$'
     run -1 sbx update --set allow=example.org "$ID"
     assert_contains "$output" 'started with no network'
 }

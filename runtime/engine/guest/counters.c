@@ -91,10 +91,9 @@ bool counters_network_tried(const struct counters *counters)
     return counters->watches_network && network_attempts() > counters->network_attempts;
 }
 
-/* A command's first process counts as the agent's. */
 uint64_t counters_user_limit(int cgroup)
 {
-    return number_after(cgroup, "pids.max", "") - 1;
+    return number_after(cgroup, "pids.max", "") ?: UINT64_MAX;
 }
 
 int guest_limit_pids(int cgroup, uint64_t pids)

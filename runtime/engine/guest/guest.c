@@ -1,5 +1,5 @@
-/* The agent's own process. Each session is the subreaper of its command and outlives all that
- * descends from it, so an orphan comes here only when its session was killed. */
+/* The process that spawns sessions. Each session is the subreaper of its command and outlives all
+ * that descends from it, so an orphan comes here only when its session was killed. */
 #include "engine/guest/guest.h"
 
 #include <signal.h>
@@ -25,6 +25,8 @@ int guest_begin(const struct guest *guest)
     sigset_t all;
 
     settings = *guest;
+    processes_set_spawner(getpid());
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
@@ -51,7 +53,7 @@ int guest_spawn_session(int socket)
     pid_t pid = fork();
     if (pid == 0) {
         fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
-        session_serve(&settings, socket);
+        session_serve(&settings, socket, NULL);
     }
     if (pid < 0)
         return error_errno("start a session");

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { AGENT = 1, STAT_LIMIT = 4096, ARGUMENTS_LIMIT = 2 << 20 };
+enum { STAT_LIMIT = 4096, ARGUMENTS_LIMIT = 2 << 20 };
 
 struct process {
     pid_t pid, parent, group;
@@ -19,6 +19,20 @@ struct process {
 };
 
 typedef LIST(struct process) process_list;
+
+static pid_t spawner = -1;
+
+void processes_set_spawner(pid_t pid)
+{
+    spawner = pid;
+}
+
+/* PID 1 and Linux's kthreadd have no parent, and kernel threads no group. */
+static bool is_workload(const struct process *process)
+{
+    return process->parent && process->group && process->pid != spawner &&
+           process->parent != spawner;
+}
 
 static process_list list_processes(void)
 {
@@ -71,7 +85,7 @@ void processes_signal_workload(int signal)
     process_list processes = list_processes();
 
     FOR_EACH(process, processes)
-        if (process->parent > AGENT)
+        if (is_workload(process))
             kill(process->pid, signal);
 }
 
@@ -81,7 +95,7 @@ void processes_limit_workload(uint64_t old, uint64_t new)
     struct rlimit limit;
 
     FOR_EACH(process, processes)
-        if (process->parent > AGENT && prlimit(process->pid, RLIMIT_NPROC, NULL, &limit) == 0 &&
+        if (is_workload(process) && prlimit(process->pid, RLIMIT_NPROC, NULL, &limit) == 0 &&
             (limit.rlim_max == old || limit.rlim_max > new))
             prlimit(process->pid, RLIMIT_NPROC, &(struct rlimit){new, new}, NULL);
 }
@@ -104,7 +118,7 @@ int processes_signal_by_argument(const char *text, int signal)
     int count = 0;
 
     FOR_EACH(process, processes)
-        if (process->parent > AGENT && process->group == process->pid &&
+        if (is_workload(process) && process->group == process->pid &&
             has_argument(process->pid, text))
             count += kill(-process->pid, signal) == 0;
     return count;
@@ -115,7 +129,7 @@ pid_t processes_find_session(const char *name)
     process_list processes = list_processes();
 
     FOR_EACH(process, processes)
-        if (process->parent == AGENT && text_equal(process->name, name))
+        if (process->parent == spawner && text_equal(process->name, name))
             return process->pid;
     return 0;
 }

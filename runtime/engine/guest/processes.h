@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* The parent of the sessions' processes. */
+void processes_set_spawner(pid_t pid);
+
 /* Leaves out each child that `spared` names, with its descendants. `spared` may be NULL. */
 void processes_signal_descendants(pid_t ancestor, int signal, bool (*spared)(pid_t child));
 /* All but the agent and its sessions. */

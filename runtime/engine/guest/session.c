@@ -39,7 +39,9 @@ static struct session {
     enum phase phase;
     struct loop loop;
     struct link link;
-    struct event signals, sample, kill_round;
+    struct event signals, sample, kill_round, wake;
+    const struct spawner *spawner;
+    pid_t spawner_pid;
     struct counters counters;
     int64_t sample_interval;
     struct session_end end;
@@ -223,6 +225,37 @@ static uint64_t nanoseconds(struct timeval time)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * 1000;
 }
 
+static void start_spawner(void *context, short ready)
+{
+    const int kept[] = {session.guest->cgroup, session.spawner->wake};
+
+    (void)context;
+    session.wake.fd = -1;
+    if (ready & POLLHUP)
+        return;
+    session.spawner_pid = fork();
+    if (session.spawner_pid == 0) {
+        fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
+        session.spawner->main(session.guest);
+        _exit(1);
+    }
+    if (session.spawner_pid < 0)
+        session.wake.due = clock_monotonic() + SECOND;
+    session.has_children |= session.spawner_pid > 0;
+    processes_set_spawner(session.spawner_pid);
+}
+
+/* The workload may be root, and signal it. */
+static void tend_spawner(int status)
+{
+    if (WIFSTOPPED(status)) {
+        kill(session.spawner_pid, SIGCONT);
+        return;
+    }
+    session.spawner_pid = 0;
+    session.wake.fd = session.spawner->wake;
+}
+
 static void reap(void)
 {
     struct rusage usage;
@@ -233,6 +266,8 @@ static void reap(void)
         /* As PID 1 it would have ignored Ctrl-Z, and no shell is there to continue it. */
         if (pid == session.command && WIFSTOPPED(status) && WSTOPSIG(status) != SIGSTOP)
             kill(-pid, SIGCONT);
+        if (pid == session.spawner_pid)
+            tend_spawner(status);
         if (pid != session.command || WIFSTOPPED(status))
             continue;
         session.end.cpu_nanoseconds = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
@@ -287,18 +322,22 @@ static void advance(void)
     link_prepare(link);
 }
 
-void session_serve(const struct guest *guest, int socket)
+void session_serve(const struct guest *guest, int socket, const struct spawner *spawner)
 {
     sigset_t all;
 
-    session.guest = guest;
+    /* A spawner's child starts with a copy of the first session. */
+    session = (struct session){guest, .spawner = spawner};
     session.counters = COUNTERS_CLOSED;
     session.link = (struct link){.frame_limit = SESSION_JOB_LIMIT, .handle = take_frame};
     link_open(&session.link, &session.loop, socket);
     loop_add(&session.loop, &session.signals, on_signal, NULL);
     loop_add(&session.loop, &session.sample, sample, NULL);
     loop_add(&session.loop, &session.kill_round, kill_tree, NULL);
+    loop_add(&session.loop, &session.wake, start_spawner, NULL);
+    session.wake.fd = spawner ? spawner->wake : -1;
     sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
     session.signals.fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     if (session.signals.fd < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
         _exit(1);

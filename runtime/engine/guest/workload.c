@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -171,6 +172,34 @@ static int execute(struct workload *workload)
     return error_errno("exec %s", job->program);
 }
 
+static int run_child(void *context)
+{
+    struct workload workload = *(struct workload *)context;
+
+    execute(&workload);
+    channel_fail(workload.errors);
+    _exit(1);
+}
+
+/* A new address space is slow under gVisor. But rename_user lets the workload trace the child. */
+static pid_t start_child(struct workload *workload)
+{
+    static _Alignas(16) char stack[256 << 10];
+    const struct guest *guest = workload->guest;
+    uid_t own = getuid();
+
+    /* gVisor counts root's processes with the one that became root, which must not be the agent's.
+     */
+    if (guest->limits_by_user && setresuid(own - 1, (uid_t)-1, (uid_t)-1) < 0)
+        return -1;
+
+    pid_t pid = clone(run_child, stack + sizeof(stack),
+                      SIGCHLD | (guest->single_user ? 0 : CLONE_VM | CLONE_VFORK), workload);
+    if (guest->limits_by_user && setresuid(own, (uid_t)-1, (uid_t)-1) < 0)
+        _exit(1);
+    return pid;
+}
+
 pid_t workload_start(const struct guest *guest, const struct engine_job *job,
                      const struct session_run *run, int files[SESSION_LANES], struct link *link)
 {
@@ -189,12 +218,7 @@ pid_t workload_start(const struct guest *guest, const struct engine_job *job,
 
     OWNED_FD int errors = ends[0];
     workload.errors = ends[1];
-    pid_t pid = fork();
-    if (pid == 0) {
-        execute(&workload);
-        channel_fail(workload.errors);
-        _exit(1);
-    }
+    pid_t pid = start_child(&workload);
     if (pid < 0)
         error_errno("start a process");
     fd_close(&workload.errors);

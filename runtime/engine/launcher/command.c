@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -99,6 +100,15 @@ static enum lane_kind kind_of(int fd)
     return mode == O_RDONLY ? LANE_INPUT : mode == O_WRONLY ? LANE_OUTPUT : LANE_BOTH;
 }
 
+static bool is_listening(int fd)
+{
+    int listens = 0;
+
+    return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof(listens)}) ==
+               0 &&
+           listens;
+}
+
 static int add_lanes(const struct engine_job *job, struct link *link, struct session_run *run)
 {
     bool terminal = job->process->terminal;
@@ -110,6 +120,10 @@ static int add_lanes(const struct engine_job *job, struct link *link, struct ses
         bool is_terminal = terminal && fd <= STDERR_FILENO;
         enum lane_kind kind = is_terminal ? (fd ? LANE_NONE : LANE_BOTH) : kind_of(fd);
 
+        if (is_listening(fd))
+            return error_new(
+                "descriptor %d is a listening socket, which a guest cannot be given: use ingress",
+                fd);
         run->lanes[fd] = (uint8_t)kind;
         if (kind == LANE_FILE && send_file(link, fd) < 0)
             return -1;

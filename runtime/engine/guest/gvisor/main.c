@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/guest/guest.h"
+#include "engine/guest/session.h"
 #include "engine/protocol.h"
 
 #define AGENT_USER ((uid_t)-3)
@@ -36,6 +37,33 @@ static int make_cgroup(const char *pids_text)
     return fd_take(&cgroup);
 }
 
+static int receive_session(void)
+{
+    int session = -1;
+    char byte;
+
+    fd_receive(STDIN_FILENO, &byte, 1, &session, 1);
+    return session;
+}
+
+static void spawn_sessions(const struct guest *guest)
+{
+    struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {guest_begin(guest), POLLIN, 0}};
+
+    while (watched[1].fd >= 0 && TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)) > 0) {
+        OWNED_FD int session = watched[0].revents ? receive_session() : -1;
+
+        if (watched[1].revents)
+            guest_reap();
+        if (session >= 0)
+            guest_spawn_session(session);
+        /* When the launcher has gone, the supervisor ends the sandbox. Were we to exit first, a
+         * running exec would blame the engine. */
+        if (session < 0 && watched[0].revents)
+            watched[0].fd = -1;
+    }
+}
+
 int gvisor_guest(char **argv)
 {
     if (!argv[1] || !argv[2])
@@ -43,26 +71,16 @@ int gvisor_guest(char **argv)
     if (prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) < 0)
         return error_new(GUEST_TOO_OLD);
     /* RLIMIT_NPROC counts by the real user, and root's count is for the workload. */
-    if (setresuid(AGENT_USER, 0, 0) < 0)
+    if (setresuid(AGENT_USER, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
         return error_errno("take a real user of our own");
 
     const struct guest guest = {make_cgroup(argv[1]), .limits_by_user = true,
                                 .single_user = text_equal(argv[2], "single")};
-    struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0},
-                               {guest.cgroup < 0 ? -1 : guest_begin(&guest), POLLIN, 0}};
+    if (guest.cgroup < 0)
+        return -1;
 
-    while (watched[1].fd >= 0 && TEMP_FAILURE_RETRY(poll(watched, ARRAY_SIZE(watched), -1)) > 0) {
-        OWNED_FD int session = -1;
-        char byte;
-
-        if (watched[1].revents)
-            guest_reap();
-        /* When the launcher has gone, the supervisor ends the sandbox. Were we to exit first, a
-         * running exec would blame the engine. */
-        if (watched[0].revents && fd_receive(STDIN_FILENO, &byte, 1, &session, 1) <= 0)
-            watched[0].fd = -1;
-        if (session >= 0)
-            guest_spawn_session(session);
-    }
-    return -1;
+    int first = receive_session();
+    if (first < 0)
+        return error_new("the launcher sent no session");
+    session_serve(&guest, first, &(struct spawner){STDIN_FILENO, spawn_sessions});
 }
