@@ -105,8 +105,6 @@ use_runsc() {
     sbx update --pids-limit 100 "$ID"
     run -0 inside -- pidof sleep
     assert_matches "$output" '^[0-9]+ [0-9]+$'
-    run -1 sbx update --set allow=example.org "$ID"
-    assert_contains "$output" 'started with no network'
 }
 
 @test "an idle persistent sandbox sleeps and keeps its files, and what needs CRIU is refused" {
@@ -122,6 +120,18 @@ use_runsc() {
     assert_state suspended
     assert_json "$(PROFILE=standard sbx exec --json "$ID" cat /note 2>/dev/null)" \
         '.stdout.text == "kept\n" and .isolation == "gvisor"'
+}
+
+@test "a user without root runs gVisor as that user, with no limit on pids" {
+    mkdir -p own/{project,run}
+    cp "$BUILD_DIR"/agentsbx{,-launcher,-guest} own
+    chown -R nobody own
+    cd own
+    run -0 --separate-stderr setpriv --reuid 65534 --regid 65534 --clear-groups \
+        env -i PATH=/usr/bin:/bin HOME="$PWD" XDG_RUNTIME_DIR="$PWD/run" ./agentsbx --profile gvisor \
+        try --workspace project -- sh -c 'uname -r; id -u; touch file; stat -c %u file'
+    assert_lines 4.4.0 65534 65534
+    assert_equal "$(stat -c %u project/file)" 65534
 }
 
 @test "the platform is a setting, and a user namespace of the config's works" {

@@ -268,17 +268,12 @@ int isolation_apply_update(const struct policy *before, const struct policy *aft
         return error_new("memory is fixed at the start under isolation=%s: start a new sandbox",
                          isolation->name);
     widen_limits(&plan->engine, resources);
-    return isolation_check_update(after, plan);
+    return check_keys(isolation, after);
 }
 
-int isolation_check_update(const struct policy *policy, const struct plan *plan)
+int isolation_check_update(const struct policy *policy)
 {
     const struct isolation *isolation = isolation_of(policy->isolation);
 
-    if (!isolation)
-        return 0;
-    if (plan->engine.has_guest && !plan->engine.has_network && gateway_wanted(policy))
-        return error_new("this sandbox's guest was started with no network: start one whose allow "
-                         "names a host");
-    return check_keys(isolation, policy);
+    return isolation ? check_keys(isolation, policy) : 0;
 }

@@ -72,5 +72,5 @@ int isolation_check_keys(const struct policy *policy);
 /* After policy_apply_update, which has turned `before` into `after`. */
 int isolation_apply_update(const struct policy *before, const struct policy *after,
                            const struct plan *plan, struct oci_resources *resources);
-/* Refuses a policy that a running sandbox with that plan could not keep to. */
-int isolation_check_update(const struct policy *policy, const struct plan *plan);
+/* After policy_update: refuses a key that the isolation cannot enforce. */
+int isolation_check_update(const struct policy *policy);

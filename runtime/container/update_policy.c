@@ -56,7 +56,7 @@ static int change(const struct container *container, container_list members, str
         if (container_change_policy(&next.stored.policy, settings,
                                     is_own ? own : UPDATE_NEIGHBOUR) < 0)
             return is_own ? -1 : error_wrap("%s shares its network", member->id);
-        if (isolation_check_update(&next.stored.policy, &next.stored.plan) < 0)
+        if (isolation_check_update(&next.stored.policy) < 0)
             return -1;
         LIST_APPEND(*changed, next);
     }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -10,7 +11,7 @@
 #include "base/snmp.h"
 #include "engine/guest/guest.h"
 
-enum { FILE_LIMIT = 64 << 10 };
+enum { FILE_LIMIT = 64 << 10, MOST_TASKS = 1 << 22 };
 
 static const char *read_text(int dir, const char *path)
 {
@@ -96,8 +97,9 @@ uint64_t counters_user_limit(int cgroup)
     return number_after(cgroup, "pids.max", "") ?: UINT64_MAX;
 }
 
+/* gVisor refuses the word "max". */
 int guest_limit_pids(int cgroup, uint64_t pids)
 {
     return file_write(cgroup, "pids.max",
-                      pids == UINT64_MAX ? "max" : arena_printf("%" PRIu64, pids));
+                      arena_printf("%" PRIu64, MIN(pids, (uint64_t)MOST_TASKS)));
 }

@@ -1,5 +1,6 @@
-/* The agent under gVisor, which has built the root and the network by itself. Each session comes as
- * a descriptor on standard input. Its arguments are `pids`, and "single" or "several" users. */
+/* The agent under gVisor, which has built the root and the network by itself. It inherits the first
+ * session, and each other comes as a descriptor on standard input. Its arguments are `pids`, and
+ * "single" or "several" users. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mount.h>
@@ -14,6 +15,8 @@
 #include "engine/guest/guest.h"
 #include "engine/guest/session.h"
 #include "engine/protocol.h"
+
+enum { FIRST_SESSION = 3 };
 
 #define AGENT_USER ((uid_t)-3)
 /* In gVisor's own /dev, which the host never sees. */
@@ -78,9 +81,5 @@ int gvisor_guest(char **argv)
                                 .single_user = text_equal(argv[2], "single")};
     if (guest.cgroup < 0)
         return -1;
-
-    int first = receive_session();
-    if (first < 0)
-        return error_new("the launcher sent no session");
-    session_serve(&guest, first, &(struct spawner){STDIN_FILENO, spawn_sessions});
+    session_serve(&guest, FIRST_SESSION, &(struct spawner){STDIN_FILENO, spawn_sessions});
 }

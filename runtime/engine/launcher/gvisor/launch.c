@@ -20,8 +20,9 @@
 
 #define BUNDLE ENGINE_RUN "/bundle"
 
-enum { MAP_LIMIT = 64 << 10, LINE_LIMIT = 512 };
+enum { MAP_LIMIT = 64 << 10, LINE_LIMIT = 512, FIRST_SESSION = 3 };
 
+static struct guest_engine engine;
 static int control = -1;  /* the agent's standard input */
 static int messages = -1; /* a file: runsc's own output */
 
@@ -56,10 +57,11 @@ static string_list arguments(const struct engine_job *job)
 {
     /* The host reads and changes the same files, for `cp` and snapshots, so none may be cached. */
     return text_split(
-        arena_printf("runsc --root=" ENGINE_RUN "/runsc --ignore-cgroups --overlay2=none "
-                     "--file-access=shared --platform=%s --network=%s run --bundle=" BUNDLE
-                     " sandbox",
-                     string_map_get(job->settings, "platform"), job->has_network ? "host" : "none"),
+        arena_printf(
+            "runsc --root=" ENGINE_RUN "/runsc --ignore-cgroups --overlay2=none "
+            "--file-access=shared --platform=%s --network=%s run --pass-fd=3:3 --bundle=" BUNDLE
+            " sandbox",
+            string_map_get(job->settings, "platform"), job->has_network ? "host" : "none"),
         " ");
 }
 
@@ -71,7 +73,7 @@ static int write_bundle(const struct engine_job *job)
     return bundle < 0 ? -1 : file_replace(bundle, "config.json", spec, strlen(spec), 0600);
 }
 
-static int execute_runsc(const struct engine_job *job, int channel, int input)
+static int execute_runsc(const struct engine_job *job, int channel, int input, int session)
 {
     struct channel_message mapped;
     struct rlimit files;
@@ -86,14 +88,15 @@ static int execute_runsc(const struct engine_job *job, int channel, int input)
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     if (setsid() < 0 || dup2(input, STDIN_FILENO) < 0 || dup2(messages, STDOUT_FILENO) < 0 ||
-        dup2(messages, STDERR_FILENO) < 0 || fd_close_others(STDERR_FILENO + 1, &channel, 1) < 0)
+        dup2(messages, STDERR_FILENO) < 0 || dup2(session, FIRST_SESSION) < 0 ||
+        fd_close_others(FIRST_SESSION + 1, &channel, 1) < 0)
         return error_errno("give runsc its descriptors");
     process_reset_signals();
     execve("/runsc", (char *const *)arguments(job).items, (char *[]){NULL});
     return error_errno("execute runsc");
 }
 
-static pid_t start_runsc(const struct engine_job *job)
+static pid_t start_runsc(const struct engine_job *job, int session)
 {
     struct channel_message message;
     int controls[2], channels[2];
@@ -107,7 +110,7 @@ static pid_t start_runsc(const struct engine_job *job)
     pid_t pid = process_clone(CLONE_NEWUSER | CLONE_NEWNS, NULL);
     if (pid == 0) {
         fd_close(&channel);
-        execute_runsc(job, channels[1], input);
+        execute_runsc(job, channels[1], input, session);
         channel_fail(channels[1]);
         _exit(1);
     }
@@ -121,11 +124,16 @@ static pid_t start_runsc(const struct engine_job *job)
                : pid;
 }
 
-/* The socket's buffer holds some hundreds of these, and one more fails where it would wait. */
-static int attach(void *context, int stream)
+/* The first session starts runsc, which inherits it. In flight during the boot, it would look to
+ * the watch on `disk` like a hidden file. The socket's buffer holds some hundreds of the others. */
+static int attach(void *job, int stream)
 {
-    (void)context;
-    return fd_send(control, "", 1, &stream, 1) < 0 && error_number() != EPIPE ? -1 : 0;
+    if (engine.parts[0].pid)
+        return fd_send(control, "", 1, &stream, 1);
+    engine.parts[0] = (struct engine_part){"runsc", start_runsc(job, stream)};
+    if (engine.parts[0].pid < 0)
+        return -1;
+    return fcntl(control, F_SETFL, O_NONBLOCK) < 0 ? error_errno("set up gVisor's socket") : 0;
 }
 
 /* A panic, like a refusal, gives its cause first. */
@@ -152,15 +160,9 @@ static const char *diagnose(void *context)
 
 int gvisor_launch(const struct engine_job *job)
 {
-    static struct guest_engine engine = {
-        .attach = attach, .last_words = first_words, .diagnose = diagnose};
-
+    engine = (struct guest_engine){
+        .attach = attach, .last_words = first_words, .diagnose = diagnose, .context = (void *)job};
+    /* It is made first, so nothing that runsc inherits later can have FIRST_SESSION's number. */
     messages = memfd_create("log", MFD_CLOEXEC);
-    if (messages < 0)
-        return error_errno("make gVisor's log");
-    engine.parts[0] = (struct engine_part){"runsc", start_runsc(job)};
-    if (engine.parts[0].pid < 0)
-        return -1;
-    fcntl(control, F_SETFL, O_NONBLOCK);
-    return launcher_serve(job, &engine);
+    return messages < 0 ? error_errno("make gVisor's log") : launcher_serve(job, &engine);
 }
