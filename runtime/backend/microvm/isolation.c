@@ -23,8 +23,11 @@
 #define EMULATOR_MEMORY (128 * MIB)
 #define MEMORY_WITHOUT_LIMIT (4096 * MIB)
 
-/* Threads of qemu and virtiofsd, and a keeper and a launcher for each exec. */
-enum { HOST_TASKS = 512, LOWEST_USER_PORT = 1024 };
+/* The host's tables for the guest's memory, in qemu, virtiofsd and KVM. */
+enum { PAGE_TABLE_SHARE = 128 };
+/* Threads of qemu and virtiofsd. An exec has a keeper and a launcher. */
+enum { HOST_TASKS = 256, TASKS_PER_EXEC = 2 };
+enum { LOWEST_USER_PORT = 1024 };
 
 static void set(struct engine_needs *needs, const char *key, const char *value)
 {
@@ -128,6 +131,18 @@ static int plan_guest_files(const struct engine_request *request, struct engine_
     return 0;
 }
 
+/* A tmpfs is the host's, so its files come on top of a guest that has filled its memory with cache.
+ * Volumes are one where `disk` is at most half of `memory`. */
+static uint64_t room_for_tmpfs(const struct engine_request *request, uint64_t memory)
+{
+    bool has_tmpfs = request->policy->disk <= memory / 2;
+
+    FOR_EACH(mount, request->config->mounts)
+        has_tmpfs |= text_equal(mount->type, "tmpfs") &&
+                     !path_within(path_clean(mount->destination), "/dev");
+    return has_tmpfs ? MIN(request->policy->disk, memory / 2) : 0;
+}
+
 static void plan_resources(const struct engine_request *request, struct engine_needs *needs)
 {
     uint64_t memory = request->policy->memory;
@@ -135,8 +150,10 @@ static void plan_resources(const struct engine_request *request, struct engine_n
     uint64_t guest = roundup(workload + workload / 32 + KERNEL_MEMORY, 2 * MIB);
 
     set(needs, MICROVM_MEMORY, arena_printf("%" PRIu64, guest / MIB));
-    needs->extra_memory =
-        guest - workload + QEMU_MEMORY + (is_emulated(request) ? EMULATOR_MEMORY : 0);
+    needs->extra_memory = guest - workload + QEMU_MEMORY + guest / PAGE_TABLE_SHARE +
+                          (is_emulated(request) ? EMULATOR_MEMORY : 0) +
+                          room_for_tmpfs(request, workload);
+    needs->tasks_per_pid = TASKS_PER_EXEC;
     needs->extra_tasks = HOST_TASKS;
 }
 

@@ -14,7 +14,7 @@
 #include "engine/launcher/microvm/parts.h"
 #include "engine/mux.h"
 
-enum { KVM_BOOT_SECONDS = 60, EMULATED_BOOT_SECONDS = 600 };
+enum { KVM_BOOT_SECONDS = 30, EMULATED_BOOT_SECONDS = 600 };
 
 struct transport {
     struct mux mux;
