@@ -87,7 +87,10 @@ backend() {
     if [[ -w /dev/kvm ]]; then
         sbx_start
         # No event tells of an exec in another's child.
-        until arguments=$(ps -o args= -p "$(descendants "$PID" | xargs)" | grep qemu-system); do sleep 0.01; done
+        until arguments=$(ps -o args= -p "$(descendants "$PID" | xargs)" | grep qemu-system); do
+            [[ ! -e $TESTBED/exited/$PID ]] || fail "$(<"$ERR")"
+            sleep 0.01
+        done
         assert_contains "$arguments" '-accel kvm' '-cpu host'
         assert_lacks "$arguments" tcg mitigations=off
     else

@@ -237,7 +237,10 @@ teardown() {
     run -1 --separate-stderr inside -- probe fill /tmp/big 48
     assert_notice 'writes are refused' disk=32MiB
     assert_exec '.reason == "exited" and any(.violations[]; .key == "disk")'
-    inside -- probe remove /tmp/big + fill /tmp/big 1 + remove /tmp/big
+    inside -- probe remove /tmp/big
+    # virtiofsd lets go of a deleted file a moment later, and no event tells of that.
+    for _ in {1..20}; do ! inside -- probe fill /tmp/big 1 || break; done
+    inside -- probe fill /tmp/big 1 + remove /tmp/big
 }
 
 # bats test_tags=linux
