@@ -32,7 +32,7 @@ share_folder() {
     assert_record '.reason == "disk"'
 }
 
-# bats test_tags=cgroup,vm
+# bats test_tags=cgroup
 @test "what a later exec left running is watched too, and an idle exec hears of its memory kill" {
     SBX_FLAGS=(--set memory=16m)
     share_folder

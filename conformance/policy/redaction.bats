@@ -94,3 +94,13 @@ redactor() {
     run -0 --separate-stderr sbx_run
     assert_lines 'a ************** b' hunter22
 }
+
+@test "a bulk stream, which is searched in batches, loses no byte and shows no secret" {
+    local secret=correct-Horse-battery-9 token=ghp_abcdefghijklmnopqrstuvwxyzABCDEFGHIJ
+    SBX_FLAGS=(--set output=none --set 'redact=secrets,tokens')
+    add_env "API_KEY=$secret"
+    seq 300000 | sed "s/\$/ $secret task_ $token/" >"$ROOTFS/log"
+    workload cat /log
+    sbx_run >said
+    seq 300000 | sed "s/\$/ ${secret//?/*} task_ ${token//?/*}/" | cmp - said
+}

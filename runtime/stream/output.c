@@ -55,15 +55,24 @@ static void redact(struct output *output, enum redact_action action, const char 
     output->held += size;
     if (!output->held || redact_client_call(output->redactor, request, bytes, &reply) < 0)
         return;
-    size = MIN(reply.size, output->held);
-    output->held -= size;
-    output->redactions = reply.redactions;
-    cap_write(&output->cap, output->redactor->area->out, size);
+    for (size_t done = 0;; done += size) {
+        size = MIN(reply.size - MIN(done, reply.size), output->held);
+        output->held -= size;
+        output->redactions = reply.redactions;
+        cap_write(&output->cap, output->redactor->area->out + done, size);
+        if (!reply.has_more || redact_client_next(output->redactor, &reply) < 0)
+            return;
+    }
 }
 
-char *output_room(const struct output *output)
+char *output_room(const struct output *output, size_t *size)
 {
-    return output && output->redactor && output->redactor->pid ? output->redactor->area->in : NULL;
+    if (!output || !output->redactor || !output->redactor->pid)
+        return NULL;
+    /* An operator's pattern may take a second over each chunk, and a deadline would wait. */
+    if (!output->redactor->policy->patterns.count)
+        *size = REDACT_BATCH;
+    return output->redactor->area->in;
 }
 
 void output_write(struct output *output, const char *bytes, size_t size)

@@ -23,9 +23,10 @@ void output_use_terminal(struct output *output);
 /* Our own line has gone to the sink, so a marker needs no newline before it. */
 void output_note_line(struct output *output);
 
-/* Room for REDACT_CHUNK bytes, from which the next write takes them with one copy less; or NULL. */
-char *output_room(const struct output *output);
-/* Takes up to REDACT_CHUNK bytes. */
+/* Room from which the next write takes its bytes with one copy less, or NULL. It may raise `size`.
+ */
+char *output_room(const struct output *output, size_t *size);
+/* Takes up to REDACT_CHUNK bytes, or all that is in that room. */
 void output_write(struct output *output, const char *bytes, size_t size);
 /* Whether it holds back the possible start of a match. If nothing follows soon, release it. */
 bool output_is_holding(const struct output *output);

@@ -112,6 +112,11 @@ int redact_client_call(struct redact_client *client, struct redact_request reque
         memcpy(client->area->in, bytes, request.size);
     /* If this fails, no reply comes. */
     send(client->socket.fd, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
+    return redact_client_next(client, reply);
+}
+
+int redact_client_next(struct redact_client *client, struct redact_reply *reply)
+{
     return await_reply(client, reply) < 0 ? fail(client) : 0;
 }
 

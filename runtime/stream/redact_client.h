@@ -30,9 +30,11 @@ void redact_client_stop(struct redact_client *client);
 
 /* Whether there is anything to look for in what was written up to now. Any exec may change that. */
 bool redact_client_is_needed(struct redact_client *client);
-/* Takes up to REDACT_CHUNK bytes. What may be passed on is then in `area->out`. */
+/* Takes up to REDACT_BATCH bytes. What may be passed on is then in `area->out`. */
 int redact_client_call(struct redact_client *client, struct redact_request request,
                        const char *bytes, struct redact_reply *reply);
+/* After a reply with `has_more`, and before any other call. */
+int redact_client_next(struct redact_client *client, struct redact_reply *reply);
 /* Redacts one whole text in place, and adds the number of its matches to `count`. */
 int redact_client_bytes(struct redact_client *client, char *bytes, size_t size, uint64_t *count);
 /* Redacts whole strings into the arena. */

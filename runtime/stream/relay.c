@@ -233,12 +233,13 @@ static void take(struct relay *relay, char *bytes, size_t size)
 static void read_some(struct relay *relay)
 {
     static char own_room[REDACT_CHUNK];
-    char *bytes = output_room(relay->output) ?: own_room;
+    size_t room = sizeof(own_room);
+    char *bytes = output_room(relay->output, &room) ?: own_room;
 
     if (relay->may_splice && relay->phase == RELAY_FLOWING && splice_some(relay))
         return;
     limit_blocking(true);
-    ssize_t size = read(relay->source, bytes, relay->carried < BULK ? CHUNK : REDACT_CHUNK);
+    ssize_t size = read(relay->source, bytes, relay->carried < BULK ? CHUNK : room);
     limit_blocking(false);
 
     if (size > 0 && relay->phase != RELAY_DRAINED) {

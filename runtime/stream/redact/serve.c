@@ -113,6 +113,12 @@ static void collect(void *context, const char *bytes, size_t size)
     server->reply.size += size;
 }
 
+static void send_reply(const struct server *server, const struct redact_reply *reply)
+{
+    if (write(server->job->socket, reply, sizeof(*reply)) < 0)
+        _exit(0);
+}
+
 static int answer(struct server *server, const struct redact_request *request)
 {
     struct redactor **redactor = &server->redactors[request->stream];
@@ -129,7 +135,14 @@ static int answer(struct server *server, const struct redact_request *request)
             return -1;
         equip(server, request->stream);
     }
-    redactor_write(*redactor, server->job->area->in, request->size);
+    size_t done = 0;
+    for (; request->size - done > REDACT_CHUNK; done += REDACT_CHUNK) {
+        redactor_write(*redactor, server->job->area->in + done, REDACT_CHUNK);
+        send_reply(server, &(struct redact_reply){.size = server->reply.size,
+                                                  .has_more = true,
+                                                  .redactions = redactor_count(*redactor)});
+    }
+    redactor_write(*redactor, server->job->area->in + done, request->size - done);
     if (request->action != REDACT_WRITE)
         redactor_release(*redactor, request->action == REDACT_PAUSE);
     server->reply.redactions = redactor_count(*redactor);
@@ -149,8 +162,8 @@ void redact_serve(const struct redact_job *job)
     int result = confine(job) < 0 ? -1 : learn(&server, (uint64_t)stored, job->texts);
 
     while (result == 0) {
-        if (write(job->socket, &server.reply, sizeof(server.reply)) < 0 ||
-            read(job->socket, &request, sizeof(request)) != sizeof(request))
+        send_reply(&server, &server.reply);
+        if (read(job->socket, &request, sizeof(request)) != sizeof(request))
             _exit(0);
         server.reply = (struct redact_reply){0};
         result = answer(&server, &request);
