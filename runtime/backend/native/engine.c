@@ -193,10 +193,10 @@ int engine_take_over(struct init *init, const char *(*find)(struct init *init))
     bool has_guest = engine->isolation->has_guest;
     struct task task;
 
-    engine->job_file = memfd_create("job", 0);
+    engine->job_file = memfd_create("job", MFD_CLOEXEC);
     engine->socket = has_guest ? socket(AF_UNIX, SOCK_STREAM, 0) : -1;
     if (engine->job_file < 0 || (has_guest && engine->socket < 0) ||
-        fcntl(engine->reports, F_SETFD, 0) < 0)
+        fcntl(engine->job_file, F_SETFD, 0) < 0 || fcntl(engine->reports, F_SETFD, 0) < 0)
         return error_errno("make the launcher's descriptors");
     if (task_start(&task, write_job, &(struct search){init, find}) < 0 || task_finish(&task) < 0)
         return -1;

@@ -201,7 +201,8 @@ static pid_t start_child(struct workload *workload)
 }
 
 pid_t workload_start(const struct guest *guest, const struct engine_job *job,
-                     const struct session_run *run, int files[SESSION_LANES], struct link *link)
+                     const struct session_run *run, const int files[SESSION_LANES],
+                     struct link *link)
 {
     struct workload workload = {guest, job, .errors = -1};
     struct channel_message message;

@@ -8,4 +8,5 @@
 /* Returns its pid once the program runs, with our ends of its descriptors as the link's lanes.
  * `files` holds those of kind LANE_FILE. */
 pid_t workload_start(const struct guest *guest, const struct engine_job *job,
-                     const struct session_run *run, int files[SESSION_LANES], struct link *link);
+                     const struct session_run *run, const int files[SESSION_LANES],
+                     struct link *link);

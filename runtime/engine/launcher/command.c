@@ -162,8 +162,8 @@ static int send_run(const struct engine_job *job, struct link *link)
     return 0;
 }
 
-int command_open(struct guest_command *command, const struct engine_job *job, struct loop *loop,
-                 int socket)
+int guest_command_open(struct guest_command *command, const struct engine_job *job,
+                       struct loop *loop, int socket)
 {
     sigset_t all;
 
@@ -180,7 +180,7 @@ int command_open(struct guest_command *command, const struct engine_job *job, st
     return send_run(job, &command->session.link);
 }
 
-int command_run(struct guest_command *command, struct loop *loop)
+int guest_command_run(struct guest_command *command, struct loop *loop)
 {
     for (;;) {
         link_prepare(&command->session.link);
@@ -193,7 +193,7 @@ int command_run(struct guest_command *command, struct loop *loop)
     }
 }
 
-void command_conclude(struct guest_command *command, const char *loss)
+void guest_command_conclude(struct guest_command *command, const char *loss)
 {
     const struct session *session = &command->session;
     const struct engine_job *job = command->job;
@@ -226,8 +226,8 @@ int launcher_exec(const struct engine_job *job)
     static struct guest_command command;
     static struct loop loop;
 
-    if (command_open(&command, job, &loop, (int)job->socket) < 0 || launcher_confine() < 0 ||
-        command_run(&command, &loop) < 0)
+    if (guest_command_open(&command, job, &loop, (int)job->socket) < 0 || launcher_confine() < 0 ||
+        guest_command_run(&command, &loop) < 0)
         return -1;
-    command_conclude(&command, "the guest ended the session before the command's end");
+    guest_command_conclude(&command, "the guest ended the session before the command's end");
 }

@@ -12,9 +12,9 @@ struct guest_command {
 };
 
 /* Queues all that the guest needs to start it. The session owns the socket. */
-int command_open(struct guest_command *command, const struct engine_job *job, struct loop *loop,
-                 int socket);
+int guest_command_open(struct guest_command *command, const struct engine_job *job,
+                       struct loop *loop, int socket);
 /* Turns the loop until the session is done. */
-int command_run(struct guest_command *command, struct loop *loop);
+int guest_command_run(struct guest_command *command, struct loop *loop);
 /* Ends as the command did. If the guest has not said how, `loss` says what became of the engine. */
-_Noreturn void command_conclude(struct guest_command *command, const char *loss);
+_Noreturn void guest_command_conclude(struct guest_command *command, const char *loss);

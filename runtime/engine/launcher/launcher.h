@@ -19,7 +19,7 @@ int wasm_launch(const struct engine_job *job);
 void launcher_report(const struct engine_job *job, enum engine_kind kind, uint64_t value,
                      const char *text);
 /* Ends this process by that signal. */
-_Noreturn void launcher_die(int signal);
+_Noreturn void launcher_die(int number);
 
 enum { ENGINE_PARTS = 4, LAUNCHER_FAILED = 125 };
 

@@ -176,12 +176,12 @@ int launcher_serve(const struct engine_job *job, struct guest_engine *engine)
     int socket = open_session(engine);
 
     server.engine = engine;
-    if (socket < 0 || command_open(&server.command, job, &engine->loop, socket) < 0 ||
+    if (socket < 0 || guest_command_open(&server.command, job, &engine->loop, socket) < 0 ||
         watch(&server, job) < 0 || launcher_confine() < 0 ||
-        command_run(&server.command, &engine->loop) < 0)
+        guest_command_run(&server.command, &engine->loop) < 0)
         return -1;
     if (session->phase == SESSION_OVER || session->link.malformed)
-        command_conclude(&server.command, NULL);
+        guest_command_conclude(&server.command, NULL);
     await_a_part(&server);
 
     const char *cause = session->phase == SESSION_OPENING && engine->diagnose
@@ -189,5 +189,5 @@ int launcher_serve(const struct engine_job *job, struct guest_engine *engine)
                             : NULL;
     if (cause)
         return error_new("%s", cause);
-    command_conclude(&server.command, describe_loss(&server));
+    guest_command_conclude(&server.command, describe_loss(&server));
 }
