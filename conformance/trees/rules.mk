@@ -11,7 +11,7 @@ CURRENT_SUITES ?= conformance/trees conformance/kubernetes conformance/docker co
 	$(if $(EXHAUSTIVE),$(addsuffix /docker.bats,conformance/images conformance/policy conformance/snapshot))
 CURRENT_ROOTLESS_SUITES ?= conformance/trees $(if $(EXHAUSTIVE),conformance/podman)
 
-# Needs `contrib/setup packages kubernetes`, whose programs the tree borrows.
+# Needs `contrib/setup packages kubernetes isolation`, whose programs the tree borrows.
 check-current: mcp-server
 	@conformance/trees/current make --silent --keep-going CFLAGS=-O2 check-engines
 

@@ -54,9 +54,9 @@ static void warn_execs(struct supervisor *supervisor, enum end_reason reason)
 
     struct control_message notice =
         control_notice(key, "sandbox stopped",
-                       arena_printf("stopped with the sandbox, whose main command %s %s",
-                                    lost ? "lost the process that enforces" : "went past",
-                                    violation_setting(supervisor, key)));
+                       arena_printf("stopped with the sandbox, whose main command %s %s=%s",
+                                    lost ? "lost the process that enforces" : "went past", key,
+                                    policy_value(supervisor->job.policy, key)));
     notice.value = (int)reason;
     supervisor_tell_all(supervisor->job.state_dir, &notice);
 }
