@@ -8,7 +8,7 @@ $(BUILD)/conformance/musl-resolve: conformance/network/musl-resolve.c
 
 $(BUILD)/conformance/without-nft-socket.so: conformance/network/without-nft-socket.c
 	@mkdir -p $(@D)
-	$(CC) -O1 -shared -fPIC -o $@ $<
+	$(CC) -O1 -D_GNU_SOURCE -shared -fPIC -o $@ $<
 
 test-programs check-vm: $(BUILD)/conformance/musl-resolve $(BUILD)/conformance/without-nft-socket.so
 

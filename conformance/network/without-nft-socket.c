@@ -1,9 +1,9 @@
 /* Preloaded, it misspells the expression "socket" in each nftables batch, so that the running
  * kernel answers as one without nft_socket does. */
-#define _GNU_SOURCE
 #include <string.h>
 #include <sys/socket.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved
 ssize_t send(int fd, const void *bytes, size_t size, int flags)
 {
     /* With its netlink header: 11 bytes long, of type NFTA_EXPR_NAME. */

@@ -79,10 +79,8 @@ int container_update_policy(struct container *container, string_list settings)
     if ((of_network && shared_netns_neighbours(container, &members) < 0) ||
         change(container, members, settings, &changed) < 0)
         return -1;
-    if (publish_all(changed, of_network) == 0) {
-        container->stored = changed.items->stored;
-        return 0;
-    }
+    if (publish_all(changed, of_network) == 0)
+        return container_load_config(container);
 
     struct error cause = error_save();
     publish_all(members, of_network);
