@@ -40,7 +40,7 @@ static const char introduction[] =
     "agentsbx is an OCI runtime with runc's command line, plus a policy: by default a container\n"
     "has no network, and bounded output, time and resources.\n"
     "Each run leaves a record of why it stopped.\n"
-    "The host's kernel is shared at every level.\n"
+    "The host's kernel is shared, unless the key isolation says otherwise.\n"
     ".PP\n"
     "Called as \\fBagentsbx\\-\\fINAME\\fR, it uses the profile of that name.\n";
 

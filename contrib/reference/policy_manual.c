@@ -48,7 +48,7 @@ static const char introduction[] =
     ".nf\n"
     "{ \"default\": \"standard\",\n"
     "  \"profiles\": {\n"
-    "    \"build\": { \"level\": \"standard\", \"allow\": [\"pypi.org\"],\n"
+    "    \"build\": { \"level\": \"standard\", \"allow\": [\"example.org\"],\n"
     "               \"ceiling\": { \"disk\": \"20g\" } } } }\n"
     ".fi\n"
     ".PP\n"
