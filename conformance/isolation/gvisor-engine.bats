@@ -119,7 +119,10 @@ use_runsc() {
     await exit "$sleeper"
     assert_state suspended
     assert_json "$(PROFILE=standard sbx exec --json "$ID" cat /note 2>/dev/null)" \
-        '.stdout.text == "kept\n" and .isolation == "gvisor"'
+        '.stdout.text == "kept\n" and .isolation == "gvisor" and all(.notices[]; test("lost") | not)'
+    sbx exec "$ID" sh -c 'setsid sleep 600 >&- 2>&- &'
+    sbx suspend "$ID"
+    assert_json "$(sbx exec --json "$ID" true)" '.notices[0] | test("processes were lost")'
 }
 
 @test "a user without root runs gVisor as that user, with no limit on pids" {

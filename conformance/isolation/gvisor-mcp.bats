@@ -11,6 +11,10 @@ PROFILE=gvisor
     assert_equal "$TEXT" "'4.4.0'"
     fails run_code '{"code":"while True: pass","timeout":'"${TEST_SLOWNESS:-1}"'}'
     assert_contains "$TEXT" 'keeps its state'
+    fails run_code '{"code":"import socket; socket.create_connection((\"192.0.2.1\", 80))"}'
+    assert_contains "$TEXT" 'the network was tried'
+    fails run_code '{"code":"socket.create_connection((\"127.0.0.1\", 80))"}'
+    assert_lacks "$TEXT" 'the network was tried'
     succeeds run_code '{"code":"n * 7"}'
     assert_equal "$TEXT" 42
     fails run_code '{"code":"import signal; signal.signal(2, signal.SIG_IGN)\nwhile True: pass","timeout":'"${TEST_SLOWNESS:-1}"'}'

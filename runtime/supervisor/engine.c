@@ -13,7 +13,7 @@
 #include "supervisor/supervisor.h"
 
 /* A guest may still be booting, under emulation. */
-enum { BACKLOG_LIMIT = 64, CONNECT_MILLISECONDS = 60000 };
+enum { BACKLOG_LIMIT = 64, CONNECT_MILLISECONDS = 60000, ANSWER_MILLISECONDS = 10000 };
 
 static void on_report(void *context, short ready)
 {
@@ -119,8 +119,8 @@ static int ask_launcher(int root, const char *path, int signal)
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", fd_path(file, NULL));
     if (file >= 0 && connect(stream, &address, sizeof(address)) == 0 &&
         send(stream, &request, sizeof(request), MSG_NOSIGNAL) > 0 &&
-        fd_wait_readable(stream, CONNECT_MILLISECONDS) > 0 && read(stream, &connected, 1) == 1 &&
-        connected)
+        fd_wait_readable(stream, signal ? ANSWER_MILLISECONDS : CONNECT_MILLISECONDS) > 0 &&
+        read(stream, &connected, 1) == 1 && connected)
         return fd_take(&stream);
     return error_new("nothing listens at %s in the guest", path);
 }
@@ -135,4 +135,11 @@ void engine_signal(int root, const char *path, int signal)
     int stream = ask_launcher(root, path, signal);
 
     fd_close(&stream);
+}
+
+bool engine_ask(int root, enum engine_request_kind question)
+{
+    OWNED_FD int stream = ask_launcher(root, "", question);
+
+    return stream >= 0;
 }

@@ -30,3 +30,5 @@ string_list engine_self_reported(const struct supervisor *supervisor);
  * The first returns the stream, or -1 if nothing listens at that path. */
 int engine_connect(int root, const char *path);
 void engine_signal(int root, const char *path, int signal);
+/* False unless the guest says yes. */
+bool engine_ask(int root, enum engine_request_kind question);

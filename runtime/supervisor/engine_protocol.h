@@ -29,8 +29,12 @@ struct engine_report {
  * struct engine_connect, and gets one byte: 1 if the rest of the stream leads to that socket. */
 #define ENGINE_CONNECT_SOCKET "/run/connect"
 
-/* In place of a signal: the socket is removed. */
-enum { ENGINE_UNLINK = -1 };
+/* In place of a signal. The byte that answers a question is 1 for yes. */
+enum engine_request_kind {
+    ENGINE_UNLINK = -1,      /* the socket is removed */
+    ENGINE_ASK_NETWORK = -2, /* was a network tried since the last connection was made? */
+    ENGINE_ASK_EMPTY = -3,   /* has the workload no process? */
+};
 
 struct engine_connect {
     /* If not 0, nothing is connected: the signal goes to whoever serves the socket. Or `path` is an

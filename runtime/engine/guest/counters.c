@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -90,6 +91,25 @@ void counters_open(struct counters *counters, int cgroup, bool watches_network)
 bool counters_network_tried(const struct counters *counters)
 {
     return counters->watches_network && network_attempts() > counters->network_attempts;
+}
+
+static int64_t *network_mark;
+
+int counters_share_mark(void)
+{
+    network_mark = mmap(NULL, sizeof(*network_mark), PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return network_mark == MAP_FAILED ? error_errno("share memory between sessions") : 0;
+}
+
+void counters_mark_network(void)
+{
+    *network_mark = network_attempts();
+}
+
+bool counters_network_tried_since_mark(void)
+{
+    return network_attempts() > *network_mark;
 }
 
 uint64_t counters_user_limit(int cgroup)

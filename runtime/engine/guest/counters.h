@@ -21,5 +21,10 @@ void counters_open(struct counters *counters, int cgroup, bool watches_network);
 struct session_limits counters_sample(struct counters *counters);
 bool counters_network_tried(const struct counters *counters);
 
+/* For a cell, whose start and end are sessions of their own. The first is for their spawner. */
+int counters_share_mark(void);
+void counters_mark_network(void);
+bool counters_network_tried_since_mark(void);
+
 /* The RLIMIT_NPROC that stands for the cgroup's limit, or UINT64_MAX. */
 uint64_t counters_user_limit(int cgroup);

@@ -11,6 +11,7 @@
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/list.h"
+#include "engine/guest/counters.h"
 #include "engine/guest/processes.h"
 #include "engine/guest/session.h"
 
@@ -24,6 +25,8 @@ int guest_begin(const struct guest *guest)
 {
     sigset_t all;
 
+    if (counters_share_mark() < 0)
+        return -1;
     settings = *guest;
     processes_set_spawner(getpid());
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);

@@ -89,6 +89,16 @@ void processes_signal_workload(int signal)
             kill(process->pid, signal);
 }
 
+bool processes_workload_is_empty(void)
+{
+    process_list processes = list_processes();
+
+    FOR_EACH(process, processes)
+        if (is_workload(process))
+            return false;
+    return true;
+}
+
 void processes_limit_workload(uint64_t old, uint64_t new)
 {
     process_list processes = list_processes();

@@ -12,6 +12,7 @@ void processes_set_spawner(pid_t pid);
 void processes_signal_descendants(pid_t ancestor, int signal, bool (*spared)(pid_t child));
 /* All but the agent and its sessions. */
 void processes_signal_workload(int signal);
+bool processes_workload_is_empty(void);
 /* Moves the RLIMIT_NPROC of each of those that has the old one, or one above the new. */
 void processes_limit_workload(uint64_t old, uint64_t new);
 /* The process groups whose leaders have the text as an argument. Returns how many. */

@@ -133,9 +133,12 @@ static int obey(const struct engine_connect *request)
 {
     int64_t until = clock_monotonic() + KILL_PATIENCE;
 
+    if ((request->signal == ENGINE_ASK_NETWORK && counters_network_tried_since_mark()) ||
+        (request->signal == ENGINE_ASK_EMPTY && processes_workload_is_empty()))
+        return begin();
     if (request->signal == ENGINE_UNLINK)
         unlink(request->path);
-    else
+    else if (request->signal > 0)
         while (signal_named(request) && request->signal == SIGKILL && clock_monotonic() < until)
             poll(NULL, 0, KILL_ROUND / MILLISECOND);
     error_new("done");
@@ -153,6 +156,7 @@ static int connect_to(const struct frame *frame)
     int socket = socket_connect(AT_FDCWD, request.path, SOCK_STREAM);
     if (socket < 0)
         return refuse();
+    counters_mark_network();
     fcntl(socket, F_SETFL, O_NONBLOCK);
     link_add_lane(&session.link, 0, socket, true, true);
     return begin();

@@ -19,6 +19,7 @@
 #include "checkpoint/checkpoint.h"
 #include "files/snapshot/snapshot.h"
 #include "record/history.h"
+#include "supervisor/engine.h"
 
 #define NEW_MEMORY PERSIST_MEMORY ".next"
 
@@ -43,6 +44,12 @@ static bool has_processes(const struct container *container)
 
     if (container_status(container) == STATUS_STOPPED)
         return false;
+    /* The keeper's child is then the launcher, which is always there. */
+    if (container->state.has_guest) {
+        OWNED_FD int root = open(arena_printf("/proc/%d/root", keeper), O_PATH | O_CLOEXEC);
+
+        return container_status(container) == STATUS_PAUSED || !engine_ask(root, ENGINE_ASK_EMPTY);
+    }
 
     const char *children = file_read(
         AT_FDCWD, arena_printf("/proc/%d/task/%d/children", keeper, keeper), CHILDREN_LIMIT, NULL);

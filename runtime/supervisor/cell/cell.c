@@ -332,6 +332,9 @@ static void conclude(struct cell *cell)
     output_finish(cell->filter.err);
     hear_last_notices(cell);
     find_reason(cell);
+    if (cell->job->driver->in_guest && !supervisor->job.plan->engine.has_network &&
+        supervisor->ending.value)
+        supervisor->engine.network_tried = engine_ask(cell->job->driver->root, ENGINE_ASK_NETWORK);
     network_attempts_explain(supervisor);
     overflow_explain(supervisor);
     explain_results(cell);
