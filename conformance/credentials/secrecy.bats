@@ -144,7 +144,8 @@ assert_refused() {
     rm "$POLICY_FILE"
     PROFILE=standard
     protect
-    annotate io.agentsbx.level standard
+    # A requested level asks for limits, which a user may have no cgroup for.
+    ((EUID != 0)) || annotate io.agentsbx.level standard
     sandbox 'echo $API_KEY'
     assert_lines "$PLACEHOLDER"
 }
