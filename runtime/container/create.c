@@ -158,8 +158,7 @@ static int apply_policy(struct creation *creation)
 
 static int plan_credentials(struct creation *creation)
 {
-    return credentials_prepare(creation->container, creation->options->policy,
-                               creation->container->stored.joined_network);
+    return credentials_prepare(creation->container, creation->options);
 }
 
 /* By the names that the host's own /sys/fs/cgroup has. */

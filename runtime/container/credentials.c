@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "policy/credentials.h"
@@ -41,9 +42,10 @@ static const char *checked(const char *name, const char *text)
 static const char *given_again(const struct policy *policy, const char *name)
 {
     string_list others = unconfirmed_entries(policy, name);
+    const char *text = getenv(name);
 
-    if (getenv(name) && !others.count)
-        return checked(name, getenv(name));
+    if (text && !others.count)
+        return checked(name, text);
     error_record(0,
                  "the credential %s is never stored, so give it again: set %s%s in this "
                  "command's environment",
@@ -132,15 +134,26 @@ static int introduce(const struct container *container, const char *name)
                             "container: give this one a network of its own");
 }
 
-int credentials_prepare(struct container *container, bool continues, bool joins)
+static const char *new_salt(void)
 {
-    const struct policy *policy = &container->stored.policy;
+    char bytes[32];
+
+    arc4random_buf(bytes, sizeof(bytes));
+    return base64_encode(bytes, sizeof(bytes));
+}
+
+int credentials_prepare(struct container *container, const struct create_options *options)
+{
+    bool continues = options->policy, joins = container->stored.joined_network;
+    struct policy *policy = &container->stored.policy;
     string_list names = credential_names(policy);
 
     if (!names.count)
         return 0;
     if (settle_values(policy, &container->stored.plan, continues, joins) < 0)
         return -1;
+    if (!container_backend(options)->starts_running || !policy->authority_salt)
+        policy->authority_salt = new_salt();
     if (mkdirat(container->dir, TRUST_FOLDER, 0755) < 0 ||
         fchmodat(container->dir, TRUST_FOLDER, 0755, 0) < 0)
         return error_errno("make %s/" TRUST_FOLDER, container->path);

@@ -9,7 +9,8 @@
 const struct schema proxy_settings_schema = STRUCT(
     FIELD("credentials", credentials, &schema_strings),
     FIELD("headers", headers, &schema_string_map),
-    FIELD("checked", checked, &schema_strings),
+    FIELD("salt", salt, &schema_string),
+    FIELD("awaited", awaited, &schema_strings),
     FIELD("reports", reports, A_DESCRIPTOR),
     FIELD("handovers", handovers, A_DESCRIPTOR),
     FIELD("hostRoots", host_roots, A_DESCRIPTOR),

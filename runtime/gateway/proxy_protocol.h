@@ -11,7 +11,8 @@ struct proxy_settings {
     /* With none, it writes the files for the authority in the first of `roots`, and exits. */
     string_list credentials;
     string_map headers;  /* by name, where the policy file has one */
-    string_list checked; /* the names whose values must be there at the start */
+    const char *salt;    /* of the authority */
+    string_list awaited; /* the names whose values a pod's other containers will bring */
     /* Descriptors. */
     int reports;     /* to the supervisor */
     int handovers;   /* from the gateway. At its end, the proxy delivers what is left and exits */

@@ -53,6 +53,7 @@ struct policy {
     const char *proxy; /* as upstream.h spells it, or NULL */
     string_list credentials;
     credential_source_list credential_sources; /* all of the file's, in use or not */
+    const char *authority_salt; /* see proxy/authority.h. It lasts as long as the processes do */
     uint64_t connections, connection_rate;
     uint64_t timeout, exec_timeout, idle_timeout;                     /* nanoseconds */
     uint64_t output, output_tail, code_size, memory, file_size, disk; /* bytes */

@@ -64,6 +64,7 @@ static const struct schema saved_policy = STRUCT(
     FIELD("patterns", policy.patterns, &schema_string_map),
     FIELD("backend", policy.backend, &schema_string_map),
     FIELD("credentials", policy.credential_sources, LIST_OF(&credential_source)),
+    FIELD("authoritySalt", policy.authority_salt, &schema_string),
     FIELD("requests", policy.requests, LIST_OF(&request)),
     FIELD("flags", policy.flags, &schema_string_map),
     REQUIRED("keys", keys, MAP_OF(&saved_key)));

@@ -1,9 +1,11 @@
 #include "proxy/authority.h"
 
 #include <inttypes.h>
+#include <openssl/hmac.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/arena.h"
 #include "base/text.h"
@@ -16,25 +18,50 @@ static const struct site *first_site;
 static X509 **leaves; /* in the order of the sites */
 static EVP_PKEY *leaf_key;
 
+static EVP_PKEY *derive_key(const char *salt, const char *values)
+{
+    /* RFC 5915's ECPrivateKey on P-256, with room for the number. */
+    unsigned char der[] = {0x30, 0x31, 0x02, 0x01, 0x01, 0x04, 0x20, [39] = 0xa0, 0x0a, 0x06,
+                           0x08, 0x2a, 0x86, 0x48, 0xce, 0x3d, 0x03, 0x01,        0x07};
+    unsigned char *number = der + 7;
+    const unsigned char *start = der;
+
+    if (!salt || !*values)
+        return EVP_EC_gen("P-256");
+    if (!HMAC(EVP_sha256(), salt, (int)strlen(salt), (const unsigned char *)values, strlen(values),
+              number, NULL))
+        return NULL;
+    /* Below the order of the group. */
+    *number &= 0x7f;
+
+    EVP_PKEY *key = d2i_PrivateKey(EVP_PKEY_EC, NULL, &start, sizeof(der));
+    OPENSSL_cleanse(der, sizeof(der));
+    return key;
+}
+
 /* `issuer` is NULL for the authority's own. `extensions` ends with an empty one. */
 static X509 *issue(EVP_PKEY *key, X509 *issuer, EVP_PKEY *issuer_key, const struct pair *extensions)
 {
     X509 *made = X509_new();
     X509V3_CTX context;
-    uint64_t serial;
+    unsigned char digest[EVP_MAX_MD_SIZE] = {0};
+    uint64_t serial, label;
+    bool done =
+        made && X509_set_pubkey(made, key) && X509_pubkey_digest(made, EVP_sha256(), digest, NULL);
 
     arc4random_buf(&serial, sizeof(serial));
+    /* The same key always gets the same name, by which a client finds it. */
+    memcpy(&label, digest, sizeof(label));
 
     const char *name =
-        arena_printf("agentsbx %s %016" PRIx64, issuer ? "proxy" : "sandbox authority", serial);
-    bool done = made && X509_set_version(made, X509_VERSION_3) &&
-                ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial | 1) &&
-                X509_time_adj_ex(X509_getm_notBefore(made), -DAYS_BEFORE, 0, NULL) &&
-                X509_time_adj_ex(X509_getm_notAfter(made), DAYS_AFTER, 0, NULL) &&
-                X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
-                                           (const unsigned char *)name, -1, -1, 0) &&
-                X509_set_issuer_name(made, X509_get_subject_name(issuer ?: made)) &&
-                X509_set_pubkey(made, key);
+        arena_printf("agentsbx %s %016" PRIx64, issuer ? "proxy" : "sandbox authority", label);
+    done = done && X509_set_version(made, X509_VERSION_3) &&
+           ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial | 1) &&
+           X509_time_adj_ex(X509_getm_notBefore(made), -DAYS_BEFORE, 0, NULL) &&
+           X509_time_adj_ex(X509_getm_notAfter(made), DAYS_AFTER, 0, NULL) &&
+           X509_NAME_add_entry_by_txt(X509_get_subject_name(made), "CN", MBSTRING_ASC,
+                                      (const unsigned char *)name, -1, -1, 0) &&
+           X509_set_issuer_name(made, X509_get_subject_name(issuer ?: made));
 
     X509V3_set_ctx(&context, issuer ?: made, made, NULL, NULL, 0);
     for (; done && extensions->key; extensions++) {
@@ -76,9 +103,10 @@ static X509 *issue_leaf(X509 *authority, EVP_PKEY *key, const struct site *site)
                                  {0}});
 }
 
-int authority_create(site_list sites, struct root *certificate)
+int authority_create(site_list sites, const char *salt, const char *values,
+                     struct root *certificate)
 {
-    EVP_PKEY *key = EVP_EC_gen("P-256");
+    EVP_PKEY *key = derive_key(salt, values);
     X509 *authority = key ? issue_authority(key, sites) : NULL;
     unsigned char *der = NULL;
     int size = authority ? i2d_X509(authority, &der) : -1;

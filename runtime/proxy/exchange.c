@@ -126,7 +126,7 @@ static int take_request(struct exchange *exchange, const char *block, struct byt
     set_text(&exchange->path, target, strcspn(target, "?#"));
     set_text(&exchange->used, "", 0);
     exchange->unsettled = head.method;
-    if (parsed < 0 || check_request(&head, exchange->site) < 0)
+    if (parsed < 0 || !head.method || check_request(&head, exchange->site) < 0)
         return -1;
     exchange->refusal = BAD_GATEWAY;
     if (exchange->events->refresh(exchange->site) < 0 || write_request(exchange, &head, out) < 0)

@@ -11,6 +11,7 @@
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "gateway/gateway.h"
 #include "gateway/proxy_protocol.h"
 #include "linux/confine.h"
@@ -85,6 +86,25 @@ static int write_trust(struct proxy_settings *settings, root_list roots)
     return 0;
 }
 
+/* Also finds any that is unusable. NULL on error, and "" where some are still to come. */
+static const char *join_values(const struct proxy_settings *settings)
+{
+    string_list values = {0};
+
+    FOR_EACH(site, sites) {
+        FOR_EACH(secret, site->secrets) {
+            const char *value = text_listed(settings->awaited, secret->name)
+                                    ? ""
+                                    : reports_fetch_value(secret->name);
+
+            if (!value)
+                return NULL;
+            LIST_APPEND(values, value);
+        }
+    }
+    return settings->awaited.count ? "" : text_join(values, "\n");
+}
+
 static int prepare(struct proxy_settings *settings)
 {
     root_list host_roots = {0}, roots = {0};
@@ -94,17 +114,17 @@ static int prepare(struct proxy_settings *settings)
         return -1;
     sites = sites_of(settings->credentials, settings->headers);
     if (sites.count) {
-        if (roots_read(settings->host_roots, &host_roots) < 0 ||
-            peers_open(roots_store(host_roots)) < 0 || authority_create(sites, &authority) < 0)
+        const char *values = join_values(settings);
+
+        if (!values || roots_read(settings->host_roots, &host_roots) < 0 ||
+            peers_open(roots_store(host_roots)) < 0 ||
+            authority_create(sites, settings->salt, values, &authority) < 0)
             return -1;
         LIST_APPEND(roots, authority);
     }
     fd_close(&settings->host_roots);
 
     struct arena_block *mark = arena_mark();
-    FOR_EACH(name, settings->checked)
-        if (!reports_fetch_value(*name))
-            return -1;
     if (write_trust(settings, (root_list){roots.items, roots.count, roots.count}) < 0)
         return -1;
     arena_release(mark);

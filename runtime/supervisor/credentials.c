@@ -157,16 +157,17 @@ static int hold_values(struct supervisor *supervisor, struct proxy_settings *set
     string_list names = credential_names(job->policy);
 
     settings->credentials = job->policy->credentials;
+    settings->salt = job->policy->authority_salt;
     FOR_EACH(name, names) {
         struct credential_source source = credential_source_of(job->policy, *name);
         const char *value = string_map_get(job->plan->credential_values, *name) ?: "";
 
         if (source.header)
             LIST_APPEND(settings->headers, (struct pair){*name, source.header});
-        if (source.file) {
-            LIST_APPEND(settings->checked, *name);
+        if (source.file)
             continue;
-        }
+        if (!*value)
+            LIST_APPEND(settings->awaited, *name);
 
         int fd = memfd_create("credential", MFD_CLOEXEC);
         LIST_APPEND(supervisor->proxy.values, (struct value_file){*name, fd});
