@@ -12,6 +12,8 @@ $(BUILD)/conformance/credentials/Get.class: conformance/credentials/clients/Get.
 check-credential-clients: all test-tools $(addprefix $(BUILD)/conformance/credentials/,get Get.class)
 	@$(RUN_SUITES) conformance/credentials/clients
 
+$(BUILD)/conformance/unit/proxy_authority: LIBRARY_LIBS += $(OPENSSL_LIBS)
+
 $(BUILD)/conformance/tls-load: conformance/credentials/tls-load.c conformance/tools/tool.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -O2 -pthread -o $@ $< $(OPENSSL_LIBS)

@@ -48,6 +48,7 @@ static void add_escaped(struct spellings *spellings, const char *value, const ch
 {
     struct bytes spelled = {0};
 
+    bytes_add_text(&spelled, "");
     for (const unsigned char *at = (const unsigned char *)value; *at; at++) {
         if (escaped ? strchr(escaped, *at) != NULL : !isalnum(*at) && !strchr("-._~", *at))
             bytes_add_text(&spelled, arena_printf(format, *at));

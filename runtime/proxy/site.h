@@ -22,7 +22,7 @@ struct site {
 };
 typedef LIST(struct site) site_list;
 
-site_list sites_of(string_list credentials, string_map headers);
+site_list sites_of(string_list entries, string_map headers);
 struct site *site_find(site_list sites, const char *host, uint16_t port);
 void site_set_value(struct site *site, struct secret *secret, const char *value);
 

@@ -48,7 +48,7 @@ static int open_hosts_roots(void)
     const char *named = getenv("SSL_CERT_FILE");
     int fd = -1;
 
-    if (!text_empty(named))
+    if (named && *named)
         return (fd = open(named, O_RDONLY | O_CLOEXEC)) < 0 ? error_errno("SSL_CERT_FILE %s", named)
                                                             : fd;
     FOR_EACH_IN_ARRAY(path, system_bundles)
