@@ -13,6 +13,7 @@
 #include "base/safepath.h"
 #include "base/text.h"
 #include "files/layer.h"
+#include "policy/credentials.h"
 
 struct comparison {
     change_list changes;
@@ -131,6 +132,8 @@ static string_list made_by_runtime(const struct container *container)
         LIST_APPEND(paths, path_clean(container->config.process->cwd));
     if (container->state.scratch)
         LIST_APPEND(paths, "/tmp");
+    if (container->stored.policy.credentials.count)
+        LIST_APPEND(paths, TRUST_MOUNT);
     LIST_APPEND(paths, "/dev");
     return paths;
 }
