@@ -38,13 +38,6 @@ enum sandbox_status sandbox_status(const char *id)
     return text_equal(status->text, "stopped") ? SANDBOX_STOPPED : SANDBOX_PAUSED;
 }
 
-struct json *sandbox_policy(void)
-{
-    const struct json *explained = call_json(WORDS("explain", "--format=json"));
-
-    return explained ? json_get(explained, "keys") ?: json_new(JSON_OBJECT) : NULL;
-}
-
 const char *sandbox_folder(const char *id)
 {
     const char *path = arena_printf("%s/%s/agent", flag_value(invocation.runtime, "root"), id);

@@ -14,9 +14,6 @@ int sandbox_delete(const char *id);
 /* One that sleeps counts as paused. */
 enum sandbox_status sandbox_status(const char *id);
 
-/* The `keys` of `explain`: for each key its `value` and `ceiling`, as text. NULL on error. */
-struct json *sandbox_policy(void);
-
 /* A private folder of the host's for FIFOs and the like, made if need be. It goes with the sandbox,
  * at `delete` and at `rollback`. NULL on error. */
 const char *sandbox_folder(const char *id);

@@ -257,7 +257,7 @@ static int read_id_map(const char *path, oci_id_map *map)
     return 0;
 }
 
-int host_facts_gather_exec(struct host_facts *facts)
+static int gather_caller(struct host_facts *facts)
 {
     struct rlimit files;
 
@@ -277,7 +277,7 @@ int host_facts_gather_exec(struct host_facts *facts)
 int host_facts_gather(const struct oci_config *config, const struct cgroup *cgroup,
                       struct host_facts *facts)
 {
-    if (host_facts_gather_exec(facts) < 0)
+    if (gather_caller(facts) < 0)
         return -1;
     facts->memory_controller = cgroup_has_controller(cgroup, "memory");
     facts->cpu_controller = cgroup_has_controller(cgroup, "cpu");

@@ -6,5 +6,3 @@
 
 int host_facts_gather(const struct oci_config *config, const struct cgroup *cgroup,
                       struct host_facts *facts);
-/* The part that an exec needs. */
-int host_facts_gather_exec(struct host_facts *facts);

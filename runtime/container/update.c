@@ -1,6 +1,7 @@
 /* `update`. */
+#include "container/update.h"
+
 #include "backend/isolation.h"
-#include "container/lifecycle.h"
 #include "container/shared_netns.h"
 
 static int publish(const struct container *container, const struct stored_plan *stored)
@@ -10,16 +11,23 @@ static int publish(const struct container *container, const struct stored_plan *
     return supervisor_deliver_to_all(container->dir, &CONTROL(CONTROL_RELOAD));
 }
 
-int container_update(struct container *container, struct oci_resources *resources,
-                     const struct oci_intel_rdt *rdt)
+int container_begin_update(struct container *container, int *lock)
 {
     enum container_status status = container_status(container);
-    OWNED_FD int lock = -1;
 
     if (status == STATUS_CREATING || status == STATUS_STOPPED)
         return error_new("container not running");
-    if (shared_netns_lock(container, &lock) < 0 || container_load_config(container) < 0 ||
-        container_tighten(container, MOMENT_RUNNING, &container->stored.policy) < 0)
+    if (shared_netns_lock(container, lock) < 0 || container_load_config(container) < 0)
+        return -1;
+    return container_tighten(container, MOMENT_RUNNING, &container->stored.policy);
+}
+
+int container_update(struct container *container, struct oci_resources *resources,
+                     const struct oci_intel_rdt *rdt)
+{
+    OWNED_FD int lock = -1;
+
+    if (container_begin_update(container, &lock) < 0)
         return -1;
 
     struct stored_plan updated = container->stored;

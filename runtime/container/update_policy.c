@@ -5,6 +5,7 @@
 #include "container/late_gateway.h"
 #include "container/lifecycle.h"
 #include "container/shared_netns.h"
+#include "container/update.h"
 
 static int publish(const struct container *container)
 {
@@ -65,15 +66,11 @@ static int change(const struct container *container, container_list members, str
 
 int container_update_policy(struct container *container, string_list settings)
 {
-    enum container_status status = container_status(container);
     container_list members = {0}, changed = {0};
     bool of_network = update_is_of_network(settings);
     OWNED_FD int lock = -1;
 
-    if (status == STATUS_CREATING || status == STATUS_STOPPED)
-        return error_new("container not running");
-    if (shared_netns_lock(container, &lock) < 0 || container_load_config(container) < 0 ||
-        container_tighten(container, MOMENT_RUNNING, &container->stored.policy) < 0)
+    if (container_begin_update(container, &lock) < 0)
         return -1;
     LIST_APPEND(members, *container);
     if ((of_network && shared_netns_neighbours(container, &members) < 0) ||

@@ -128,7 +128,8 @@ static int take_lane_frame(struct link *link, const struct frame *frame)
     return 0;
 }
 
-void link_take_frames(struct link *link)
+/* Handles the frames in `received`. */
+static void take_frames(struct link *link)
 {
     struct frame frame;
     int result;
@@ -152,7 +153,7 @@ static void on_socket(void *context, short ready)
         return;
     if (buffer_receive(&link->received, link->event.fd) <= 0)
         close_link(link, false);
-    link_take_frames(link);
+    take_frames(link);
 }
 
 void link_open(struct link *link, struct loop *loop, int socket)

@@ -36,8 +36,6 @@ void link_open(struct link *link, struct loop *loop, int socket);
 /* The lane owns the descriptor, and closes it when it is done. */
 void link_add_lane(struct link *link, int number, int fd, bool sends, bool receives);
 void link_send(struct link *link, int kind, const void *bytes, size_t size);
-/* Handles the frames in `received`. */
-void link_take_frames(struct link *link);
 /* Before each turn of the loop: sends what it can, and says what to wait for. */
 void link_prepare(struct link *link);
 

@@ -56,7 +56,7 @@ int layer_open(const struct container *container, int which, struct layer *layer
     return result < 0 ? error_wrap("reach the files of %s", container->id) : 0;
 }
 
-void layer_close(struct layer *layer)
+static void layer_close(struct layer *layer)
 {
     fd_close(&layer->folder);
     fd_close(&layer->users);

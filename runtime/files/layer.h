@@ -15,7 +15,6 @@ struct layer {
 int layer_check(const struct container *container);
 /* `which` is a volume's index, or LAYER_ROOT. Lasting volumes open even if nothing runs. */
 int layer_open(const struct container *container, int which, struct layer *layer);
-void layer_close(struct layer *layer);
 
 /* Makes the caller root of that user namespace, for good, so that it can read every file of the
  * sandbox and sees their owners as the sandbox does. -1 is no namespace. */

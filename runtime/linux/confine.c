@@ -11,9 +11,8 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "base/nobody.h"
 #include "base/process.h"
-
-enum { NOBODY = 65534 };
 
 /* The block that execve filled and /proc/PID/environ shows. `environ` loses track of it at the
  * first setenv or clearenv, so its bounds are noted before main. */

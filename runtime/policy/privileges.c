@@ -4,9 +4,8 @@
 #include <strings.h>
 
 #include "base/arena.h"
+#include "base/nobody.h"
 #include "base/text.h"
-
-enum { NOBODY = 65534 };
 
 struct oci_capabilities *privileges_without(const struct oci_capabilities *asked, const char *one,
                                             const char *other)

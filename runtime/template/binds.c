@@ -6,14 +6,13 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/nobody.h"
 #include "base/safepath.h"
 #include "base/text.h"
 #include "linux/mount_options.h"
 #include "template/git.h"
 #include "template/host_root.h"
 #include "template/template.h"
-
-enum { NOBODY = 65534 };
 
 struct view {
     const struct try_options *options;

@@ -8,12 +8,13 @@
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/nobody.h"
 #include "base/safepath.h"
 #include "base/text.h"
 #include "linux/home.h"
 #include "template/git_config.h"
 
-enum { NOBODY = 65534, TTY_GROUP = 5, RESOLVER_LIMIT = 1 << 16 };
+enum { TTY_GROUP = 5, RESOLVER_LIMIT = 1 << 16 };
 
 string_list identity_variables(void)
 {

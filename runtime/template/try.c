@@ -13,6 +13,7 @@
 #include "base/arena.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/nobody.h"
 #include "base/process.h"
 #include "base/safepath.h"
 #include "base/text.h"
@@ -29,7 +30,7 @@
 
 #define RESOLVER_FILE "/etc/resolv.conf"
 
-enum { RESOLVER_LIMIT = 1 << 16, NOBODY = 65534 };
+enum { RESOLVER_LIMIT = 1 << 16 };
 
 /* What the steps below share. */
 struct making {

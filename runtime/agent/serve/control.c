@@ -131,7 +131,8 @@ const char *snapshot_label(const struct lease *snapshot)
     return strchr(name, ':') ? name : arena_printf("%s:default", name);
 }
 
-bool snapshot_is_called(const struct lease *snapshot, const char *text)
+/* Whether the text is its name or id, with or without the tag. */
+static bool snapshot_is_called(const struct lease *snapshot, const char *text)
 {
     const char *tagged = strchr(text, ':') ? text : arena_printf("%s:default", text);
 

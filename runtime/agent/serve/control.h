@@ -38,7 +38,5 @@ struct json *control_describe_listed(const struct lease *lease);
 
 /* A snapshot's name or id, with its tag. */
 const char *snapshot_label(const struct lease *snapshot);
-/* Whether the text is its name or id, with or without the tag. */
-bool snapshot_is_called(const struct lease *snapshot, const char *text);
 int snapshot_find(const char *text, struct lease *snapshot);
 struct json *snapshot_describe(const struct lease *snapshot);

@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/list.h"
+#include "base/nobody.h"
 
 /* The launcher is static, and libseccomp is not packaged for that everywhere. */
 #ifdef __x86_64__
@@ -21,8 +22,6 @@
 #else
 #define OWN_ARCH AUDIT_ARCH_AARCH64
 #endif
-
-enum { NOBODY = 65534 };
 
 #define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)

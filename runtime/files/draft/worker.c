@@ -18,13 +18,14 @@
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/nobody.h"
 #include "base/process.h"
 #include "base/safepath.h"
 #include "base/task.h"
 #include "base/text.h"
 #include "base/tree.h"
 
-enum { NOBODY = 65534, GIT_OUTPUT_LIMIT = 16 << 20 };
+enum { GIT_OUTPUT_LIMIT = 16 << 20 };
 
 /* Any folder that exists, and that git has no use for. */
 #define GIT_FOLDER_IN_REACH "/sys"

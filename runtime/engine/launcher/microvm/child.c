@@ -11,12 +11,13 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/nobody.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "engine/credentials.h"
 #include "engine/launcher/microvm/parts.h"
 
-enum { NOBODY = 65534, MAP_LIMIT = 16 << 10 };
+enum { MAP_LIMIT = 16 << 10 };
 
 static bool maps_nobody(const char *map)
 {
