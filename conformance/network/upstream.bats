@@ -144,7 +144,7 @@ assert_direct() {
 @test "the password may be saved in any usual way, and is in no file of ours or the sandbox's" {
     start_tinyproxy
     mkdir shown
-    printf '\xef\xbb\xbf%s\r\n' "$PASSWORD" >shown/password
+    printf '\xef\xbb\xbf%s \r\n \r\n' "$PASSWORD" >shown/password
     echo visible >shown/other
     add_mount bind "$WORK/shown" /shown rbind ro
     write_policy '{"profiles": {"standard": {"allow": "web.test", "proxy": {"url": "'"$URL"'",

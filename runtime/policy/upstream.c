@@ -221,13 +221,11 @@ static int read_password(const char *path, const char **password)
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_new("%s is not a regular file: name one that holds the password", path);
 
-    char *text = file_read(AT_FDCWD, path, PASSWORD_LIMIT, &size);
+    const char *text = file_read(AT_FDCWD, path, PASSWORD_LIMIT, &size);
     if (!text)
         return -1;
-    while (size && (text[size - 1] == '\n' || text[size - 1] == '\r'))
-        text[--size] = '\0';
-    *password = text_after(text, BYTE_ORDER_MARK) ?: text;
-    if (!**password || has_control(text, size))
+    *password = text_trim(text_after(text, BYTE_ORDER_MARK) ?: text);
+    if (!**password || strlen(text) != size || has_control(*password, strlen(*password)))
         return error_new("%s must hold the password alone, on one line of UTF-8", path);
     return 0;
 }
