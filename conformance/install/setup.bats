@@ -11,7 +11,7 @@ setup() {
     harness_setup
     rm -rf /etc/{docker,containerd,crio} /etc/containers/containers.conf*
     mkdir /etc/{docker,containerd}
-    write_policy '{"profiles": {"build": {"allow": ["pypi.org"]}}}'
+    write_policy '{"profiles": {"build": {"allow": ["pkgs.test"]}}}'
 }
 
 # as_json FILE: by a full parser of TOML.

@@ -23,7 +23,7 @@ setup_file() {
     sandbox 'sh /world/clients.sh'
     assert_lines "${CLIENTS_OUTPUT[@]}"
     assert_notices
-    assert_resolver_saw git.test pypi.org web.test
+    assert_resolver_saw git.test pkgs.test web.test
 }
 
 @test "glibc and musl find the gateway whatever the workload's resolv.conf names" {
@@ -41,10 +41,10 @@ setup_file() {
         >>resolv.conf
     allow web.test
     sandbox 'get http://web.test; /world/musl-resolve web.test
-             get http://other.test; /world/musl-resolve evilpypi.org || true
+             get http://other.test; /world/musl-resolve evilpkgs.test || true
              get http://db.team.svc.cluster.test'
     assert_lines hello 203.0.113.10 failed 'no such name' failed
-    assert_notices 'refused '{other.test,evilpypi.org,db.team.svc.cluster.test}': it is not in allow'
+    assert_notices 'refused '{other.test,evilpkgs.test,db.team.svc.cluster.test}': it is not in allow'
     assert_resolver_saw web.test
 }
 

@@ -13,7 +13,7 @@ curl -sS --resolve "web.test:80:$(/world/musl-resolve web.test)" http://web.test
 mkdir -p /etc/ssl/certs
 cat $certificate >/etc/ssl/certs/ca-certificates.crt
 python3 -m pip install --quiet --disable-pip-version-check --root-user-action=ignore \
-    --no-cache-dir --cert $certificate --index-url https://pypi.org/simple --target site greeter
+    --no-cache-dir --cert $certificate --index-url https://pkgs.test/simple --target site greeter
 PYTHONPATH=site python3 -c 'import greeter'
 
 git -c http.sslCAInfo=$certificate clone --quiet https://git.test/repository.git by-https

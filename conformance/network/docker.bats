@@ -44,11 +44,11 @@ serve() {
     reset_zone
     serve agentsbx-off neighbour
     run -0 --separate-stderr on_network agentsbx-allow --rm --add-host git.test:198.51.100.7 \
-        "$IMAGE" sh -c 'for url in neighbour:8000 git.test/hello neighbour evilpypi.org \
+        "$IMAGE" sh -c 'for url in neighbour:8000 git.test/hello neighbour evilpkgs.test \
                             203.0.113.10; do curl -s "http://$url" || echo failed; done'
     assert_lines 'from 172.30.0.3' hello failed failed failed
-    assert_contains "$stderr" 'refused '{neighbour:80,evilpypi.org,203.0.113.10:80}:
-    assert_lacks "$(<"$WORLD/dns.log")" evilpypi git.test
+    assert_contains "$stderr" 'refused '{neighbour:80,evilpkgs.test,203.0.113.10:80}:
+    assert_lacks "$(<"$WORLD/dns.log")" evilpkgs git.test
     assert_equal "$(<"$WORLD/web.log")" '::ffff:198.51.100.7 git.test /hello'
 }
 

@@ -9,13 +9,13 @@ PRIVATE="is private or the host's own: put the name in allow-private"
 
 # bats test_tags=gateway
 @test "another name, a look-alike, another port and a bare address are refused, with a notice" {
-    allow 'pypi.org,*.wild.test'
-    sandbox 'for url in other.test evilpypi.org wild.test pypi.org:8080 198.51.100.7 \
+    allow 'pkgs.test,*.wild.test'
+    sandbox 'for url in other.test evilpkgs.test wild.test pkgs.test:8080 198.51.100.7 \
                  "[::ffff:198.51.100.7]:8080" "[2001:db8:1::10]"; do get "http://$url"; done | uniq -c'
     assert_matches "$output" '^ *7 failed$'
-    assert_notices 'refused '{other.test,evilpypi.org,wild.test,pypi.org:8080}': it is not in allow' \
+    assert_notices 'refused '{other.test,evilpkgs.test,wild.test,pkgs.test:8080}': it is not in allow' \
         'refused '{198.51.100.7:80,198.51.100.7:8080,'[2001:db8:1::10]:80'}': it is not in allow'
-    assert_resolver_saw pypi.org
+    assert_resolver_saw pkgs.test
     assert_no_server_reached
 }
 

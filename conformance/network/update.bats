@@ -20,30 +20,30 @@ assert_updates() {
 # bats test_tags=gateway
 @test "install, then cut the network: open connections end, and the change is audited" {
     world_publish
-    allow pypi.org,web.test:7
+    allow pkgs.test,web.test:7
     start_idle
     run -0 sbx exec "$ID" pip install --quiet --disable-pip-version-check --target /tmp/site \
-        --cert /world/certificate.pem --index-url https://pypi.org/simple greeter
+        --cert /world/certificate.pem --index-url https://pkgs.test/simple greeter
     hold web.test
     run -0 sbx update --set allow=none "$ID"
     assert_lines
     await text held-web.test.out ECONNRESET
     await text "$ERR" 'agentsbx: ended a connection to web.test:7: update has narrowed allow'
     reset_zone
-    fetch pypi.org 203.0.113.10
+    fetch pkgs.test 203.0.113.10
     assert_lines failed failed
     assert_resolver_saw
     assert_no_server_reached
     run -0 --separate-stderr sbx exec "$ID" python3 /tmp/site/greeter.py
     assert_lines installed
-    assert_json "$(sbx result --execs "$ID")" '.[0].policy.allow == "pypi.org,web.test:7" and .[-1].policy.allow == "none"'
-    assert_updates '["allow pypi.org,web.test:7 none"]'
+    assert_json "$(sbx result --execs "$ID")" '.[0].policy.allow == "pkgs.test,web.test:7" and .[-1].policy.allow == "none"'
+    assert_updates '["allow pkgs.test,web.test:7 none"]'
     assert_audit 'any(.event == "connection" and .port == 7 and .error == "ECONNABORTED" and .sentBytes == 4)'
-    sbx update --set allow=pypi.org "$ID"
-    fetch pypi.org
+    sbx update --set allow=pkgs.test "$ID"
+    fetch pkgs.test
     assert_lines hello
     sbx delete --force "$ID"
-    assert_record '.policy.allow == "pypi.org"'
+    assert_record '.policy.allow == "pkgs.test"'
 }
 
 @test "only the connections that are no longer allowed end, also by the names sent on them" {

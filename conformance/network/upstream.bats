@@ -10,7 +10,7 @@ URL=http://agent@203.0.113.10:3128
 
 # start_far PROGRAM...: with a hosts file as the far side's only source of names.
 start_far() {
-    printf '%s\n' '203.0.113.10 web.test git.test other.test pypi.org a.wild.test' >far-hosts
+    printf '%s\n' '203.0.113.10 web.test git.test other.test pkgs.test a.wild.test' >far-hosts
     echo "$PASSWORD" >password
     : >"$WORLD/peers.log"
     enter_command "$FAR"
@@ -67,7 +67,7 @@ assert_direct() {
              get http://web.test:8080'
     assert_lines "${CLIENTS_OUTPUT[@]}" failed failed failed
     assert_contains "$stderr" 'refused '{other.test:' it',other.test:443,web.test:8080}
-    assert_proxy_saw git.test:{22,443} pypi.org:443 web.test:{443,80}
+    assert_proxy_saw git.test:{22,443} pkgs.test:443 web.test:{443,80}
     assert_direct 0
     assert_audit 'any(.event == "connection" and .name == "git.test" and .address == null and .sentBytes > 0)'
 }

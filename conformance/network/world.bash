@@ -28,8 +28,8 @@ reset_zone() {
     cat >"$WORLD/zone" <<END
 web.test 203.0.113.10
 git.test 203.0.113.10
-pypi.org 203.0.113.10
-evilpypi.org 203.0.113.10
+pkgs.test 203.0.113.10
+evilpkgs.test 203.0.113.10
 other.test 203.0.113.10
 *.wild.test 203.0.113.10
 six.test 2001:db8:1::10
@@ -92,7 +92,7 @@ world_start() {
     echo hello >"$WORLD/www/hello"
     cp "$NETWORK"/{probe.py,clients.sh} "$WORLD"
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=tests \
-        -addext subjectAltName=DNS:web.test,DNS:git.test,DNS:other.test,DNS:pypi.org \
+        -addext subjectAltName=DNS:web.test,DNS:git.test,DNS:other.test,DNS:pkgs.test \
         -keyout "$WORLD/key.pem" -out "$WORLD/certificate.pem" 2>"$WORLD/openssl.out"
     reset_zone
     start_servers
@@ -145,7 +145,7 @@ world_publish() (
 )
 
 # shellcheck disable=SC2034 # for the files that run clients.sh
-CLIENTS_ALLOW=web.test,pypi.org,git.test,git.test:22
+CLIENTS_ALLOW=web.test,pkgs.test,git.test,git.test:22
 # shellcheck disable=SC2034
 CLIENTS_OUTPUT=(hello hello hello installed cloned cloned hello)
 

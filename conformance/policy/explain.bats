@@ -5,12 +5,12 @@ load ../lib/harness
 PROFILE=
 
 @test "explain gives each key's value, ceiling and source" {
-    write_policy '{"default": "build", "profiles": {"build": {"allow": "PyPI.org.",
+    write_policy '{"default": "build", "profiles": {"build": {"allow": "Pkgs.test.",
                    "ceiling": {"disk": "20g"}}}}'
     SBX_FLAGS=(--set timeout=90)
     run -0 sbx explain
     assert_equal "${lines[0]}" 'Profile build, level standard.'
-    assert_matches "$output" $'\nallow +pypi.org +pypi.org +profile build\n'
+    assert_matches "$output" $'\nallow +pkgs.test +pkgs.test +profile build\n'
     assert_matches "$output" $'\ntimeout +1m30s +1m30s +--set\n'
     assert_matches "$output" $'\ndisk +4GiB +20GiB +level standard\n'
     run -0 sbx explain --format json

@@ -5,7 +5,7 @@
 
 static const char build_file[] =
     "{'default': 'build', 'patterns': {'ticket': 'T-[0-9]+'}, 'profiles': {"
-    " 'build': {'level': 'standard', 'allow': ['pypi.org'], 'redact': 'secrets, ticket', 'pids': "
+    " 'build': {'level': 'standard', 'allow': ['pkgs.test'], 'redact': 'secrets, ticket', 'pids': "
     "99,"
     "           'ceiling': {'disk': '20g', 'allow': ['cdn.example'], 'redact': ['ticket']}},"
     " 'strict': {'timeout': 5}}}";
@@ -39,7 +39,7 @@ TEST(each_level_has_its_values)
 
 TEST(later_sources_of_the_operator_win)
 {
-    assert_resolves("level=standard allow=pypi.org pids=99 disk=4GiB", .file = build_file);
+    assert_resolves("level=standard allow=pkgs.test pids=99 disk=4GiB", .file = build_file);
     assert_resolves("allow=none pids=1024", .file = build_file, .profile = "standard");
     assert_resolves("level=strict timeout=5s pids=256", .file = build_file, .profile = "strict");
     assert_resolves("pids=7 disk=30GiB", .file = build_file, .set = "pids=5 pids=7 disk=30g");
@@ -86,7 +86,7 @@ TEST(a_mistake_in_a_flag_is_named)
     assert_refused(RESOLVE(.set = "exec_timeout=1"), "nearest is \"exec-timeout\"");
     assert_refused(RESOLVE(.file = build_file, .profile = "biuld"), "nearest is \"build\"");
     assert_refused(RESOLVE(.profile = "off", .set = "timeout=1"), "level off", "timeout");
-    assert_refused(RESOLVE(.profile = "minimal", .set = "allow=pypi.org"), "network=isolated");
+    assert_refused(RESOLVE(.profile = "minimal", .set = "allow=pkgs.test"), "network=isolated");
 }
 
 TEST(the_tightest_request_wins)
@@ -125,14 +125,14 @@ TEST(only_standards_built_in_timeouts_and_output_may_be_raised)
 
 TEST(a_written_ceiling_is_granted_and_no_more)
 {
-    assert_resolves("disk=20GiB allow=cdn.example,pypi.org redact=ticket", .file = build_file,
-                    .env = "AGENTSBX_DISK=20g AGENTSBX_ALLOW=cdn.example,pypi.org "
+    assert_resolves("disk=20GiB allow=cdn.example,pkgs.test redact=ticket", .file = build_file,
+                    .env = "AGENTSBX_DISK=20g AGENTSBX_ALLOW=cdn.example,pkgs.test "
                            "AGENTSBX_REDACT=ticket");
     assert_refused(RESOLVE(.file = build_file, .env = "AGENTSBX_DISK=21g"),
                    "variable AGENTSBX_DISK: disk=21GiB is beyond the ceiling of 20GiB",
                    "\"ceiling\": {\"disk\": \"21GiB\"} in profile \"build\"");
     assert_refused(RESOLVE(.file = build_file, .annotations = "io.agentsbx.allow=x.example"),
-                   "annotation io.agentsbx.allow", "\"pypi.org,cdn.example,x.example\"");
+                   "annotation io.agentsbx.allow", "\"pkgs.test,cdn.example,x.example\"");
     assert_resolves("memory=1GiB",
                     .file = "{'profiles': {'standard': {'ceiling': {'memory': '1g'}}}}");
 }
@@ -227,7 +227,7 @@ TEST(a_saved_policy_comes_back_whole)
     struct policy loaded;
 
     assert_ok(policy_load(saved, &loaded));
-    assert_policy(&loaded, "level=standard disk=5GiB output=0 file-size=none allow=pypi.org "
+    assert_policy(&loaded, "level=standard disk=5GiB output=0 file-size=none allow=pkgs.test "
                            "on-violation=/bin/hook");
     assert_string_equal(string_map_get(loaded.patterns, "ticket"), "T-[0-9]+");
     assert_int_equal(loaded.terms[KEY_DISK].ceiling.number, 20 * GIB);

@@ -140,9 +140,9 @@ TEST(a_list_past_its_limit_is_refused)
 
 TEST(destinations_have_one_spelling)
 {
-    assert_spellings("allow", "pypi.org:443",
-                     "https://pypi.org/|HTTPS://PyPI.org|pypi.org.:443|http://pypi.org:443/");
-    assert_spellings("allow", "pypi.org:80", "http://pypi.org");
+    assert_spellings("allow", "pkgs.test:443",
+                     "https://pkgs.test/|HTTPS://Pkgs.test|pkgs.test.:443|http://pkgs.test:443/");
+    assert_spellings("allow", "pkgs.test:80", "http://pkgs.test");
     assert_spellings("allow", "*.example.org:*", "*.Example.org.:*");
     assert_spellings("allow", "*:22", " *:22");
     assert_spellings("allow", "10.0.0.0/8:5432", "10.1.2.3/8:5432|[::ffff:10.0.0.0]/104:5432");
@@ -176,17 +176,17 @@ static const struct in6_addr *address(const char *text)
 
 TEST(names_match_whole_labels_and_listed_ports)
 {
-    allow_list list = rules("pypi.org,*.example.org:22");
+    allow_list list = rules("pkgs.test,*.example.org:22");
 
-    assert_true(allow_matches_name(list, "PyPI.org.", 80));
-    assert_true(allow_matches_name(list, "pypi.org", 443));
+    assert_true(allow_matches_name(list, "Pkgs.test.", 80));
+    assert_true(allow_matches_name(list, "pkgs.test", 443));
     assert_true(allow_matches_name(list, "a.b.example.org", 22));
     assert_true(allow_has_name(list, "a.example.org"));
-    assert_false(allow_matches_name(list, "pypi.org", 22));
-    assert_false(allow_matches_name(list, "pypi.org", 0));
+    assert_false(allow_matches_name(list, "pkgs.test", 22));
+    assert_false(allow_matches_name(list, "pkgs.test", 0));
     assert_false(allow_matches_name(list, "a.example.org", 443));
-    assert_false(allow_has_name(list, "evilpypi.org"));
-    assert_false(allow_has_name(list, "a.pypi.org"));
+    assert_false(allow_has_name(list, "evilpkgs.test"));
+    assert_false(allow_has_name(list, "a.pkgs.test"));
     assert_false(allow_has_name(list, "example.org"));
     assert_false(allow_has_name(list, "badexample.org"));
     assert_false(allow_has_name(list, "a\n.example.org"));
