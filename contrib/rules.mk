@@ -89,9 +89,12 @@ DRAFT_WORKER := $(filter-out %/draft.c %/store.c %/worker.c,$(wildcard runtime/f
 UNPRIVILEGED := $(filter-out %/job.c,$(ENGINE_SOURCES)) \
 	runtime/stream/redact/% runtime/gateway/% runtime/proxy/% $(DRAFT_WORKER) \
 	%/envd/gunzip.c %/envd/multipart.c
+# It counts apart, since it has a few capabilities only until its engine has started.
+LAUNCHER_SOURCES := $(filter-out %/job.c runtime/engine/guest/%,$(ENGINE_SOURCES))
 
 privileged-lines:
 	@echo runtime $$(cat $(filter-out $(UNPRIVILEGED) runtime/agent/%,$(SOURCES)) | grep -c .)
 	@echo agent $$(cat $(filter runtime/agent/%,$(filter-out $(UNPRIVILEGED),$(SOURCES))) | grep -c .)
+	@echo launcher $$(cat $(LAUNCHER_SOURCES) | grep -c .)
 
 -include $(REFERENCE_OBJECTS:.o=.d) $(BUILD)/contrib/apparmor/rootless.d
