@@ -10,7 +10,8 @@ $(BUILD)/conformance/without-nft-socket.so: conformance/network/without-nft-sock
 	@mkdir -p $(@D)
 	$(CC) -O1 -D_GNU_SOURCE -shared -fPIC -o $@ $<
 
-test-programs check-vm: $(BUILD)/conformance/musl-resolve $(BUILD)/conformance/without-nft-socket.so
+test-programs check-vm check-engines: $(BUILD)/conformance/musl-resolve \
+	$(BUILD)/conformance/without-nft-socket.so
 
 bench-gateway: all test-tools
 	BUILD_DIR=$(abspath $(BUILD)) conformance/lib/enter conformance/bench/gateway/run $(BENCH)

@@ -17,7 +17,7 @@ check-current: mcp-server
 
 # What check-current runs inside the tree, where the user `tester` has subordinate ids.
 .PHONY: check-engines
-check-engines: all test-tools deb $(BUILD)/conformance/musl-resolve
+check-engines: all test-tools deb
 	@$(RUN_SUITES) $(CURRENT_SUITES); as_root=$$?; \
 		TEST_USER=tester $(RUN_SUITES) $(CURRENT_ROOTLESS_SUITES) && exit $$as_root
 
