@@ -39,6 +39,7 @@ assert_updates() {
     run -0 --separate-stderr sbx exec "$ID" python3 /tmp/site/greeter.py
     assert_lines installed
     assert_json "$(sbx result --execs "$ID")" '.[0].policy.allow == "pkgs.test,web.test:7" and .[-1].policy.allow == "none"'
+    assert_updates '["allow pkgs.test,web.test:7 none"]'
     assert_audit 'any(.event == "connection" and .port == 7 and .error == "ECONNABORTED" and .sentBytes == 4)'
     sbx update --set allow=pkgs.test "$ID"
     fetch pkgs.test
