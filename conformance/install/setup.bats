@@ -6,6 +6,8 @@ load ../lib/harness
 DAEMON_JSON=/etc/docker/daemon.json
 CONTAINERD_TOML=/etc/containerd/config.toml
 CRI='plugins."io.containerd.grpc.v1.cri"'
+# An isolation's runtime is there only where its engine is installed.
+COUNT='(keys - ["agentsbx-gvisor", "agentsbx-microvm", "agentsbx-wasm"] | length)'
 
 setup() {
     harness_setup
@@ -85,7 +87,7 @@ refuses() {
         [[ $file == missing ]] || cmp --bytes "$(wc -c <"$file")" "$file" "$CONTAINERD_TOML"
         containerd config dump >effective
         assert_json "$(as_json effective)" '.plugins["io.containerd.grpc.v1.cri"].containerd.runtimes
-            | .runc.runtime_type == "io.containerd.runc.v2" and length == 7 and (.["agentsbx-build"]
+            | .runc.runtime_type == "io.containerd.runc.v2" and '"$COUNT"' == 7 and (.["agentsbx-build"]
             | .pod_annotations == ["io.agentsbx.*"]
               and .options.BinaryName == "/etc/agentsbx/runtimes/agentsbx-build"
               and .options.SystemdCgroup == ("'"$file"'" == "full"))'
@@ -120,7 +122,7 @@ refuses() {
     local dropin=/etc/crio/crio.conf.d/50-agentsbx.conf
     "$AGENTSBX" setup podman --apply
     assert_json "$(as_json /etc/containers/containers.conf.d/50-agentsbx.conf)" \
-        '.engine | keys == ["runtimes"] and (.runtimes | length) == 6'
+        '.engine | keys == ["runtimes"] and (.runtimes | '"$COUNT"') == 6'
     install -D /dev/stdin "$dropin" <<<'# edited'
     run -0 "$AGENTSBX" setup cri-o --apply
     assert_contains "$output" 'systemctl restart crio'
