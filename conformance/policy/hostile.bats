@@ -93,12 +93,13 @@ PROFILE=standard
         payload noise $size 1 & payload noise $size 2 >&2; wait; touch /mnt/$size; done'
     sbx_start
     find_supervisor
-    for size in 5000000 100000000; do
+    for size in 20000000 100000000; do
         echo "$size" >gate/size
         await file "gate/$size"
         resident+=("$(status_field "$SUPERVISOR" VmHWM)")
     done
-    ((resident[1] - resident[0] < 1024)) || fail "it grew: ${resident[*]} KiB"
+    # Buffers of under 3 MiB are touched only as far as the longest read, which depends on the load.
+    ((resident[1] - resident[0] < 4096)) || fail "it grew: ${resident[*]} KiB"
 }
 
 @test "a file that outgrows file-size ends its writer, with a notice" {
