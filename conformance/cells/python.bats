@@ -119,6 +119,9 @@ EOF
     assert_json "$output" '.record.reason == "memory" and .stateLost and .stdout == "growing\n"'
     assert_json "$output" '.error.name == "InterpreterDied"'
     assert_contains "$output" memory=64MiB
+    # The supervisor's next sample, within a second, must not tell this later command of the kill.
+    run -0 sbx exec "$ID" sh -c 'sleep 1.2; echo later'
+    assert_equal "$output" later
     assert_json "$(py n)" '.error.name == "NameError" and .notices == []'
     assert_json "$(py 'import os; os._exit(5)')" '.record.exitCode == 5 and .stateLost'
     assert_value "$(py '6 * 7')" 42

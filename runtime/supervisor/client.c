@@ -23,7 +23,7 @@ static const struct {
     [CONTROL_HOLD] = {30, 1},       [CONTROL_CHECKPOINTED] = {30, 0},
     [CONTROL_DISK] = {5, 1},        [CONTROL_UPDATE] = {30, 0},
     [CONTROL_HAS_GATEWAY] = {5, 0}, [CONTROL_TAKE_GATEWAY] = {5, 0},
-    [CONTROL_CREDENTIAL] = {30, 2},
+    [CONTROL_CREDENTIAL] = {30, 2}, [CONTROL_SAMPLE] = {5, 0},
 };
 
 int supervisor_list_all(int state_dir, supervisor_list *supervisors)

@@ -29,7 +29,7 @@ enum control_kind {
     CONTROL_STDIO = 12, /* answered with the engine's three streams, while it has them */
     /* From an exec that ends. Answered with a pipe if a measurement of `disk` is under way. */
     CONTROL_DISK = 40,
-    CONTROL_SAMPLE = 41,     /* only ends the rest of an idle supervisor, as any request does */
+    CONTROL_SAMPLE = 41,     /* read the counters of `memory` and `pids` now */
     CONTROL_SETID_MADE = 50, /* by an exec, so the binds need a whole sweep at the end */
     /* From a container that joins the network namespace. text: a credential's name. The one that
      * runs the proxy answers with its authority, and in a pod with the file to write that value to.

@@ -77,6 +77,13 @@ static int note_setid(struct supervisor *supervisor, const struct control_messag
     return 0;
 }
 
+static int sample(struct supervisor *supervisor, const struct control_message *request)
+{
+    (void)request;
+    limits_sample(supervisor);
+    return 0;
+}
+
 static int hear_notice(struct supervisor *supervisor, const struct control_message *request)
 {
     if (supervisor->phase <= PHASE_DRAINING)
@@ -127,6 +134,7 @@ static const struct {
     [CONTROL_TAKE_GATEWAY] = {PHASE_CREATED, PHASE_RUNNING, .answer = network_take_gateway},
     [CONTROL_NOTICE] = {PHASE_CREATED, PHASE_LINGERING, .obey = hear_notice},
     [CONTROL_SETID_MADE] = {PHASE_CREATED, PHASE_LINGERING, .obey = note_setid},
+    [CONTROL_SAMPLE] = {PHASE_RUNNING, PHASE_RUNNING, .obey = sample},
     [CONTROL_NETWORK] = {PHASE_CREATED, PHASE_RUNNING, .answer = give_networks},
     [CONTROL_CREDENTIAL] = {PHASE_CREATED, PHASE_RUNNING, .answer = credentials_answer},
     [CONTROL_DISK] = {PHASE_CREATED, PHASE_LINGERING, .answer = measure_disk},
