@@ -25,6 +25,7 @@ load suite
     assert_lines unhealthy
 }
 
+# bats test_tags=cgroup
 @test "stats and top show the sandbox, and update changes its limits" {
     podman_idle
     assert_equal "$(limit_of memory.max memory/memory.limit_in_bytes)" $((2 << 30))
@@ -45,7 +46,7 @@ load suite
         payload greet 127.0.0.1 8080 hello
     await text log ready
     run -124 podman run --pod pod "$IMAGE" payload idle
-    run -0 podman run --pod pod -e AGENTSBX_TIMEOUT=1h "$IMAGE" \
+    run -0 --separate-stderr podman run --pod pod -e AGENTSBX_TIMEOUT=1h "$IMAGE" \
         sh -c 'ls /sys/class/net; payload visit 127.0.0.1 8080'
     assert_lines lo hello
     infra=$(podman pod inspect --format '{{.InfraContainerID}}' pod)

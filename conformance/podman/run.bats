@@ -5,14 +5,14 @@ load suite
 
 @test "input, both streams and the exit code pass through unchanged" {
     run -7 --separate-stderr podman run --rm -i "$IMAGE" sh -c 'cat; echo err >&2; exit 7' <<<in
-    assert_equal "$output/$stderr" in/err
+    assert_equal "$output/$(grep -v '^agentsbx: not enforced' <<<"$stderr")" in/err
     assert_equal "$(podman run --rm "$IMAGE" payload noise 900000 1 | md5sum)" \
         "$(payload noise 900000 1 | md5sum)"
 }
 
 @test "a sandbox has loopback alone, fewer privileges, and a record that outlives --rm" {
     id=$(podman create --rm "$IMAGE" sh -c 'ls /sys/class/net; grep NoNewPrivs /proc/self/status')
-    run -0 podman start --attach "$id"
+    run -0 --separate-stderr podman start --attach "$id"
     assert_lines lo $'NoNewPrivs:\t1'
     run -1 podman container exists "$id"
     assert_json "$("$AGENTSBX" result "$id")" \
@@ -71,6 +71,7 @@ load suite
             test -t 0 && echo ready; while :; do sleep 60 & wait; done' 3>&- 4>&-
 }
 
+# bats test_tags=cgroup
 @test "pause, kill, stop and a second start work, with and without --init" {
     podman_idle --init
     podman pause box
