@@ -13,7 +13,8 @@ PLACEHOLDER=agentsbx-placeholder-API_KEY STARS=${VALUE//?/*}
 # certify NAME ISSUER DAYS EXTENSION: NAME.pem, with the issuer's certificate after it.
 certify() {
     openssl req -new -key api.key -subj "/CN=$1" |
-        openssl x509 -req -CA "$2.pem" -CAkey api.key -days "$3" -out "$1.pem" -extfile <(echo "$4")
+        openssl x509 -req -CA "$2.pem" -CAkey api.key -days "$3" -out "$1.pem" \
+            -extfile <(printf '%s\n' "$4" authorityKeyIdentifier=keyid:always)
     [[ $2 == root ]] || cat "$2.pem" >>"$1.pem"
 }
 

@@ -72,7 +72,8 @@ publish() {
 @test "a registry that wants a login gets the caller's, from skopeo or Docker" {
     publish private "$BASE"
     run sbx images pull "$CLOSED/private"
-    assert_error unauthorized 'skopeo login'
+    assert_error 'skopeo login'
+    assert_matches "$output" 'unauthorized|authentication required'
     assert_stored
     skopeo login --tls-verify=false --username reader --password-stdin "$CLOSED" <<<open-sesame
     assert_equal "$(sbx images pull "$CLOSED/private")" "$DIGEST"

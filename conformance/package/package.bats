@@ -80,11 +80,11 @@ libraries_of() {
     done
     assert_contains "$(<requires)" libnftnl GLIBC_
     assert_lacks "$(<requires)" criu libnss_
-    "${rpm[@]}" --install --nodeps --force-debian "${package[0]}"
+    "${rpm[@]}" --install --nodeps "${package[0]}"
     diff -r "$BUILD_DIR/deb/usr/libexec/agentsbx" /usr/libexec/agentsbx
     [[ -s /usr/share/agentsbx/apparmor/agentsbx-rootless && -s /usr/share/man/man8/agentsbx.8.gz ]]
     assert_sandboxes /usr/bin/agentsbx
-    "${rpm[@]}" --erase --force-debian agentsbx
+    "${rpm[@]}" --erase agentsbx
     [[ ! -e /usr/bin/agentsbx && ! -e /usr/libexec/agentsbx ]]
 }
 

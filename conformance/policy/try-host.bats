@@ -54,19 +54,22 @@ load try
 
 # bats test_tags=root
 @test "a file that is private on the host is unreadable, even to the sandbox's root" {
-    local private=(/usr/local/{etc/token,etc/closed/open,bin/group-only} /etc/ssl/certs/key.pem
-        /etc/python3/token /etc/inputrc)
-    mkdir lower upper work
     host_mount -t tmpfs -o mode=755 tmpfs /usr/local
-    assert_unreadable "${private[@]}"
-    # As in a development container, whose root is an overlay.
-    host_mount -t overlay -o "lowerdir=$WORK/lower,upperdir=$WORK/upper,workdir=$WORK/work" overlay \
-        /usr/local
-    assert_unreadable "${private[@]}"
+    assert_private_files_unreadable
 }
 
-assert_unreadable() {
+# bats test_tags=root
+@test "a private file is unreadable on an overlay too, as in a development container" {
+    mkdir lower upper work
+    host_mount -t overlay -o "lowerdir=$WORK/lower,upperdir=$WORK/upper,workdir=$WORK/work" overlay \
+        /usr/local
+    assert_private_files_unreadable
+}
+
+assert_private_files_unreadable() {
     local root
+    set -- /usr/local/{etc/token,etc/closed/open,bin/group-only} /etc/ssl/certs/key.pem \
+        /etc/python3/token /etc/inputrc
     mkdir -p /usr/local/{bin,etc/closed} /etc/python3
     echo planted | tee "$@" >/dev/null
     echo public >/usr/local/etc/public
