@@ -37,7 +37,7 @@ load ../lib/docker
 }
 
 @test "--pids-limit counts the workload's processes, and not the keeper" {
-    run docker_run --network none --pids-limit 3 "$IMAGE" \
+    run --separate-stderr docker_run --network none --pids-limit 3 "$IMAGE" \
         sh -c 'for child in 1 2 3; do sleep 600 & echo started; done'
     assert_equal "$(grep -c ^started <<<"$output")" 2
 }
