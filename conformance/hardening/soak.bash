@@ -5,8 +5,8 @@
 storm() {
     deadline $((TEST_SECONDS + ROUNDS))
     # shellcheck disable=SC2016 # for the inner shell
-    seq "$ROUNDS" | xargs --max-procs 32 --replace \
-        bash -o pipefail -c '"$@" 2>&1 | cmp - expected && echo whole' - "$@" >verdicts 3>&- 4>&-
+    seq "$ROUNDS" | xargs --max-procs 32 --replace bash -o pipefail -c \
+        '"$@" 2>&1 | diff --text expected - | head -c 1000 >&2 && echo whole' - "$@" >verdicts 3>&- 4>&-
     assert_equal "$(grep -cx whole verdicts)" "$ROUNDS"
 }
 
