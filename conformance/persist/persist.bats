@@ -80,6 +80,22 @@ load persist
     assert_lines
 }
 
+# bats test_tags=root
+@test "a process that has ended, and is not yet reaped, is not called lost" {
+    without_criu
+    persist -- true
+    sbx exec "$ID" sh -c 'payload idle >/dev/null 2>&1 &'
+    keeper=$(sbx state "$ID" | jq .pid)
+    child=$(pgrep --parent "$keeper")
+    kill -STOP "$keeper"
+    kill -KILL "$child"
+    await exit "$child"
+    assert_matches "$(ps -o state= "$child")" Z
+    run -0 sbx suspend "$ID"
+    assert_lines
+    assert_asleep
+}
+
 @test "the next command alone is told which execs the sleep has ended" {
     persist -- true
     server=$(sbx exec --background -e API_KEY=made-up-value-1 "$ID" payload idle made-up-value-1)

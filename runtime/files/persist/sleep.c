@@ -38,6 +38,35 @@ static bool has_running_exec(const struct container *container)
     return false;
 }
 
+/* By pidfd, since /proc calls a process a zombie while its other threads still run. */
+static bool have_ended(string_list pids)
+{
+    FOR_EACH(pid, pids) {
+        uint64_t number;
+
+        if (text_to_uint(*pid, INT32_MAX, &number) < 0)
+            continue;
+        OWNED_FD int process = process_pidfd((pid_t)number);
+        if (process < 0 ? error_number() != ESRCH : fd_wait_readable(process, 0) <= 0)
+            return false;
+    }
+    return true;
+}
+
+/* On a busy machine, the keeper may not have reaped a child that has ended. The list is read
+ * again, since that child's own children join it. */
+static bool has_live_child(pid_t keeper)
+{
+    const char *path = arena_printf("/proc/%d/task/%d/children", keeper, keeper);
+    const char *before = file_read(AT_FDCWD, path, CHILDREN_LIMIT, NULL);
+
+    if (!before || !have_ended(text_split(before, " ")))
+        return true;
+
+    const char *after = file_read(AT_FDCWD, path, CHILDREN_LIMIT, NULL);
+    return !after || (*after && !text_equal(after, before));
+}
+
 static bool has_processes(const struct container *container)
 {
     pid_t keeper = container->state.init.pid;
@@ -50,10 +79,7 @@ static bool has_processes(const struct container *container)
 
         return container_status(container) == STATUS_PAUSED || !engine_ask(root, ENGINE_ASK_EMPTY);
     }
-
-    const char *children = file_read(
-        AT_FDCWD, arena_printf("/proc/%d/task/%d/children", keeper, keeper), CHILDREN_LIMIT, NULL);
-    return !children || *children || has_running_exec(container);
+    return has_live_child(keeper) || has_running_exec(container);
 }
 
 /* Its id, and its command as the record has it, which is with no secret. */
