@@ -142,13 +142,16 @@ load helpers
 }
 
 @test "every rlimit is applied" {
-    config '.process.rlimits = ({AS: 8e9, CORE: 1e3, CPU: 2e3, DATA: 4e9, FSIZE: 5e6, LOCKS: 60,
+    # Debian 12's sudo sets this hard limit to 0, and a root without CAP_SYS_RESOURCE cannot raise it.
+    local core=1000
+    [[ $(ulimit -Hc) != 0 ]] || core=0
+    config '.process.rlimits = ({AS: 8e9, CORE: '"$core"', CPU: 2e3, DATA: 4e9, FSIZE: 5e6, LOCKS: 60,
         MEMLOCK: 7e3, MSGQUEUE: 8e3, NICE: 0, NOFILE: 100, NPROC: 2e3, RSS: 12e6, RTPRIO: 0,
         RTTIME: 14e3, SIGPENDING: 150, STACK: 4e6} |
         to_entries | map({type: "RLIMIT_\(.key)", soft: (.value / 2), hard: (.value | floor)}))'
     workload sed -E '1d; s/^.{26}([0-9]+) +([0-9]+).*/\1:\2/' /proc/self/limits
     run -0 sbx_run
-    assert_lines 1000:2000 2500000:5000000 2000000000:4000000000 2000000:4000000 500:1000 \
+    assert_lines 1000:2000 2500000:5000000 2000000000:4000000000 2000000:4000000 "$((core / 2)):$core" \
         6000000:12000000 1000:2000 50:100 3500:7000 4000000000:8000000000 30:60 75:150 \
         4000:8000 0:0 0:0 7000:14000
 }
