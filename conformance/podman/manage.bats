@@ -49,6 +49,7 @@ load suite
     run -0 --separate-stderr podman run --pod pod -e AGENTSBX_TIMEOUT=1h "$IMAGE" \
         sh -c 'ls /sys/class/net; payload visit 127.0.0.1 8080'
     assert_lines lo hello
+    assert_stderr ''
     infra=$(podman pod inspect --format '{{.InfraContainerID}}' pod)
     assert_equal "$(podman inspect --format '{{.State.Status}}' "$infra")" running
     podman pod rm --force --time 0 pod

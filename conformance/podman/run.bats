@@ -5,7 +5,8 @@ load suite
 
 @test "input, both streams and the exit code pass through unchanged" {
     run -7 --separate-stderr podman run --rm -i "$IMAGE" sh -c 'cat; echo err >&2; exit 7' <<<in
-    assert_equal "$output/$(grep -v '^agentsbx: not enforced' <<<"$stderr")" in/err
+    assert_equal "$output" in
+    assert_stderr err
     assert_equal "$(podman run --rm "$IMAGE" payload noise 900000 1 | md5sum)" \
         "$(payload noise 900000 1 | md5sum)"
 }
@@ -14,6 +15,7 @@ load suite
     id=$(podman create --rm "$IMAGE" sh -c 'ls /sys/class/net; grep NoNewPrivs /proc/self/status')
     run -0 --separate-stderr podman start --attach "$id"
     assert_lines lo $'NoNewPrivs:\t1'
+    assert_stderr ''
     run -1 podman container exists "$id"
     assert_json "$("$AGENTSBX" result "$id")" \
         '.reason == "exited" and .exitCode == 0 and .policy.level == "standard"'

@@ -18,3 +18,11 @@ setup() {
     use_agentsbx
     defer remove_podman_containers
 }
+
+# assert_stderr TEXT. A user without a cgroup is also told so in every run.
+# shellcheck disable=SC2154 # bats' run sets stderr
+assert_stderr() {
+    local said=$stderr
+    ((EUID == 0)) || said=$(sed '/^agentsbx: not enforced/d' <<<"$said")
+    assert_equal "$said" "$1"
+}
