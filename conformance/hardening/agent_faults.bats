@@ -41,6 +41,10 @@ sweep() {
     sweep mcp
 }
 
+@test "the MCP server loses no call and no sandbox to a failed read or write" {
+    FAULT_IN='0|0\.3' FAULT_AT='read|write' FAULT_STRIDE=1 sweep mcp
+}
+
 @test "E2B's server starts again with its sandboxes after a fault at any call" {
     sweep serve
 }

@@ -5,7 +5,7 @@
 load ../credentials/credentials
 export FAULT_STRIDE=${FAULT_STRIDE:-251}
 
-@test "no fault in the runtime, the gateway or the proxy gives a credential away" {
+sweep() {
     local mode
     deadline $((TEST_SECONDS * 30))
     mkdir -m 777 seen
@@ -17,4 +17,12 @@ export FAULT_STRIDE=${FAULT_STRIDE:-251}
     for mode in fail kill; do
         /usr/bin/python3 -B "$BATS_TEST_DIRNAME/proxy_faults.py" run "$mode" "$BUNDLE" "${SBX[@]}" 3>&- 4>&-
     done
+}
+
+@test "no fault in the runtime, the gateway or the proxy gives a credential away" {
+    sweep
+}
+
+@test "the proxy does not wait for an answer that its supervisor could not send" {
+    FAULT_IN='0\.2' FAULT_AT=sendmsg FAULT_STRIDE=1 sweep
 }

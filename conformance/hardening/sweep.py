@@ -2,7 +2,7 @@
 
 Whatever fails, nothing hangs, a failure has a line that says what failed, and nothing is left after
 `delete --force`. With FAULT_STRIDE=N it takes every Nth call, from one that depends on FAULT_SEED.
-FAULT_IN narrows it to the processes that match.
+FAULT_IN narrows it to the processes that match, and FAULT_AT to the calls whose names match.
 """
 
 import glob
@@ -111,10 +111,12 @@ def run(kind):
     # The first run fills the caches, and the second lists the calls.
     for _ in range(2):
         kind().play()
-    calls = sorted(line.split()[:2] for line in LOG.read_text().splitlines())
-    calls = [call for call in calls if re.fullmatch(os.environ.get("FAULT_IN", ".*"), call[0])]
+    calls = [(process, number)
+             for process, number, name in sorted(map(str.split, LOG.read_text().splitlines()))
+             if re.fullmatch(os.environ.get("FAULT_IN", ".*"), process)
+             and re.fullmatch(os.environ.get("FAULT_AT", ".*"), name)]
     stride = min(int(os.environ.get("FAULT_STRIDE", 1)), len(calls))
     chosen = calls[int(os.environ.get("FAULT_SEED", 0)) % stride::stride]
     passed = sum(try_fault(kind, process, number) for process, number in chosen)
-    print(f"{mode}: {passed} passed of {len(chosen)} tried, out of {len(calls)} calls")
+    print(f"{scenario}, {mode}: {passed} passed of {len(chosen)} tried, out of {len(calls)} calls")
     return not (passed and passed == len(chosen))

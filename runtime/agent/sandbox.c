@@ -10,10 +10,10 @@
 int sandbox_create(const char *id, string_list try_flags, const char **notices)
 {
     string_list words = words_join(WORDS("try", "--detach", "--idle", "--name", id), try_flags);
-    struct reply reply;
+    struct reply reply = {.exit_code = -1};
 
     if (call_run(words, -1, &reply) < 0)
-        return -1;
+        return reply.exit_code == 0 ? error_renumber(EINTR) : -1;
     if (notices)
         *notices = reply.err;
     if (!reply.exit_code)

@@ -6,8 +6,8 @@
 enum sandbox_status { SANDBOX_GONE, SANDBOX_STOPPED, SANDBOX_PAUSED, SANDBOX_RUNNING };
 
 /* `try --detach` with these flags, such as invocation.try_flags. Where `notices` is not NULL, it
- * gets what the runtime said meanwhile. EINTR: it was killed, and may have left a part to delete.
- */
+ * gets what the runtime said meanwhile. EINTR: it was killed or its answer was lost, and there may
+ * be something to delete. */
 int sandbox_create(const char *id, string_list try_flags, const char **notices);
 /* A sandbox that is already gone is no error. */
 int sandbox_delete(const char *id);

@@ -55,7 +55,9 @@ static void send_answer(int socket, int result, int file)
 {
     struct error outcome = result < 0 ? error_save() : (struct error){0};
 
-    fd_send(socket, &outcome, sizeof(outcome), &file, file >= 0);
+    /* The proxy would wait for it for ever. */
+    if (fd_send(socket, &outcome, sizeof(outcome), &file, file >= 0) < 0)
+        shutdown(socket, SHUT_WR);
 }
 
 static void announce(struct supervisor *supervisor, const char *detail, const char *text)

@@ -31,8 +31,10 @@ static bool take_report(struct supervisor *supervisor)
         return false;
     struct arena_block *mark = arena_mark();
 
-    if (gateway_report_publish(supervisor, &report))
-        send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    /* The gateway would wait for a lost answer for ever. */
+    if (gateway_report_publish(supervisor, &report) &&
+        send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
+        shutdown(socket, SHUT_WR);
     arena_release(mark);
     return true;
 }

@@ -115,8 +115,7 @@ static void hand_over(struct call *call, struct worker *worker)
     }
     call->worker = worker;
     performing[worker - workers] = call;
-    /* A worker that has died is noticed when its socket is read. */
-    fd_write_all(worker->socket, call->line, call->size);
+    worker_send(worker, call->line, call->size);
 }
 
 static void start_calls(void)
@@ -166,7 +165,7 @@ static void cancel(const struct json *id)
         break;
     if (call && call->worker) {
         call->cancelled = true;
-        fd_write_all(call->worker->socket, "\n", 1);
+        worker_send(call->worker, "\n", 1);
     } else if (call) {
         forget(call);
     }

@@ -62,6 +62,12 @@ int worker_start(struct worker *worker)
     return 0;
 }
 
+void worker_send(const struct worker *worker, const char *bytes, size_t size)
+{
+    if (fd_write_all(worker->socket, bytes, size) < 0)
+        shutdown(worker->socket, SHUT_WR);
+}
+
 void worker_stop(struct worker *worker)
 {
     fd_close(&worker->socket);

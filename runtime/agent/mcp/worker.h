@@ -11,5 +11,7 @@ struct worker {
 };
 
 int worker_start(struct worker *worker);
+/* A worker that cannot be reached ends, which is noticed when its socket is read. */
+void worker_send(const struct worker *worker, const char *bytes, size_t size);
 /* For one that is idle or has died. */
 void worker_stop(struct worker *worker);

@@ -109,9 +109,10 @@ static void answer(struct holder *holder, int place)
     }
     if (request == HOLDER_CLOSE_INPUT)
         fd_close(input);
-    fd_send(holder->fds[place], &request, 1, input, request == HOLDER_LEND_INPUT && *input >= 0);
     holder->attached[place] = true;
-    if (request != HOLDER_ATTACH)
+    if (fd_send(holder->fds[place], &request, 1, input,
+                request == HOLDER_LEND_INPUT && *input >= 0) < 0 ||
+        request != HOLDER_ATTACH)
         drop_peer(holder, place);
 }
 
