@@ -46,6 +46,16 @@ load cells
     refused 'has no python3' bare <<<1
 }
 
+@test "a cell whose output cannot be written is no success" {
+    to_full() { sbx cell "$@" "$ID" >/dev/full; }
+    start_box
+    run -123 to_full <<<'ran = True; print("result")'
+    assert_error 'stdout could not be written: no space left on device'
+    assert_value "$(py ran)" True
+    run -255 to_full --json <<<'print("x" * 10000)'
+    assert_error 'cannot write to standard output'
+}
+
 @test "contexts are separate, and one can be restarted" {
     start_box
     py 'n = 1' && py 'n = 2' --context other

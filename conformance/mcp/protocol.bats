@@ -105,3 +105,9 @@ load mcp
     PROFILE=off run sbx mcp </dev/null
     assert_error 'needs a policy'
 }
+
+@test "an answer that cannot be written ends the server with an error" {
+    to_full() { sbx mcp >/dev/full; }
+    run -1 to_full <<<'{"jsonrpc":"2.0","id":1,"method":"ping"}'
+    assert_error 'answer the client: no space left on device'
+}

@@ -5,6 +5,7 @@
 #include "agent/invocation.h"
 #include "agent/mcp/mcp.h"
 #include "agent/serve/serve.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -34,8 +35,8 @@ int main(int argc, char **argv)
     int exit_code = entry->name ? entry->run()
                                 : error_new("%s has no command \"%s\": install agentsbx again",
                                             argv[0], invocation.command);
-    if (exit_code >= 0 && fflush(stdout) != 0)
-        exit_code = error_errno("cannot write to standard output");
+    if (exit_code >= 0 && stdout_flush() < 0)
+        exit_code = -1;
     if (exit_code >= 0)
         return exit_code;
     log_error("%s", error_message());

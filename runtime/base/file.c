@@ -90,6 +90,15 @@ int file_replace(int dir, const char *path, const void *bytes, size_t size, mode
     return -1;
 }
 
+int stdout_flush(void)
+{
+    /* The errno of an earlier write is long gone. */
+    errno = 0;
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return error_errno("cannot write to standard output");
+    return 0;
+}
+
 int dir_make(int dir, const char *path, mode_t mode)
 {
     int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -16,6 +16,9 @@ int file_write(int dir, const char *path, const char *text);
 /* Readers see the old contents or the new, never a part. */
 int file_replace(int dir, const char *path, const void *bytes, size_t size, mode_t mode);
 
+/* Fails if this or any earlier write to standard output has failed. */
+int stdout_flush(void);
+
 /* Like mkdir -p. Returns the folder, open for reading. */
 int dir_make(int dir, const char *path, mode_t mode);
 /* The names in a folder, sorted, without "." and "..". */

@@ -41,6 +41,8 @@ pid_t process_fork_detached(const char *name, const int *kept, size_t count);
 int process_reap(pid_t pid, int *status);
 /* The status as a shell reports it: the exit code, or 128 + the signal. */
 int process_exit_code(int status);
+/* For a command that exited with 0, but some of whose standard output was lost. */
+enum { LOST_OUTPUT_EXIT_CODE = 123 };
 /* For a message: "killed by SIGKILL", or else the words and the exit code. Arena memory. */
 const char *process_describe_end(const char *words, int status);
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/flags.h"
@@ -138,10 +139,8 @@ int main(int argc, char **argv)
     userns_take_profile(argv);
     string_list words = after_first((string_list){(const char **)argv, (size_t)argc, 0});
     int exit_code = dispatch(words, argv, &command);
-    /* An earlier write may have failed, and its errno is long gone. */
-    errno = 0;
-    if (exit_code >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
-        exit_code = error_errno("cannot write to standard output");
+    if (exit_code >= 0 && stdout_flush() < 0)
+        exit_code = -1;
     if (exit_code >= 0)
         return exit_code;
     if (!command_began)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -58,6 +59,16 @@ static bool would_block(void)
     return errno == EAGAIN || errno == EINTR;
 }
 
+/* errno, or 0 if that only says that the other end has gone, which a terminal says with EIO. */
+static int fault_of(int fd)
+{
+    int number = errno;
+    struct stat file;
+    bool hung_up = number == EIO && fstat(fd, &file) == 0 && S_ISCHR(file.st_mode);
+
+    return number == EPIPE || number == ECONNRESET || hung_up ? 0 : number;
+}
+
 bool relay_is_flushed(const struct relay *relay)
 {
     return relay->sent == relay->queued;
@@ -101,10 +112,13 @@ static size_t write_some(struct relay *relay, const char *bytes, size_t size)
     ssize_t written = write(relay->sink, bytes, size);
     limit_blocking(false);
 
-    if (written > 0)
+    if (written > 0) {
         relay->last_write = clock_monotonic();
-    else if (!would_block())
+    } else if (!would_block()) {
+        relay->write_error = fault_of(relay->sink);
+        relay->lost += relay->write_error ? size : 0;
         lose_sink(relay);
+    }
     return written > 0 ? (size_t)written : 0;
 }
 
@@ -245,6 +259,7 @@ static void read_some(struct relay *relay)
     if (size > 0 && relay->phase != RELAY_DRAINED) {
         take(relay, bytes, (size_t)size);
     } else if (size == 0 || (size < 0 && !would_block())) {
+        relay->read_error = size < 0 ? fault_of(relay->source) : 0;
         fd_close(&relay->source);
         finish(relay);
     }

@@ -33,7 +33,8 @@ struct relay {
     int64_t last_read, last_write, last_tail;
     char *queue; /* bytes from `sent` to `queued` wait for the sink */
     size_t sent, queued, capacity;
-    size_t lost; /* what the sink had not taken when it was closed */
+    size_t lost;                 /* what the sink had not taken when it failed or was closed */
+    int read_error, write_error; /* the errno that ended the stream, unless its peer just left */
 };
 
 /* Once in each process that relays. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/arena.h"
+#include "base/process.h"
 #include "supervisor/stop.h"
 #include "supervisor/supervisor.h"
 
@@ -98,10 +99,19 @@ static void explain_stream(struct supervisor *supervisor, struct relay *relay)
                                       violation_setting(supervisor, "output")));
 }
 
+static const char *with_cause(const char *text, int number)
+{
+    error_record(number, "%s", text);
+    return error_message();
+}
+
 void overflow_explain(struct supervisor *supervisor)
 {
     uint64_t dropped = output_counts(supervisor->streams.out.output).dropped;
 
+    if (supervisor->streams.in.read_error)
+        supervisor_notice(supervisor, "%s",
+                          with_cause("stdin ended early", supervisor->streams.in.read_error));
     explain_stream(supervisor, &supervisor->streams.out);
     explain_stream(supervisor, &supervisor->streams.err);
     if (supervisor->redactor->lost) {
@@ -120,10 +130,14 @@ void overflow_close_streams(struct supervisor *supervisor)
     struct relay *out = &supervisor->streams.out;
 
     relay_close_sink(out);
-    if (out->lost)
+    if (out->write_error)
+        violation_report(supervisor, "output", "write failed", 1,
+                         with_cause("stdout could not be written", out->write_error));
+    else if (out->lost)
         violation_report(supervisor, "output", "reader stalled", 1,
                          "the end of the output was dropped: its reader had stopped reading");
     if (out->lost && loss_fails(supervisor))
-        fail(supervisor, out->lost, "keep reading, or write it to a file");
+        fail(supervisor, out->lost,
+             out->write_error ? "send it elsewhere" : "keep reading, or write it to a file");
     relay_close_sink(&supervisor->streams.err);
 }

@@ -3,9 +3,6 @@
 
 struct supervisor;
 
-/* Of a command that exited with 0, and whose reason is END_OUTPUT. */
-enum { LOST_OUTPUT_EXIT_CODE = 123 };
-
 void overflow_watch(struct supervisor *supervisor);
 /* Once the streams are drained. It may turn a success into END_OUTPUT. */
 void overflow_explain(struct supervisor *supervisor);

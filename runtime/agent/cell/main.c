@@ -11,15 +11,19 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
 #include "base/text.h"
 
 /* Whether standard output and error are in the middle of a line. */
 static bool in_line[STDERR_FILENO + 1];
+static int write_error;
 
 static void print_text(void *context, int fd, const char *text)
 {
     (void)context;
-    fd_write_all(fd, text, strlen(text));
+    if (fd_write_all(fd, text, strlen(text)) < 0 && fd == STDOUT_FILENO && error_number() != EPIPE)
+        write_error = error_number();
     if (*text)
         in_line[fd] = !text_ends_with(text, "\n");
 }
@@ -93,7 +97,11 @@ static int run(bool json)
         fputs(json_format(cell_result_json(&result), false), stdout);
     else
         print_ending(&result);
-    return result.exit_code;
+    if (!write_error)
+        return result.exit_code;
+    error_record(write_error, "stdout could not be written");
+    log_error("%s", error_message());
+    return result.exit_code ?: LOST_OUTPUT_EXIT_CODE;
 }
 
 int cell_main(void)

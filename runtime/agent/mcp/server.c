@@ -40,7 +40,7 @@ static TAILQ_HEAD(, call) calls = TAILQ_HEAD_INITIALIZER(calls);
 static size_t call_count, call_bytes;
 static struct worker workers[WORKER_LIMIT];
 static struct call *performing[WORKER_LIMIT];
-static bool client_gone;
+static int write_error; /* EPIPE if the client has gone */
 
 static struct kept_id keep_id(const struct json *id)
 {
@@ -62,7 +62,7 @@ static struct json *id_json(const struct kept_id *kept)
 /* A client may have made our end of its pipe non-blocking too. */
 static void send_bytes(const char *bytes, size_t size)
 {
-    for (size_t done = 0; done < size && !client_gone;) {
+    for (size_t done = 0; done < size && !write_error;) {
         ssize_t written = write(STDOUT_FILENO, bytes + done, size - done);
 
         if (written >= 0)
@@ -70,7 +70,7 @@ static void send_bytes(const char *bytes, size_t size)
         else if (errno == EAGAIN)
             poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, -1);
         else
-            client_gone = true;
+            write_error = errno;
     }
 }
 
@@ -264,7 +264,7 @@ int mcp_main(void)
     int64_t end = INT64_MAX;
     int status = settings_read();
 
-    while (status == 0 && !client_gone &&
+    while (status == 0 && !write_error &&
            (end == INT64_MAX || (call_count && clock_monotonic() < end))) {
         struct arena_block *mark = arena_mark();
 
@@ -276,5 +276,7 @@ int mcp_main(void)
         if (worker->pid)
             fd_close(&worker->socket);
     session_close();
-    return status;
+    errno = write_error;
+    return errno && errno != EPIPE && errno != ECONNRESET ? error_errno("answer the client")
+                                                          : status;
 }

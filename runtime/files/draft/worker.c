@@ -117,7 +117,7 @@ static int run_job(void *context)
     int result = (job->draft && find_git_folder(job->draft) < 0) || drop_privilege(job) < 0
                      ? -1
                      : job->work(job->context);
-    if (result == 0 && fflush(stdout) != 0 && errno != EPIPE)
+    if (result == 0 && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         result = error_errno("write");
 
     struct error cause = error_save();
