@@ -48,3 +48,7 @@ sweep() {
 @test "E2B's server starts again with its sandboxes after a fault at any call" {
     sweep serve
 }
+
+@test "no child of E2B's server goes on with descriptors that it could not close" {
+    FAULT_IN='0\.[0-9]+' FAULT_AT=close_range FAULT_STRIDE=1 sweep serve
+}

@@ -90,6 +90,7 @@ pid_t expiry_start(int64_t (*expire)(void))
     setsid();
     prctl(PR_SET_NAME, "agentsbx-expiry");
     sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
-    fd_close_others(3, (int[]){fifo, server, timer}, 3);
+    if (fd_close_others(3, (int[]){fifo, server, timer}, 3) < 0)
+        _exit(1);
     run(expire, fifo, server, timer);
 }

@@ -82,7 +82,8 @@ static pid_t fork_child(const char *name, struct children *children, int first, 
         return pid;
     prctl(PR_SET_NAME, name);
     sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
-    fd_close_others(3, (int[]){first, second}, 2);
+    if (fd_close_others(3, (int[]){first, second}, 2) < 0)
+        _exit(1);
     return 0;
 }
 

@@ -55,7 +55,8 @@ int guest_spawn_session(int socket)
 
     pid_t pid = fork();
     if (pid == 0) {
-        fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
+        if (fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept)) < 0)
+            _exit(1);
         session_serve(&settings, socket, NULL);
     }
     if (pid < 0)

@@ -239,8 +239,8 @@ static void start_spawner(void *context, short ready)
         return;
     session.spawner_pid = fork();
     if (session.spawner_pid == 0) {
-        fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept));
-        session.spawner->main(session.guest);
+        if (fd_close_others(STDERR_FILENO + 1, kept, ARRAY_SIZE(kept)) == 0)
+            session.spawner->main(session.guest);
         _exit(1);
     }
     if (session.spawner_pid < 0)
