@@ -185,6 +185,23 @@ load persist
     assert_contains "$stderr" 'processes were lost'
 }
 
+@test "a command that finds it stopping waits, and wakes it" {
+    local keeper supervisor
+    persist --detach -- payload idle
+    sbx exec "$ID" touch /kept
+    keeper=$(jq .init.pid "$STATE_ROOT/$ID/state.json")
+    supervisor=$(jq .supervisor.pid "$STATE_ROOT/$ID/state.json")
+    kill -STOP "$keeper"
+    kill -KILL "$supervisor"
+    await exit "$supervisor"
+    sbx_command
+    : >trace
+    background strace -o trace -e trace=connect "${SBX[@]}" exec "$ID" test -e /kept
+    await text trace ECONNREFUSED
+    kill -CONT "$keeper"
+    wait $!
+}
+
 @test "commands that wake it at once all find one sandbox" {
     local racers=()
     persist -- true

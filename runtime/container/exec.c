@@ -25,9 +25,7 @@ static int refuse_stopped(void)
     return error_new("the container has stopped: cannot exec in a stopped container");
 }
 
-/* A kill freezes the cgroup and ends an exec's processes before the first process has gone, so an
- * exec that races it can fail in many ways. */
-static bool is_stopping(const struct container *container)
+bool container_is_stopping(const struct container *container)
 {
     OWNED_FD int init = process_open(container->state.init);
     int networks[] = {-1, -1};
@@ -210,7 +208,9 @@ int container_exec(struct container *container, struct oci_process *process,
     struct error cause = error_save();
     if (execution.name)
         cgroup_destroy(&execution.cgroup);
-    if (cause.number != ETIMEDOUT && is_stopping(container))
+    /* A kill freezes the cgroup and ends an exec's processes before the first process has gone, so
+     * an exec that races it can fail in many ways. */
+    if (cause.number != ETIMEDOUT && container_is_stopping(container))
         return refuse_stopped();
     error_restore(&cause);
     return -1;

@@ -45,6 +45,8 @@ struct exec_options {
     bool ignore_paused;
 };
 
+/* Whether it takes no more execs, though its first process may not have gone yet. */
+bool container_is_stopping(const struct container *container);
 /* With the config loaded and a shared lock, which it releases. */
 int container_exec(struct container *container, struct oci_process *process,
                    const struct exec_options *options, struct launched *launched);

@@ -20,7 +20,7 @@
 
 #define USED_MEMORY PERSIST_MEMORY ".used"
 
-enum { REASON_LIMIT = 1 << 20 };
+enum { REASON_LIMIT = 1 << 20, STOP_MILLISECONDS = 10000 };
 
 struct first_start {
     struct container *container;
@@ -199,6 +199,18 @@ static bool is_awake(const struct container *container)
     return status == STATUS_RUNNING || status == STATUS_PAUSED;
 }
 
+/* One that is stopping can neither run a command nor be woken until it has stopped. */
+static bool stays_awake(const struct container *container)
+{
+    if (is_awake(container) && container_is_stopping(container)) {
+        OWNED_FD int keeper = process_open(container->state.init);
+
+        if (keeper >= 0)
+            fd_wait_readable(keeper, STOP_MILLISECONDS);
+    }
+    return is_awake(container);
+}
+
 /* `lost` is why all of its processes are gone, or NULL. Returns NULL if nothing was lost. */
 static const char *take_notice(const char *folder, const char *lost)
 {
@@ -229,7 +241,7 @@ int persist_wake(const struct runtime *runtime, const char *id, const char **not
     futimens(use, NULL);
 
     int result = hold(runtime, id, &held);
-    if (result == 0 && !is_awake(&held.container) && wake(runtime, &held, &lost) < 0)
+    if (result == 0 && !stays_awake(&held.container) && wake(runtime, &held, &lost) < 0)
         result = error_wrap("wake %s", id);
     if (result == 0)
         lost = take_notice(held.folder, lost);
