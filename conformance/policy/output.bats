@@ -83,7 +83,7 @@ sys.exit(subprocess.call(sys.argv[1:], stdout=theirs))' "${SBX[@]}" run --bundle
     to_full() { sbx "$@" >/dev/full; }
     workload_sh 'echo result'
     run -123 to_full run --bundle "$BUNDLE" "$ID"
-    assert_contains "$output" 'stdout could not be written: no space left on device' '7 bytes'
+    assert_contains "$output" 'stdout could not be written: no space left on device' 'itself succeeded'
     assert_record '.reason == "output" and .stdout.droppedBytes == 7'
 
     workload payload idle

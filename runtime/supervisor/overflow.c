@@ -71,14 +71,15 @@ static bool loss_fails(const struct supervisor *supervisor)
            (job->is_exec || !job->plan->in_pod);
 }
 
+/* `lost` is 0 where the count is unknown. */
 static void fail(struct supervisor *supervisor, uint64_t lost, const char *advice)
 {
     supervisor->reason = END_OUTPUT;
     supervisor_notice(supervisor,
-                      "exit code %d: the command itself succeeded, but %" PRIu64
-                      " bytes of its stdout were lost. For all of it, %s; on-overflow=truncate "
-                      "accepts the loss",
-                      LOST_OUTPUT_EXIT_CODE, lost, advice);
+                      "exit code %d: the command itself succeeded, but %s bytes of its stdout were "
+                      "lost. For all of it, %s; on-overflow=truncate accepts the loss",
+                      LOST_OUTPUT_EXIT_CODE, lost ? arena_printf("%" PRIu64, lost) : "some",
+                      advice);
 }
 
 static void explain_stream(struct supervisor *supervisor, struct relay *relay)
@@ -130,14 +131,18 @@ void overflow_close_streams(struct supervisor *supervisor)
     struct relay *out = &supervisor->streams.out;
 
     relay_close_sink(out);
-    if (out->write_error)
-        violation_report(supervisor, "output", "write failed", 1,
-                         with_cause("stdout could not be written", out->write_error));
-    else if (out->lost)
+    if (out->write_error || out->read_error) {
+        violation_report(supervisor, "output", "stream failed", 1,
+                         out->write_error
+                             ? with_cause("stdout could not be written", out->write_error)
+                             : with_cause("stdout could not be read", out->read_error));
+        if (loss_fails(supervisor))
+            fail(supervisor, 0, "mend that and run it again");
+    } else if (out->lost) {
         violation_report(supervisor, "output", "reader stalled", 1,
                          "the end of the output was dropped: its reader had stopped reading");
-    if (out->lost && loss_fails(supervisor))
-        fail(supervisor, out->lost,
-             out->write_error ? "send it elsewhere" : "keep reading, or write it to a file");
+        if (loss_fails(supervisor))
+            fail(supervisor, out->lost, "keep reading, or write it to a file");
+    }
     relay_close_sink(&supervisor->streams.err);
 }
