@@ -49,6 +49,6 @@ sweep() {
     sweep serve
 }
 
-@test "no child of E2B's server goes on with descriptors that it could not close" {
-    FAULT_IN='0\.[0-9]+' FAULT_AT=close_range FAULT_STRIDE=1 sweep serve
+@test "no child of E2B's server goes on after it could not close descriptors or pass on a request" {
+    FAULT_IN='0\.[0-9]+' FAULT_AT='close_range|sendto' FAULT_STRIDE=1 sweep serve
 }

@@ -115,7 +115,8 @@ class Mcp(sweep.Fault):
             server.wait(PATIENCE)
         result = json.loads(line).get("result", {}) if line else {}
         if self.clean or result.get("isError") is False:
-            assert "42" in result["content"][0]["text"], line
+            text = result["content"][0]["text"]
+            assert "42" in text or ("stdout could not be" in text and not self.clean), line
         if "the sandbox is left" in ERRORS.read_text():
             self.must("delete", "--force", "faulty")
 
@@ -183,8 +184,12 @@ class Serve(sweep.Fault):
         with Server(self.wrapper) as server:
             status, made = server.ask("POST", "/sandboxes", "{}")
         assert status == 201 or not self.clean, made
+        # A request outlives its server, and may be making the sandbox still.
+        sweep.await_orphans(named="agentsbx-route")
         listed = self.clean_up()
-        assert status != 201 or made["sandboxID"] in listed, "a restart lost the sandbox"
+        # A sandbox ends with its supervisor or keeper, which are children of a request's `try`.
+        if status == 201 and self.process.count(".") < 3:
+            assert made["sandboxID"] in listed, "a restart lost the sandbox"
 
     def clean_up(self):
         with Server([]) as server:

@@ -40,7 +40,7 @@ class Fault:
     """A scenario: `play` runs it with one faulty command, checks the outcome and cleans up."""
 
     def __init__(self, process="none", number=0):
-        self.clean = not number
+        self.process, self.clean = process, not number
         self.wrapper = ["inject", str(LOG), process, str(number), mode]
 
     def call(self, *words, faulty=False, text=""):
@@ -71,12 +71,19 @@ def await_exit(pid):
         return
     ended = select.select([pidfd], [], [], PATIENCE)[0]
     os.close(pidfd)
-    assert ended, f"process {pid} is left: {Path(f'/proc/{pid}/comm').read_text()}"
+    assert ended, f"process {pid} is left: {name_of(pid)}"
 
 
-def await_orphans():
+def name_of(pid):
+    try:
+        return Path(f"/proc/{pid}/comm").read_text().strip()
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+def await_orphans(named=None):
     for orphan in orphans():
-        if orphan not in EARLIER:
+        if orphan not in EARLIER and (not named or name_of(orphan) == named):
             await_exit(orphan)
 
 

@@ -106,6 +106,8 @@ static bool send_bytes(const void *bytes, size_t size)
 
         if (sent >= 0)
             next += sent;
+        else if (errno != EAGAIN && errno != EPIPE && errno != ECONNRESET)
+            hang_up();
         else if (errno != EAGAIN || await_route(POLLIN | POLLOUT) != POLLOUT)
             return false;
     }
