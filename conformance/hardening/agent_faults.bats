@@ -37,6 +37,10 @@ sweep() {
     sweep cell
 }
 
+@test "a cell whose code or result could not be sent neither waits nor succeeds" {
+    FAULT_IN='0\.1' FAULT_AT=sendto FAULT_STRIDE=1 sweep cell
+}
+
 @test "the MCP server answers truly or ends after a fault at any call" {
     sweep mcp
 }

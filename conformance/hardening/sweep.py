@@ -20,6 +20,8 @@ LOG, OUTPUT, ERRORS = (WORK / name for name in ("calls", "output", "errors"))
 STATE = Path(runtime[runtime.index("--root") + 1])
 DATA = Path(os.environ["DATA_FOLDER"])
 PATIENCE = int(os.environ["AWAIT_SECONDS"])
+# Ours, or the dynamic loader's as it starts the agent program.
+FAILURE = r"(agentsbx: \S.*\n)+|.*(while loading shared libraries|thread-local storage).*\n"
 REAPER = Path(os.environ["TESTBED"], "reaper").read_text().strip()
 
 
@@ -52,7 +54,7 @@ class Fault:
         # which takes a voided call for a forbidden one.
         if code not in (0, 128 + signal.SIGKILL, 128 + signal.SIGSYS):
             said = ERRORS.read_text()
-            assert re.fullmatch(r"(agentsbx: \S.*\n)+", said), f"{words[0]} gave {code}: {said!r}"
+            assert re.fullmatch(FAILURE, said), f"{words[0]} gave {code}: {said!r}"
         assert code == 0 or not (faulty and self.clean), ERRORS.read_text()
         return code == 0
 

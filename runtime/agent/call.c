@@ -82,12 +82,6 @@ pid_t call_spawn_with(string_list words, const int *fds, int count)
     return error_errno("execute the runtime");
 }
 
-static const char *read_back(int file, size_t *size)
-{
-    lseek(file, 0, SEEK_SET);
-    return file_read_fd(file, SSIZE_MAX, size);
-}
-
 static void kill_if_cancelled(pid_t pid, int cancel)
 {
     OWNED_FD int process = process_pidfd(pid);
@@ -118,8 +112,8 @@ int call_run_until(string_list words, int input, int cancel, struct reply *reply
     if (pid < 0 || process_reap(pid, &status) < 0)
         return -1;
     reply->exit_code = process_exit_code(status);
-    reply->out = read_back(out, &reply->out_size);
-    reply->err = read_back(err, NULL);
+    reply->out = file_read_back(out, SSIZE_MAX, &reply->out_size);
+    reply->err = file_read_back(err, SSIZE_MAX, NULL);
     return reply->out && reply->err ? 0 : -1;
 }
 

@@ -80,8 +80,7 @@ static int explain_silence(struct guest_link *link)
 {
     struct reply reply = {.exit_code = await_call(link), .out = ""};
 
-    lseek(link->errors, 0, SEEK_SET);
-    reply.err = file_read_fd(link->errors, ERRORS_LIMIT, NULL);
+    reply.err = file_read_back(link->errors, ERRORS_LIMIT, NULL);
     if (text_empty(reply.err))
         return error_new("the file call was ended with code %d", reply.exit_code);
     return call_failure(&reply);

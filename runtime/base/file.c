@@ -49,6 +49,14 @@ char *file_read_fd(int fd, size_t limit, size_t *size)
     return text;
 }
 
+char *file_read_back(int fd, size_t limit, size_t *size)
+{
+    if (lseek(fd, 0, SEEK_SET) == 0)
+        return file_read_fd(fd, limit, size);
+    error_errno("seek");
+    return NULL;
+}
+
 char *file_read(int dir, const char *path, size_t limit, size_t *size)
 {
     OWNED_FD int fd = openat(dir, path, O_RDONLY | O_NOCTTY | O_CLOEXEC);

@@ -10,6 +10,8 @@
  * `size` may be NULL. */
 char *file_read(int dir, const char *path, size_t limit, size_t *size);
 char *file_read_fd(int fd, size_t limit, size_t *size);
+/* The same from the start, for a file that has just been written. */
+char *file_read_back(int fd, size_t limit, size_t *size);
 
 /* One write to a file that exists, as the kernel's control files want. */
 int file_write(int dir, const char *path, const char *text);

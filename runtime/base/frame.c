@@ -54,6 +54,14 @@ int buffer_send(struct buffer *buffer, int socket)
     return 0;
 }
 
+void buffer_send_or_end(struct buffer *buffer, int socket)
+{
+    if (buffer_send(buffer, socket) == 0)
+        return;
+    buffer_free(buffer);
+    shutdown(socket, SHUT_WR);
+}
+
 int buffer_receive(struct buffer *buffer, int socket)
 {
     ssize_t size = recv(socket, make_room(buffer, CHUNK), CHUNK, MSG_DONTWAIT);

@@ -26,6 +26,8 @@ void buffer_free(struct buffer *buffer);
 /* Neither waits. The second returns 0 at the end of the stream, and otherwise 1. */
 int buffer_send(struct buffer *buffer, int socket);
 int buffer_receive(struct buffer *buffer, int socket);
+/* After a failure the peer sees the end of the stream, and not a stream with a gap. */
+void buffer_send_or_end(struct buffer *buffer, int socket);
 
 void frame_add(struct buffer *buffer, int kind, const void *bytes, size_t size);
 /* 1 with the first frame, 0 if it is not whole yet, or -1 if it is longer than `limit`. */

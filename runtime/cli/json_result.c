@@ -47,12 +47,6 @@ static int stop_collecting(void)
     return stdio_swap(stdio);
 }
 
-static const char *read_collected(int file, size_t *size)
-{
-    lseek(file, 0, SEEK_SET);
-    return file_read_fd(file, SSIZE_MAX, size);
-}
-
 /* Our JSON strings cannot hold a NUL. */
 static bool is_text(const char *bytes, size_t size)
 {
@@ -65,7 +59,7 @@ static bool is_text(const char *bytes, size_t size)
 static int add_stream(struct json *stream, int file)
 {
     size_t size;
-    const char *bytes = read_collected(file, &size);
+    const char *bytes = file_read_back(file, SSIZE_MAX, &size);
 
     if (!bytes)
         return -1;
@@ -124,7 +118,7 @@ static int print_result(const struct container *container, const char *exec_id)
 
     if (!record || stop_collecting() < 0)
         return -1;
-    string_list own = text_split(read_collected(warnings, NULL) ?: "", "\n");
+    string_list own = text_split(file_read_back(warnings, SSIZE_MAX, NULL) ?: "", "\n");
     FOR_EACH(warning, own)
         json_append(json_get(record, "notices"),
                     json_string(text_after(*warning, LOG_WARNING_PREFIX)));

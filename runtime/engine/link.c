@@ -205,8 +205,8 @@ void link_prepare(struct link *link)
     FOR_EACH_IN_ARRAY(lane, link->lanes)
         prepare_lane(lane);
     /* The other end may have sent its last frames before it closed, so a failure ends nothing. */
-    if (!link->closed && buffer_send(&link->unsent, link->event.fd) < 0)
-        buffer_free(&link->unsent);
+    if (!link->closed)
+        buffer_send_or_end(&link->unsent, link->event.fd);
     if (buffer_size(&link->unsent) > UNSENT_LIMIT) {
         error_new("frames without reading ours");
         close_link(link, true);

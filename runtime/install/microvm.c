@@ -64,8 +64,8 @@ static int decompress(const struct compressor *compressor, struct bytes bytes, i
 
     if (!program || fd_write_all(in, bytes.start, bytes.size) < 0)
         return -1;
-    lseek(in, 0, SEEK_SET);
-    return host_filter(ARGV(program, "-dc"), in, out);
+    return lseek(in, 0, SEEK_SET) < 0 ? error_errno("seek")
+                                      : host_filter(ARGV(program, "-dc"), in, out);
 }
 
 /* Writes an ELF file, which may be compressed. */

@@ -137,8 +137,8 @@ static int export_program(scmp_filter_ctx context, program *code)
         return error_errno("make a memory file");
     if (checked(seccomp_export_bpf(context, file), "compile") < 0)
         return -1;
-    lseek(file, 0, SEEK_SET);
-    const struct sock_filter *body = (void *)file_read_fd(file, UINT16_MAX * sizeof(*body), &size);
+    const struct sock_filter *body =
+        (void *)file_read_back(file, UINT16_MAX * sizeof(*body), &size);
     if (!body)
         return -1;
     for (size_t i = 0; i < size / sizeof(*body); i++)

@@ -74,8 +74,7 @@ static int send_file(struct link *link, int fd)
 {
     struct buffer frame = {0};
     size_t size;
-    const char *bytes =
-        lseek(fd, 0, SEEK_SET) < 0 ? NULL : file_read_fd(fd, SESSION_JOB_LIMIT - 1, &size);
+    const char *bytes = file_read_back(fd, SESSION_JOB_LIMIT - 1, &size);
 
     if (!bytes)
         return error_new("descriptor %d is a file that cannot be copied into the guest: keep to "

@@ -193,7 +193,7 @@ int git_start(struct git *git, const char *git_folder, const char *const *argume
 
 static char *read_from_start(int file)
 {
-    return lseek(file, 0, SEEK_SET) < 0 ? NULL : file_read_fd(file, GIT_OUTPUT_LIMIT, NULL);
+    return file_read_back(file, GIT_OUTPUT_LIMIT, NULL);
 }
 
 int git_finish(struct git *git)

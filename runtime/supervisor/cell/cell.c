@@ -224,8 +224,7 @@ static int begin(struct cell *cell)
 
 static short events_for(struct buffer *unsent, int socket)
 {
-    if (buffer_send(unsent, socket) < 0)
-        buffer_free(unsent);
+    buffer_send_or_end(unsent, socket);
     return buffer_size(unsent) ? POLLOUT : 0;
 }
 
