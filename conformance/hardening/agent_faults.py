@@ -46,7 +46,7 @@ class Draft(sweep.Fault):
 
     def play(self):
         edited = self.edit(faulty=True)
-        sweep.await_orphans()
+        sweep.await_orphans(named="agentsbx-watch")
         self.must("delete", "--force", "faulty")
         assert project() == BEFORE, f"the host has {project()}"
         if edited:
