@@ -60,7 +60,7 @@ static void check_and_free(struct outcome *outcome, const char *text, size_t siz
 {
     const struct bytes *sent = &outcome->to_server, *shown = &outcome->to_client;
     /* A WebSocket frame's own length may spell a part of the value. */
-    bool has_frames = memmem(text, size, " 101", 4);
+    bool has_frames = shown->size && memmem(shown->data, shown->size, " 101", 4);
 
     assert(has_frames || !shown->size || !memmem(shown->data, shown->size, VALUE, strlen(VALUE)));
     /* Unless the input spells its start, the value stands only on a line of its own header. */
