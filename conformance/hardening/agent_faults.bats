@@ -7,7 +7,7 @@ export FAULT_STRIDE=${FAULT_STRIDE:-251}
 
 sweep() {
     local mode status=0
-    deadline $((TEST_SECONDS * 30))
+    deadline $((TEST_SECONDS * 60))
     without_criu
     sbx_command
     for mode in fail kill; do

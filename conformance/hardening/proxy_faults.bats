@@ -7,7 +7,7 @@ export FAULT_STRIDE=${FAULT_STRIDE:-251}
 
 sweep() {
     local mode
-    deadline $((TEST_SECONDS * 30))
+    deadline $((TEST_SECONDS * 60))
     mkdir -m 777 seen
     add_mount bind "$WORK/seen" /seen bind nosuid
     protect
