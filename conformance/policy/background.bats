@@ -288,3 +288,18 @@ count_processes() {
     done
     sbx exec "$ID" test ! -e /dev/shm/ran
 }
+
+@test "nothing runs on whose id could not be printed" {
+    to_full() { sbx "$@" >/dev/full; }
+    run ! to_full try --detach --name "$ID" --rootfs "$ROOTFS" -- payload idle
+    assert_error 'cannot write to standard output'
+    assert_record '.reason == "signaled"'
+    assert_equal "$(sbx list --quiet)" ''
+
+    workload payload idle
+    sbx_start
+    run ! to_full exec --background "$ID" sleep 600
+    assert_error 'cannot write to standard output'
+    EXEC=$(sbx result --execs "$ID" | jq -rs 'flatten | .[0].execId')
+    assert_exec_record '.reason == "signaled"'
+}

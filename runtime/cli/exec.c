@@ -184,7 +184,15 @@ static int run_in_background(struct container *container, struct oci_process *pr
     if (stdio_swap(stdio) < 0 || result < 0)
         return -1;
     json_result_print_id(container->id, options.id);
-    return 0;
+    if (stdout_flush() == 0)
+        return 0;
+
+    /* Without the id, the caller could not end the command. */
+    struct error cause = error_save();
+    supervisor_ask((struct supervisor_address){container->dir, launched.supervisor.id},
+                   CONTROL(CONTROL_KILL), NULL);
+    error_restore(&cause);
+    return -1;
 }
 
 static int execute(struct container *container, struct oci_process *process)

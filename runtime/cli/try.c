@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/json_result.h"
@@ -106,7 +107,14 @@ static int run_detached(struct container *container, const struct bundle *bundle
     if (detached_run(container, bundle, options, stdio) < 0)
         return -1;
     json_result_print_id(container->id, NULL);
-    return 0;
+    if (stdout_flush() == 0)
+        return 0;
+
+    /* A caller that sees a failure would not delete the sandbox. */
+    struct error cause = error_save();
+    persist_delete(container->runtime, container->id, true);
+    error_restore(&cause);
+    return -1;
 }
 
 static int run(const struct runtime *given, string_list arguments)
