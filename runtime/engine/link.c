@@ -204,7 +204,7 @@ void link_prepare(struct link *link)
 {
     FOR_EACH_IN_ARRAY(lane, link->lanes)
         prepare_lane(lane);
-    /* The other end may have sent its last frames before it closed, so a failure ends nothing. */
+    /* After a failure the link stays open for reading: the peer may have sent its last frames. */
     if (!link->closed)
         buffer_send_or_end(&link->unsent, link->event.fd);
     if (buffer_size(&link->unsent) > UNSENT_LIMIT) {

@@ -191,11 +191,6 @@ int git_start(struct git *git, const char *git_folder, const char *const *argume
     return errno ? error_errno("run git, which patches and commits need") : 0;
 }
 
-static char *read_from_start(int file)
-{
-    return file_read_back(file, GIT_OUTPUT_LIMIT, NULL);
-}
-
 int git_finish(struct git *git)
 {
     OWNED_FD int errors = fd_take(&git->errors);
@@ -210,8 +205,9 @@ int git_finish(struct git *git)
         return -1;
     if (status == 0 || (git->may_lose_reader && process_exit_code(status) == 128 + SIGPIPE))
         return 0;
-    return error_new("git %s: %.400s", process_describe_end("failed with code", status),
-                     text_join(text_split(read_from_start(errors) ?: "", "\n"), "; "));
+    return error_new(
+        "git %s: %.400s", process_describe_end("failed with code", status),
+        text_join(text_split(file_read_back(errors, GIT_OUTPUT_LIMIT, NULL) ?: "", "\n"), "; "));
 }
 
 char *git_output(const char *git_folder, const char *const *arguments)
@@ -224,7 +220,7 @@ char *git_output(const char *git_folder, const char *const *arguments)
     if (out < 0 || git_start(&git, git_folder, arguments, -1, out) < 0 || git_finish(&git) < 0)
         return NULL;
 
-    const char *text = read_from_start(out);
+    const char *text = file_read_back(out, GIT_OUTPUT_LIMIT, NULL);
     return text ? text_trim(text) : NULL;
 }
 

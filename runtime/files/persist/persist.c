@@ -202,12 +202,14 @@ static bool is_awake(const struct container *container)
 /* One that is stopping can neither run a command nor be woken until it has stopped. */
 static bool stays_awake(const struct container *container)
 {
-    if (is_awake(container) && container_is_stopping(container)) {
-        OWNED_FD int keeper = process_open(container->state.init);
+    if (!is_awake(container))
+        return false;
+    if (!container_is_stopping(container))
+        return true;
 
-        if (keeper >= 0)
-            fd_wait_readable(keeper, STOP_MILLISECONDS);
-    }
+    OWNED_FD int keeper = process_open(container->state.init);
+    if (keeper >= 0)
+        fd_wait_readable(keeper, STOP_MILLISECONDS);
     return is_awake(container);
 }
 
