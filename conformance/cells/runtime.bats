@@ -47,12 +47,11 @@ load cells
 }
 
 @test "a cell whose output cannot be written is no success" {
-    to_full() { sbx cell "$@" "$ID" >/dev/full; }
     start_box
-    run -123 to_full <<<'ran = True; print("result")'
+    run -123 sbx_to_full cell "$ID" <<<'ran = True; print("result")'
     assert_error 'stdout could not be written: no space left on device'
     assert_value "$(py ran)" True
-    run -255 to_full --json <<<'print("x" * 10000)'
+    run -255 sbx_to_full cell --json "$ID" <<<'print("x" * 10000)'
     assert_error 'cannot write to standard output'
 }
 

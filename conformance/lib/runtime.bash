@@ -28,6 +28,11 @@ sbx_background() {
     sbx_command && background "${SBX[@]}" "$@"
 }
 
+# sbx_to_full ARGUMENT...: with a standard output that has no room.
+sbx_to_full() {
+    sbx "$@" >/dev/full
+}
+
 # sbx_run [FLAG...]: runs the bundle in the foreground.
 sbx_run() {
     sbx run --bundle "$BUNDLE" "$@" "$ID"

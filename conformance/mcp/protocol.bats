@@ -107,7 +107,6 @@ load mcp
 }
 
 @test "an answer that cannot be written ends the server with an error" {
-    to_full() { sbx mcp >/dev/full; }
-    run -1 to_full <<<'{"jsonrpc":"2.0","id":1,"method":"ping"}'
+    run -1 sbx_to_full mcp <<<'{"jsonrpc":"2.0","id":1,"method":"ping"}'
     assert_error 'answer the client: no space left on device'
 }

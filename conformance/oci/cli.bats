@@ -187,8 +187,7 @@ END
 
 # bats test_tags=own
 @test "output that cannot be written is an error, with its own cause" {
-    to_full() { sbx "$@" >/dev/full; }
-    run -1 to_full features
+    run -1 sbx_to_full features
     assert_error 'cannot write to standard output'
     assert_lacks "$output" 'no such file'
 }

@@ -290,15 +290,14 @@ count_processes() {
 }
 
 @test "nothing runs on whose id could not be printed" {
-    to_full() { sbx "$@" >/dev/full; }
-    run ! to_full try --detach --name "$ID" --rootfs "$ROOTFS" -- payload idle
+    run ! sbx_to_full try --detach --name "$ID" --rootfs "$ROOTFS" -- payload idle
     assert_error 'cannot write to standard output'
     assert_record '.reason == "signaled"'
     assert_equal "$(sbx list --quiet)" ''
 
     workload payload idle
     sbx_start
-    run ! to_full exec --background "$ID" sleep 600
+    run ! sbx_to_full exec --background "$ID" sleep 600
     assert_error 'cannot write to standard output'
     EXEC=$(sbx result --execs "$ID" | jq -rs 'flatten | .[0].execId')
     assert_exec_record '.reason == "signaled"'

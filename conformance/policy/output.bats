@@ -80,16 +80,15 @@ sys.exit(subprocess.call(sys.argv[1:], stdout=theirs))' "${SBX[@]}" run --bundle
 }
 
 @test "output that the caller's disk has no room for gives 123, and input that fails gets a notice" {
-    to_full() { sbx "$@" >/dev/full; }
     workload_sh 'echo result'
-    run -123 to_full run --bundle "$BUNDLE" "$ID"
+    run -123 sbx_to_full run --bundle "$BUNDLE" "$ID"
     assert_contains "$output" 'stdout could not be written: no space left on device' 'itself succeeded'
     assert_record '.reason == "output" and .stdout.droppedBytes == 7'
 
     workload payload idle
     sbx_start
-    run -123 to_full exec "$ID" echo result
-    run -3 to_full exec "$ID" sh -c 'echo result; exit 3'
+    run -123 sbx_to_full exec "$ID" echo result
+    run -3 sbx_to_full exec "$ID" sh -c 'echo result; exit 3'
     assert_contains "$output" 'stdout could not be written'
     run -0 sbx exec "$ID" sh -c 'cat; echo ran' </
     assert_contains "$output" ran 'stdin ended early: is a directory'
