@@ -25,6 +25,19 @@ PROFILE=standard
     assert_audit 'any(.event == "violation" and .key == "memory")'
 }
 
+# bats test_tags=cgroup,vm
+@test "an exec is not told of a memory kill from before its start" {
+    SBX_FLAGS=(--set memory=16m)
+    workload_sh 'payload hog 64 || echo survived; payload idle'
+    sbx_start
+    await text "$OUT" survived
+    # It lasts until after the supervisor's next sample.
+    run -0 sbx exec "$ID" sh -c 'sleep 1.2; echo later'
+    assert_lines later
+    assert_json "$(sbx result --execs "$ID")" 'map(.violations) == [[]]'
+    await text "$ERR" 'ran out of memory=16MiB'
+}
+
 # bats test_tags=rootless,cgroupfs
 @test "try --detach tells its caller which limits are not enforced" {
     run -0 --separate-stderr sbx try --detach --name "$ID" -- sleep 1000

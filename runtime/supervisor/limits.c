@@ -32,8 +32,13 @@ static uint64_t increase(uint64_t *seen, optional_uint counter)
     return *seen - before;
 }
 
-/* On v1 the running execs cannot see the main command's counters, so they are told. On v2 they
- * can, but an idle one would not look. */
+/* On v1 the running execs don't see the main command's counters, so they are told. On v2 they
+ * do, but an idle one would not look. */
+static bool tells_execs(const struct supervisor *supervisor)
+{
+    return supervisor->job.cgroup->layout == CGROUP_V1 && !supervisor->job.plan->engine.has_guest;
+}
+
 static void report(struct supervisor *supervisor, const char *key, const char *detail,
                    uint64_t count, const char *text)
 {
@@ -42,10 +47,7 @@ static void report(struct supervisor *supervisor, const char *key, const char *d
     violation_report(supervisor, key, detail, count, text);
     if (!supervisor->job.is_exec)
         supervisor_tell_all(supervisor->job.state_dir,
-                            supervisor->job.cgroup->layout == CGROUP_V1 &&
-                                    !supervisor->job.plan->engine.has_guest
-                                ? &notice
-                                : &CONTROL(CONTROL_SAMPLE));
+                            tells_execs(supervisor) ? &notice : &CONTROL(CONTROL_SAMPLE));
 }
 
 void limits_report(struct supervisor *supervisor, uint64_t kills, uint64_t forks)
@@ -78,6 +80,18 @@ void limits_sample(struct supervisor *supervisor)
     supervisor->engine.out_of_memory |= kills && supervisor->job.plan->engine.has_guest;
     if (supervisor->engine.out_of_memory && !supervisor->job.is_exec)
         supervisor_stop(supervisor, END_MEMORY);
+}
+
+void limits_catch_up(struct supervisor *supervisor)
+{
+    struct limit_watch *limits = &supervisor->limits;
+    struct cgroup_usage now = {0};
+
+    if (supervisor->phase != PHASE_RUNNING || !tells_execs(supervisor))
+        return;
+    cgroup_usage(supervisor->job.cgroup, &now);
+    limits_report(supervisor, increase(&limits->oom_kills, now.oom_kills),
+                  increase(&limits->refused_forks, now.refused_forks));
 }
 
 /* Only the main command's supervisor holds the volumes. It tells the execs when they fill up, and

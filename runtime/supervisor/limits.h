@@ -18,6 +18,8 @@ int limits_watch(struct supervisor *supervisor);
 int limits_start(struct supervisor *supervisor);
 /* Reads the counters, and reports those that have risen. */
 void limits_sample(struct supervisor *supervisor);
+/* Before an exec starts, which must not be told of what the next sample would find. */
+void limits_catch_up(struct supervisor *supervisor);
 /* For processes that `memory` killed, and for those that `pids` refused. */
 void limits_report(struct supervisor *supervisor, uint64_t kills, uint64_t forks);
 /* Answers CONTROL_DISK. */

@@ -104,6 +104,8 @@ static void give_networks(struct supervisor *supervisor, const struct control_me
     const int namespaces[] = {supervisor->outer, supervisor->inner};
 
     (void)request;
+    /* Every exec asks for the networks before it has a supervisor. */
+    limits_catch_up(supervisor);
     control_answer(answer, 0, namespaces, 1 + (supervisor->inner >= 0));
 }
 

@@ -257,26 +257,12 @@ static void hear_last_notices(struct cell *cell)
         on_request(cell, POLLIN);
 }
 
-/* The main command's supervisor counts the same kills and refusals. At its next tick it would tell
- * them to the command after this cell, so it is made to look now. */
-static void sample_limits(struct supervisor *supervisor)
-{
-    const struct supervisor_job *job = &supervisor->job;
-    const struct limit_watch *limits = &supervisor->limits;
-    uint64_t before = limits->oom_kills + limits->refused_forks;
-
-    limits_sample(supervisor);
-    if (limits->oom_kills + limits->refused_forks > before)
-        supervisor_ask((struct supervisor_address){job->state_dir, job->main_supervisor},
-                       CONTROL(CONTROL_SAMPLE), NULL);
-}
-
 static void find_reason(struct cell *cell)
 {
     struct supervisor *supervisor = &cell->supervisor;
     int status = cell->killed ? SIGKILL : cell->filter.status;
 
-    sample_limits(supervisor);
+    limits_sample(supervisor);
     supervisor->limits.usage.cpu_nanoseconds.value -= cell->cpu_before;
     if (supervisor->stopped && !cell->killed && !cell->filter.died)
         status = SIGINT;
