@@ -55,6 +55,29 @@ load cells
     assert_error 'cannot write to standard output'
 }
 
+@test "under on-overflow=truncate a cell whose output cannot be written keeps its exit code" {
+    SBX_FLAGS=(--set on-overflow=truncate)
+    start_box
+    run -0 sbx_to_full cell "$ID" <<<'print("result")'
+    assert_lines 'agentsbx: stdout could not be written: no space left on device'
+}
+
+@test "a cell whose reader has reset its socket succeeds" {
+    start_box
+    sbx_command
+    run -0 python3 -c '
+import socket, struct, subprocess, sys
+server = socket.create_server(("127.0.0.1", 0))
+ours = socket.create_connection(server.getsockname())
+reader = server.accept()[0]
+reader.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+reader.close()
+sys.exit(subprocess.run(sys.argv[1:], input=b"ran = True; print(1)", stdout=ours).returncode)' \
+        "${SBX[@]}" cell "$ID"
+    assert_lines
+    assert_value "$(py ran)" True
+}
+
 @test "contexts are separate, and one can be restarted" {
     start_box
     py 'n = 1' && py 'n = 2' --context other

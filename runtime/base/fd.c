@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -42,6 +43,15 @@ int fd_write_all(int fd, const void *bytes, size_t size)
         size -= (size_t)written;
     }
     return 0;
+}
+
+int fd_fault(int fd, int number)
+{
+    struct stat file;
+    /* A terminal that has hung up gives EIO. */
+    bool hung_up = number == EIO && fstat(fd, &file) == 0 && S_ISCHR(file.st_mode);
+
+    return number == EPIPE || number == ECONNRESET || hung_up ? 0 : number;
 }
 
 int fd_wait_readable(int fd, int milliseconds)

@@ -24,6 +24,8 @@ static inline int fd_take(int *fd)
 }
 
 int fd_write_all(int fd, const void *bytes, size_t size);
+/* The errno of a failed read or write, or 0 if that only says that the other end has gone. */
+int fd_fault(int fd, int number);
 
 /* 1 once readable (a pidfd is when its process has ended), 0 after the time. -1 ms is for ever. */
 int fd_wait_readable(int fd, int milliseconds);

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -59,16 +58,6 @@ static bool would_block(void)
     return errno == EAGAIN || errno == EINTR;
 }
 
-/* errno, or 0 if that only says that the other end has gone, which a terminal says with EIO. */
-static int fault_of(int fd)
-{
-    int number = errno;
-    struct stat file;
-    bool hung_up = number == EIO && fstat(fd, &file) == 0 && S_ISCHR(file.st_mode);
-
-    return number == EPIPE || number == ECONNRESET || hung_up ? 0 : number;
-}
-
 bool relay_is_flushed(const struct relay *relay)
 {
     return relay->sent == relay->queued;
@@ -115,7 +104,7 @@ static size_t write_some(struct relay *relay, const char *bytes, size_t size)
     if (written > 0) {
         relay->last_write = clock_monotonic();
     } else if (!would_block()) {
-        relay->write_error = fault_of(relay->sink);
+        relay->write_error = fd_fault(relay->sink, errno);
         relay->lost += relay->write_error ? size : 0;
         lose_sink(relay);
     }
@@ -259,7 +248,7 @@ static void read_some(struct relay *relay)
     if (size > 0 && relay->phase != RELAY_DRAINED) {
         take(relay, bytes, (size_t)size);
     } else if (size == 0 || (size < 0 && !would_block())) {
-        relay->read_error = size < 0 ? fault_of(relay->source) : 0;
+        relay->read_error = size < 0 ? fd_fault(relay->source, errno) : 0;
         fd_close(&relay->source);
         finish(relay);
     }

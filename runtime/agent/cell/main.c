@@ -22,8 +22,11 @@ static int write_error;
 static void print_text(void *context, int fd, const char *text)
 {
     (void)context;
-    if (fd_write_all(fd, text, strlen(text)) < 0 && fd == STDOUT_FILENO && error_number() != EPIPE)
-        write_error = error_number();
+    /* Later text would leave a gap in the middle of the output. */
+    if (fd == STDOUT_FILENO && write_error)
+        return;
+    if (fd_write_all(fd, text, strlen(text)) < 0 && fd == STDOUT_FILENO)
+        write_error = fd_fault(fd, error_number());
     if (*text)
         in_line[fd] = !text_ends_with(text, "\n");
 }
@@ -64,6 +67,13 @@ static int catch_signals(void)
     return fd < 0 ? error_errno("listen for signals") : fd;
 }
 
+static bool truncates(const struct cell_result *result)
+{
+    const struct json *setting = json_get(json_get(result->record, "policy"), "on-overflow");
+
+    return setting && text_equal(setting->text, "truncate");
+}
+
 static int run(bool json)
 {
     struct cell_link link = {.id = invocation.arguments.items[0]};
@@ -101,7 +111,7 @@ static int run(bool json)
         return result.exit_code;
     error_record(write_error, "stdout could not be written");
     log_error("%s", error_message());
-    return result.exit_code ?: LOST_OUTPUT_EXIT_CODE;
+    return result.exit_code || truncates(&result) ? result.exit_code : LOST_OUTPUT_EXIT_CODE;
 }
 
 int cell_main(void)

@@ -276,7 +276,6 @@ int mcp_main(void)
         if (worker->pid)
             fd_close(&worker->socket);
     session_close();
-    errno = write_error;
-    return errno && errno != EPIPE && errno != ECONNRESET ? error_errno("answer the client")
-                                                          : status;
+    errno = fd_fault(STDOUT_FILENO, write_error);
+    return errno ? error_errno("answer the client") : status;
 }
