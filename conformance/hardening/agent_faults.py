@@ -187,8 +187,11 @@ class Serve(sweep.Fault):
         # A request outlives its server, and may be making the sandbox still.
         sweep.await_orphans(named="agentsbx-route")
         listed = self.clean_up()
-        # A sandbox ends with its supervisor or keeper, which are children of a request's `try`.
-        if status == 201 and self.process.count(".") < 3:
+        # A sandbox ends with its supervisor, keeper or first process: those below a request's `try`
+        # that a clean run leaves waiting.
+        is_sandbox = (self.process.count(".") >= 3
+                      and sweep.LAST_CALLS[self.process] in ("poll", "ppoll", "read"))
+        if status == 201 and not is_sandbox:
             assert made["sandboxID"] in listed, "a restart lost the sandbox"
 
     def clean_up(self):

@@ -36,6 +36,7 @@ def mounts_by_id():
 
 EARLIER = orphans()
 MOUNTS = mounts_by_id()
+LAST_CALLS = {}  # of each process, in a run without a fault
 
 
 class Fault:
@@ -120,8 +121,9 @@ def run(kind):
     # The first run fills the caches, and the second lists the calls.
     for _ in range(2):
         kind().play()
-    calls = [(process, number)
-             for process, number, name in sorted(map(str.split, LOG.read_text().splitlines()))
+    listed = [line.split() for line in LOG.read_text().splitlines()]
+    LAST_CALLS.update((process, name) for process, _, name in listed)
+    calls = [(process, number) for process, number, name in sorted(listed)
              if re.fullmatch(os.environ.get("FAULT_IN", ".*"), process)
              and re.fullmatch(os.environ.get("FAULT_AT", ".*"), name)]
     stride = min(int(os.environ.get("FAULT_STRIDE", 1)), len(calls))
