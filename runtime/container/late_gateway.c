@@ -34,8 +34,10 @@ static int provide(const struct container *container, bool updated)
         return 0;
     if (supervisor_ask(container_supervisor(container), CONTROL(CONTROL_NETWORK), networks) < 0)
         return -1;
-    OWNED_FD int outer = settings.outer = networks[0];
-    OWNED_FD int inner = settings.inner = networks[1];
+    OWNED_FD int outer = networks[0];
+    OWNED_FD int inner = networks[1];
+    settings.outer = outer;
+    settings.inner = inner;
     struct control_message question = network_message(CONTROL_HAS_GATEWAY, inner);
     bool present = supervisor_ask(container_supervisor(container), question, NULL) == 0 ||
                    supervisor_offer_to_neighbours(container->dir, container->id, question, NULL, 0);

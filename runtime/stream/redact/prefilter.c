@@ -24,11 +24,11 @@ static bool has_hash(const struct prefilter *prefilter, uint32_t word)
     return prefilter->hashes[hash(word) / 8] >> hash(word) % 8 & 1;
 }
 
-/* Of four bytes of text. */
+/* Of four bytes of text. `|` spares the branch of `||`. */
 static bool is_confirmed(const struct prefilter *prefilter, const char *text)
 {
-    return has_hash(prefilter, first_four(text)) |
-           has_hash(prefilter, first_four(text) & FIRST_THREE);
+    return (int)has_hash(prefilter, first_four(text)) |
+           (int)has_hash(prefilter, first_four(text) & FIRST_THREE);
 }
 
 void prefilter_add(struct prefilter *prefilter, const char *prefix)
