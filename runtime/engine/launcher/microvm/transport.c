@@ -100,7 +100,7 @@ static int await_boot(struct transport *transport, bool emulated)
             return error_new(
                 "the guest did not boot in %d s%s", limit,
                 emulated
-                    ? ""
+                    ? ": a stall of qemu can leave an emulated guest with no timer, so try again"
                     : ": this host's KVM may not run ordinary guests, so use isolation=gvisor");
         if (turn(transport, 1000) < 0)
             return -1;
