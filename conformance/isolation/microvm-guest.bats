@@ -18,6 +18,14 @@ assert_confined() {
         "$(printf 'CapPrm:\t%016x' "$3")" $'NoNewPrivs:\t1' $'Seccomp:\t2'
 }
 
+# In microseconds, since a guest that is ahead at all gives its files times in the host's future.
+assert_clock_follows_host() {
+    local guest behind
+    guest=$(inside -- adjtimex | awk '/tv_sec/ { printf "%s", $2 } /tv_usec/ { printf "%06d", $2 }')
+    behind=$((${EPOCHREALTIME/[.,]/} - guest))
+    ((behind >= 0 && behind < 30000000)) || fail "the guest's clock is behind by $behind microseconds"
+}
+
 assert_lost() {
     assert_exit "$PID" 137
     assert_record '.reason == "signaled" and any(.violations[]; .key == "isolation")'
@@ -50,9 +58,9 @@ assert_lost() {
         echo unlinked >file; exec 3<file; rm file; cat <&3
         mkfifo fifo; echo piped >fifo & cat fifo
         touch given; chown 7:8 given; stat -c %u:%g given; rm fifo given
-        echo x 2>/dev/null >/proc/sys/kernel/core_pattern || echo sealed; date +%s'
-    assert_equal "${lines[*]:0:9}" 'lo guest 33 bound 2147483648 unlinked piped 7:8 sealed'
-    ((lines[9] <= EPOCHSECONDS && lines[9] > EPOCHSECONDS - 30))
+        echo x 2>/dev/null >/proc/sys/kernel/core_pattern || echo sealed'
+    assert_lines lo guest 33 bound 2147483648 unlinked piped 7:8 sealed
+    assert_clock_follows_host
 
     run -0 inside --user 1000:1000 --additional-gids 77 -- sh -c 'umask 077; echo private >/team/file
         chmod 640 /team/file; cat /team/file; wc -c </etc/group

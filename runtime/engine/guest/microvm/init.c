@@ -138,11 +138,15 @@ static int apply_settings(const struct engine_job *job)
     return drop_caches < 0 ? error_errno("open drop_caches") : 0;
 }
 
-/* The host's time is late by the frame's journey, so it only ever moves the clock forward. */
-static void catch_up(int64_t wall)
+/* The host's time is late by the frame's journey, so it moves the clock back only once, before any
+ * workload runs: Linux adds half a second to the RTC's whole seconds, and so may start ahead. */
+static void follow_host_clock(int64_t wall)
 {
-    if (wall - clock_wall() > CLOCK_TOLERANCE)
+    static bool is_set;
+
+    if (!is_set || wall - clock_wall() > CLOCK_TOLERANCE)
         clock_settime(CLOCK_REALTIME, &(struct timespec){wall / SECOND, wall % SECOND});
+    is_set = true;
 }
 
 static int open_session(void)
@@ -164,7 +168,7 @@ static int open_stream(const struct mux_open *request)
 {
     struct arena_block *mark = arena_mark();
 
-    catch_up(request->wall_clock);
+    follow_host_clock(request->wall_clock);
     int socket =
         request->port == MUX_SESSION ? open_session() : network_dial((uint16_t)request->port);
     arena_release(mark);
