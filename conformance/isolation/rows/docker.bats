@@ -101,8 +101,9 @@ linux_rows() {
     assert_lines hello
     run -1 --separate-stderr docker exec "$ID" wget -qO- http://other.test/hello
     assert_notice 'refused other.test'
-    run -124 --separate-stderr docker exec -e "AGENTSBX_EXEC_TIMEOUT=$SHORT" "$ID" payload bomb 7
-    assert_notice pids=48
+    background "$DOCKER" exec "$ID" payload bomb 7 >bombed 2>&1
+    await text bombed pids=48
+    assert_contains "$(<bombed)" 'agentsbx: a new process or thread was refused'
 }
 
 @test "docker run ends at timeout, memory and disk, each with its notice and reason" {
