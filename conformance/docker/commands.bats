@@ -79,7 +79,8 @@ load ../lib/docker
 
 # Not with `read`: after a trap, that of busybox 1.37 spins.
 @test "-t gives a terminal that follows resizes, goes on after Ctrl-Z and ends at Ctrl-C" {
-    run -130 terminal expect=waiting size=50x132 'expect=50 132' send=$'\x1a' expect=^Z \
+    # Docker's client watches for SIGWINCH only once its first resize is answered.
+    run -130 terminal expect=waiting size=50x132 'winch-until=50 132' send=$'\x1a' expect=^Z \
         send=$'more\n' 'expect=got more' send=$'\x03' -- \
         "$DOCKER" run --rm -it --runtime agentsbx --network none "$IMAGE" sh -c '
         exec 3<&0; awk "{ print \"got\", \$0 }" <&3 &

@@ -1,7 +1,9 @@
 /* terminal --socket PATH STEP...       receives a terminal, as an engine's console socket does
  * terminal STEP... -- COMMAND...       runs the command on a new one, and exits as it did
  * Copies what the terminal shows to standard output until it closes, and takes the steps in order:
- * expect=TEXT (waits for it), send=TEXT, size=ROWSxCOLUMNS, hangup. */
+ * expect=TEXT (waits for it), send=TEXT, size=ROWSxCOLUMNS, hangup, and winch-until=TEXT, which
+ * waits as expect does and repeats SIGWINCH after each quiet second. */
+#include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -28,13 +30,16 @@ static bool show_more(int master)
     return true;
 }
 
-static void expect(int master, const char *text)
+static void expect(int master, const char *text, bool winch)
 {
     const char *found;
 
-    while (!(found = memmem(unmatched, unmatched_size, text, strlen(text))))
-        if (!show_more(master))
+    while (!(found = memmem(unmatched, unmatched_size, text, strlen(text)))) {
+        if (winch && poll(&(struct pollfd){master, POLLIN, 0}, 1, 1000) == 0)
+            MUST(killpg(MUST(tcgetpgrp(master)), SIGWINCH));
+        else if (!show_more(master))
             errx(1, "the terminal closed before it showed: %s", text);
+    }
     found += strlen(text);
     unmatched_size -= (size_t)(found - unmatched);
     memmove(unmatched, found, unmatched_size);
@@ -52,7 +57,9 @@ static void converse(int master, char **steps)
 {
     for (; *steps; steps++) {
         if (strncmp(*steps, "expect=", 7) == 0) {
-            expect(master, *steps + 7);
+            expect(master, *steps + 7, false);
+        } else if (strncmp(*steps, "winch-until=", 12) == 0) {
+            expect(master, *steps + 12, true);
         } else if (strncmp(*steps, "send=", 5) == 0) {
             write_all(master, *steps + 5, strlen(*steps + 5));
         } else if (strncmp(*steps, "size=", 5) == 0) {
