@@ -94,6 +94,27 @@ use_runsc() {
     assert_lacks "$output" 'sleep 602'
 }
 
+@test "a memory kill on the host gives 137, also to a command that exits before it is stopped" {
+    SBX_FLAGS=(--set memory=128m)
+    mkdir -m 777 data
+    add_mount bind "$WORK/data" /data bind
+    workload sh -c 'echo ready; until [ -e /data/go ]; do sleep 0.1; done; exit 1'
+    sbx_start && await text "$OUT" ready
+    local launcher tree=/sys/fs/cgroup
+    [[ -e $tree/cgroup.controllers ]] || tree+=/memory
+    launcher=$(part agentsbx-launcher)
+    find_supervisor
+    kill -STOP "$SUPERVISOR"
+    run -137 sh -c 'echo $$ >"$0" && exec payload hog 600' "$tree/tests/$ID/cgroup.procs"
+    touch data/go
+    await exit "$launcher"
+    # Its next sample is then due, and comes before the keeper's report.
+    sleep 1
+    kill -CONT "$SUPERVISOR"
+    assert_exit "$PID" 137
+    assert_record '.reason == "memory" and .exitCode == 137'
+}
+
 @test "update changes memory and pids, and an argument may hold any byte" {
     start_probe
     run -0 inside -- sh -c 'printf %s "$0" | od -An -tx1' $'\xff\x01'

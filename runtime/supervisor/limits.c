@@ -197,7 +197,7 @@ void limits_conclude(struct supervisor *supervisor)
 
     limits->tick.due = 0;
     /* The command may have exited by itself just before the kill. */
-    if (supervisor->reason == END_DISK)
+    if (supervisor->reason == END_DISK || supervisor->reason == END_MEMORY)
         supervisor->ending.value = SIGKILL;
     if (!supervisor->started)
         return;
